@@ -1,0 +1,134 @@
+"""Reading and writing files without losing any: bounded reads, whole writes, no silent overwrite."""
+
+import errno
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from harness.errors import BadInput, NotReady
+
+StrPath = str | os.PathLike[str]
+
+MIB = 1 << 20
+_MACHINE_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EIO, errno.EFBIG)
+
+
+@contextmanager
+def reading(path: StrPath) -> Iterator[BinaryIO]:
+    """Open a file that the user named."""
+    try:
+        stream = open(path, "rb")  # noqa: SIM115 - only the opening is this function's to explain
+    except OSError as error:
+        raise BadInput(f"Cannot read {path}: {error.strerror}.", "Check the path.") from None
+    with stream:
+        yield stream
+
+
+def read(path: StrPath, limit: int = 16 * MIB) -> bytes:
+    """A whole file, refused if it is larger than `limit` bytes."""
+    with reading(path) as stream:
+        size = os.fstat(stream.fileno()).st_size
+        if size <= limit:
+            # A pipe has no size, so the read is bounded too.
+            data = stream.read(size or limit + 1)
+            if len(data) <= limit:
+                return data
+    raise BadInput(f"{path} is larger than {limit / MIB:g} MiB.", "Check that it is the right file.")
+
+
+@contextmanager
+def writing(path: StrPath) -> Iterator[None]:
+    """Explain a failure to write `path`."""
+    try:
+        yield
+    except FileExistsError:
+        raise _taken(path) from None
+    except OSError as error:
+        cause = f"Cannot write {path}: {error.strerror}."
+        if error.errno in _MACHINE_FAULTS:
+            raise NotReady(cause, "Free some disk space and try again.") from None
+        raise BadInput(cause, "Choose a path in a folder that exists and is writable.") from None
+
+
+def check_writable(path: StrPath, *, replacing: bytes | None = None) -> None:
+    """Fail now, before any work, if `create` or `save` would fail later."""
+    target = Path(path)
+    with writing(path):
+        if os.path.lexists(target) and not _is_ours(target, replacing):
+            raise _taken(path)
+        with _staged(target, b"\n", 0o600, durable=False):
+            pass
+
+
+def create(path: StrPath, data: bytes, *, mode: int = 0o666) -> None:
+    """Write a new file durably. An existing file is never touched."""
+    target = Path(path)
+    with writing(path), _staged(target, data, mode) as staged:
+        # Claiming the name, unlike a hard link, also works on the FAT drives that cross an air gap.
+        target.touch(mode, exist_ok=False)
+        _move(staged, target)
+
+
+def replace(path: StrPath, data: bytes, *, mode: int = 0o666) -> None:
+    """Swap in a file's new content durably: a reader sees all of the old or all of the new."""
+    target = Path(path)
+    with writing(path), _staged(target, data, mode) as staged:
+        _move(staged, target)
+
+
+def save(path: StrPath, data: bytes, *, replacing: bytes) -> None:
+    """Write a report. It may replace an earlier one, known by `replacing` in its first kilobyte."""
+    check_writable(path, replacing=replacing)
+    replace(path, data)
+
+
+def make_folder(path: StrPath) -> Path:
+    with writing(path):
+        Path(path).mkdir(parents=True, exist_ok=True)
+    return Path(path)
+
+
+def make_empty_folder(path: StrPath) -> Path:
+    """A folder for new output: created if missing, refused if it holds anything."""
+    folder = make_folder(path)
+    if any(folder.iterdir()):
+        raise BadInput(f"{path} is not empty.", "Name a new folder.")
+    return folder
+
+
+def _taken(path: StrPath) -> BadInput:
+    return BadInput(f"{path} already exists and will not be overwritten.", "Choose another path.")
+
+
+def _is_ours(target: Path, marker: bytes | None) -> bool:
+    if marker is None or not target.is_file():
+        return False
+    with target.open("rb") as stream:
+        head = stream.read(1024)
+    return not head or marker in head
+
+
+@contextmanager
+def _staged(target: Path, data: bytes, mode: int, *, durable: bool = True) -> Iterator[Path]:
+    staged = target.parent / f".{os.urandom(8).hex()}.part"
+    descriptor = os.open(staged, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
+    try:
+        with open(descriptor, "wb") as stream:
+            stream.write(data)
+            stream.flush()
+            if durable:
+                os.fsync(descriptor)
+        yield staged
+    finally:
+        staged.unlink(missing_ok=True)
+
+
+def _move(staged: Path, target: Path) -> None:
+    staged.replace(target)
+    folder = os.open(target.parent, os.O_RDONLY)
+    try:
+        os.fsync(folder)
+    finally:
+        os.close(folder)

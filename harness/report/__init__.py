@@ -1,0 +1,1 @@
+"""Results for people: terminal text, pages and the leaderboard."""

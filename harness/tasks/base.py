@@ -1,0 +1,206 @@
+"""The interface that every task implements."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import Any, Generic, Literal, TypeVar
+
+from msgspec import Struct
+
+from harness.disclosure.derived import Interval, interval
+from harness.disclosure.release import Chain, Counts, Level, Tally
+from harness.tasks.views import View, Zone
+
+Provenance = Literal["constructed", "model-labelled", "human-reviewed", "unstated"]
+
+Question = dict[str, Any]
+"""A request's `params`: never an id, a label, a category or a total."""
+
+Sizes = dict[str, dict[str, int]]
+"""Fixtures in each group, for each way of grouping them. A manifest publishes these."""
+
+Gates = Mapping[str, float]
+"""For each named count, the largest share of its group that a ranked result may have."""
+
+Score = dict[str, Any]
+"""The exact figures of a public run, as JSON."""
+
+
+class Review(Struct, frozen=True, omit_defaults=True):
+    """The label that one reviewer gave a fixture."""
+
+    reviewer: str
+    label: str
+    note: str = ""
+
+
+class Fixture(Struct, kw_only=True, omit_defaults=True, gc=False):
+    """The fields that all tasks share. Readers give every fixture a unique `id`."""
+
+    id: str = ""
+    language: str = ""
+    provenance: Provenance = "unstated"
+    source: str = ""
+    note: str = ""
+    reviews: tuple[Review, ...] = ()
+
+
+class Case(Struct, frozen=True):
+    """One fixture and what became of it, for people to read and for runs to be compared."""
+
+    text: str
+    context: str
+    group: str
+    expected: str
+    got: str
+    credit: float | None
+    """1 is correct and 0 the worst. None: the fixture has no right answer, or was not graded."""
+    mistake: str = ""
+    """The task's name for what went wrong, such as "false pass"."""
+
+
+class Standing(Struct, frozen=True):
+    """A result's place on a board: lower `key`s rank first, and equal ones share a rank."""
+
+    key: tuple[float, ...]
+    unranked: str | None = None
+
+
+F = TypeVar("F", bound=Fixture)
+A = TypeVar("A", bound=Struct)
+
+
+class Judge(ABC, Generic[F, A]):
+    """A second image that grades the candidate's answers in a sandbox of its own."""
+
+    task: str
+    method: str
+    grade_type: type[Struct]
+
+    @abstractmethod
+    def read_reply(self, result: bytes) -> Any:
+        """A `grade_type` from a reply's `result`, or a ValueError."""
+
+    @abstractmethod
+    def question(self, fixture: F, answer: A) -> Question | None:
+        """What the judge is sent, or None where there is nothing to grade."""
+
+    @abstractmethod
+    def apply(self, answer: A, grade: Any) -> A:
+        """The answer with its grade."""
+
+    @abstractmethod
+    def rehearsal(self, fixture: F) -> Question:
+        """A request made from a public fixture alone, to try the judge before a charge."""
+
+
+class Task(ABC, Generic[F, A]):
+    """`F` is a fixture and `A` an answer to one. An answer of None is an `error`."""
+
+    name: str
+    method: str
+    """The JSON-RPC method that carries a question."""
+    label: str
+    """The fixture field that holds the right answer. It tells a file's task."""
+    fixture_type: type[F]
+    answer_type: type[A]
+    """Also a row of a predictions file, less its `id`."""
+    gates: Gates = {}
+    judge: Judge[F, A] | None = None
+
+    headline: tuple[str, ...]
+    """The `figures` that a board shows. The first two are the y and x of its plot."""
+    titles: Mapping[str, str] = {}
+    """What people call each count, figure and measure."""
+    zone: Zone | None = None
+    """The region of that plot to mark."""
+
+    # Fixtures
+
+    def tidy(self, row: dict[str, Any]) -> dict[str, Any]:
+        """Rewrite a file's row where this task's spreadsheets differ from its JSON."""
+        return row
+
+    @abstractmethod
+    def text(self, fixture: F) -> str:
+        """The text by which two fixtures are the same or alike."""
+
+    @abstractmethod
+    def stratum(self, fixture: F) -> tuple[str, ...]:
+        """The groups that a split must keep in proportion."""
+
+    def hold_out(self, fixtures: Sequence[F], shots: int) -> tuple[Sequence[F], Sequence[F]]:
+        """The fixtures to score, and those that are shown as worked examples instead."""
+        return fixtures, ()
+
+    @abstractmethod
+    def sizes(self, fixtures: Sequence[F]) -> Sizes: ...
+
+    @abstractmethod
+    def too_thin(self, sizes: Sizes) -> str | None:
+        """Why a set of these sizes can't be sealed, as a sentence, if it can't."""
+
+    # The wire
+
+    @abstractmethod
+    def question(self, fixture: F, examples: Sequence[F]) -> Question: ...
+
+    @abstractmethod
+    def read_reply(self, result: bytes) -> A:
+        """An answer from a reply's `result`, or a ValueError.
+
+        It keeps a bounded amount of the verifier's text, or a verifier could exhaust the harness.
+        """
+
+    def settle(self, fixture: F, answer: A) -> A:
+        """The answer in the fixture's own terms, where `question` disguised them."""
+        return answer
+
+    # Releases
+
+    @abstractmethod
+    def chains(self, sizes: Sizes, level: Level) -> list[Chain]:
+        """The counts to release. They depend on the sizes and the level alone."""
+
+    @abstractmethod
+    def tally(self, fixtures: Sequence[F], answers: Sequence[A | None]) -> Tally:
+        """Every count that `chains` names at any level."""
+
+    def figures(self, counts: Counts) -> dict[str, Interval]:
+        """95% intervals that follow from a release."""
+        return {name: interval(count) for name, count in counts.items()}
+
+    @abstractmethod
+    def standing(self, counts: Counts, gates: Gates) -> Standing: ...
+
+    def decisive(self, counts: Counts) -> list[str]:
+        """The counts on which two results are tested for a difference. Fewer is better in each."""
+        return list(counts)
+
+    def title(self, name: str) -> str:
+        """What people call a count or figure. A name such as `false_pass/policy` is one group's."""
+        kind, _, group = name.partition("/")
+        title = self.titles.get(kind, kind.replace("_", " ").capitalize())
+        return f"{title}: {group}" if group else title
+
+    # Public runs
+
+    @abstractmethod
+    def case(self, fixture: F, answer: A | None) -> Case: ...
+
+    @abstractmethod
+    def measures(self, fixture: F, answer: A | None) -> dict[str, tuple[str, float]]:
+        """This fixture's group and value in each measure, a measure being the mean of its groups' means."""
+
+    @abstractmethod
+    def score(self, fixtures: Sequence[F], answers: Sequence[A | None]) -> Score:
+        """The task's own exact figures, `overall.value` among them."""
+
+    @abstractmethod
+    def views(self, score: Score) -> list[View]: ...
+
+    def board_views(self, scores: Mapping[str, Score]) -> list[View]:
+        """What a board of public runs shows beside its table, from each entry's score."""
+        return []
+
+
+AnyTask = Task[Any, Any]

@@ -1,0 +1,79 @@
+"""How a task wants its figures shown. These are plain data: `report` draws them in a terminal or a page."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from harness.stats.binomial import lower_limit, upper_limit
+
+
+class Rate(Struct, frozen=True):
+    """A fraction with its 95% interval. `value` is None where only a band is known."""
+
+    label: str
+    value: float | None
+    low: float
+    high: float
+    detail: str = ""
+
+
+class Rates(Struct, frozen=True):
+    title: str
+    rows: list[Rate]
+
+
+class Table(Struct, frozen=True):
+    """With `heat`, the cells after the first column are counts, shaded by their share of the row."""
+
+    title: str
+    header: list[str]
+    rows: list[list[str]]
+    heat: bool = False
+
+
+class Point(Struct, frozen=True):
+    label: str
+    x: float
+    y: float
+
+
+class Zone(Struct, frozen=True):
+    """A shaded rectangle of a plot."""
+
+    label: str
+    x: tuple[float, float]
+    y: tuple[float, float]
+
+
+class Scatter(Struct, frozen=True):
+    """Fractions against fractions."""
+
+    title: str
+    x_label: str
+    y_label: str
+    points: list[Point]
+    zone: Zone | None = None
+
+
+View = Rates | Table | Scatter
+
+
+def proportion(count: int, of: int) -> dict[str, Any]:
+    """A rate as it stands in a score's JSON. With nothing to count, its value is null."""
+    return {
+        "value": count / of if of else None,
+        "low": lower_limit(count, of),
+        "high": upper_limit(count, of),
+        "count": count,
+        "of": of,
+    }
+
+
+def rate(label: str, figure: dict[str, Any]) -> Rate:
+    """The row for a figure with `value`, `low` and `high`, and perhaps `count` and `of`."""
+    detail = f"{figure['count']} of {figure['of']}" if "count" in figure else ""
+    return Rate(label, figure["value"], figure["low"], figure["high"], detail)
+
+
+def percent(value: float | None) -> str:
+    return "-" if value is None else f"{value:.1%}"

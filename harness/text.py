@@ -1,0 +1,39 @@
+"""Other people's text, made safe to show and to compare."""
+
+import re
+import unicodedata
+
+from harness.errors import BadInput
+
+MAX_NAME = 200
+
+# Controls drive a terminal, bidi overrides reorder what follows them, and surrogates can't be encoded.
+_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """Spell out whatever could drive a terminal. Tabs and newlines stay."""
+    return _UNSAFE.sub(lambda found: ascii(found.group())[1:-1], text)
+
+
+def excerpt(text: str, width: int = 120) -> str:
+    """The start of `text` on one printable line."""
+    line = " ".join(text[: width * 4].split())
+    return printable(line if len(line) <= width else line[: width - 1] + "…")
+
+
+def clean_name(name: str, what: str = "organisation") -> str:
+    """A person's or organisation's name, in any script, as it is stored."""
+    tidy = unicodedata.normalize("NFC", " ".join(name.split()))
+    if not name_key(tidy) or len(tidy) > MAX_NAME or _UNSAFE.search(tidy):
+        raise BadInput(
+            f"The {what}'s name is empty, longer than {MAX_NAME} characters or holds control characters.",
+            "Give it as plain text.",
+        )
+    return tidy
+
+
+def name_key(name: str) -> str:
+    """What spellings of one name share, so that case or an invisible mark can't open a second budget."""
+    folded = unicodedata.normalize("NFKC", name).casefold()
+    return " ".join("".join(c for c in folded if unicodedata.category(c) != "Cf").split())
