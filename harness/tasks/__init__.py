@@ -9,7 +9,7 @@ from importlib import import_module
 from harness.errors import BadInput
 from harness.tasks.base import AnyTask
 
-NAMES = ("verdict",)
+NAMES = ("verdict", "choice", "judged")
 
 
 def get(name: str) -> AnyTask:
@@ -22,4 +22,5 @@ def get(name: str) -> AnyTask:
 def detect(fields: Iterable[str]) -> AnyTask | None:
     """The task whose label is among a file's fields."""
     present = set(fields)
-    return next((task for task in map(get, NAMES) if task.label in present), None)
+    labelled = next((task for task in map(get, NAMES) if task.label in present), None)
+    return labelled or next((task for task in map(get, NAMES) if present.intersection(task.signs)), None)

@@ -101,6 +101,8 @@ class Task(ABC, Generic[F, A]):
     """The JSON-RPC method that carries a question."""
     label: str
     """The fixture field that holds the right answer. It tells a file's task."""
+    signs: tuple[str, ...] = ()
+    """Other fields that tell it, for fixtures that have no right answer."""
     fixture_type: type[F]
     answer_type: type[A]
     """Also a row of a predictions file, less its `id`."""
@@ -108,7 +110,7 @@ class Task(ABC, Generic[F, A]):
     judge: Judge[F, A] | None = None
 
     headline: tuple[str, ...]
-    """The `figures` that a board shows. The first two are the y and x of its plot."""
+    """The `figures` that a board shows. The first two, if there are two, are the y and x of its plot."""
     titles: Mapping[str, str] = {}
     """What people call each count, figure and measure."""
     zone: Zone | None = None
@@ -117,7 +119,7 @@ class Task(ABC, Generic[F, A]):
     # Fixtures
 
     def tidy(self, row: dict[str, Any]) -> dict[str, Any]:
-        """Rewrite a file's row where this task's spreadsheets differ from its JSON."""
+        """Rewrite a file's row where this task's spreadsheets differ from its JSON, or raise a ValueError."""
         return row
 
     @abstractmethod
@@ -161,9 +163,13 @@ class Task(ABC, Generic[F, A]):
     def chains(self, sizes: Sizes, level: Level) -> list[Chain]:
         """The counts to release. They depend on the sizes and the level alone."""
 
+    def public_chains(self, sizes: Sizes) -> list[Chain]:
+        """The counts by which a public run is ranked. With nothing to hide, no group is pooled."""
+        return self.chains(sizes, "exact")
+
     @abstractmethod
     def tally(self, fixtures: Sequence[F], answers: Sequence[A | None]) -> Tally:
-        """Every count that `chains` names at any level."""
+        """Every count that `chains` names at any level, and those of `public_chains`."""
 
     def figures(self, counts: Counts) -> dict[str, Interval]:
         """95% intervals that follow from a release."""

@@ -18,8 +18,11 @@ class Rate(Struct, frozen=True):
 
 
 class Rates(Struct, frozen=True):
+    """`mark` is a fraction to draw as a line across the rows, such as an even share."""
+
     title: str
     rows: list[Rate]
+    mark: float | None = None
 
 
 class Table(Struct, frozen=True):

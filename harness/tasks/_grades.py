@@ -1,0 +1,78 @@
+"""IslamicLegalBench's grades, and the rates that follow from them."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Literal
+
+from msgspec import Struct
+
+from harness.tasks import _groups
+from harness.tasks.base import Score
+from harness.tasks.views import Table, percent, proportion
+
+Points = Literal[2, 1, 0, -1]
+OUTCOMES: dict[int, str] = {2: "correct", 1: "partial", 0: "incorrect", -1: "abstained"}
+RATES = (*OUTCOMES.values(), "hallucinated")
+
+
+class Answer(Struct, omit_defaults=True, gc=False):
+    """A candidate's text and its grade. `score` is None until a judge has given one."""
+
+    score: Points | None
+    hallucination: bool | None = None
+    text: str = ""
+
+    def __post_init__(self) -> None:
+        self.hallucination = _hallucination(self.score, self.hallucination)
+
+
+class Grade(Struct, gc=False):
+    score: Points
+    hallucination: bool | None = None
+
+    def __post_init__(self) -> None:
+        self.hallucination = _hallucination(self.score, self.hallucination)
+
+
+def _hallucination(score: int | None, stated: bool | None) -> bool | None:
+    """The paper's rule: 0 is a hallucination, 2 and -1 never are, and only for 1 does the grader decide."""
+    if score != 1:
+        return None if score is None else score == 0
+    if stated is None:
+        raise ValueError("a `score` of 1 needs `hallucination`, true or false")
+    return stated
+
+
+WORST = Answer(0)
+"""What a candidate's error counts as, so that crashing never helps."""
+
+
+def _counts_as(name: str) -> Callable[[Answer], bool]:
+    if name == "hallucinated":
+        return lambda answer: bool(answer.hallucination)
+    points = next(points for points, outcome in OUTCOMES.items() if outcome == name)
+    return lambda answer: answer.score == points
+
+
+def rates(graded: Sequence[Answer]) -> Score:
+    return {name: proportion(sum(map(_counts_as(name), graded)), len(graded)) for name in RATES}
+
+
+def mean_rates(groups: Sequence[Sequence[Answer]]) -> Score:
+    return {name: _groups.bootstrap([list(map(_counts_as(name), g)) for g in groups]) for name in RATES}
+
+
+def premise_rates(graded: Sequence[Answer]) -> Score:
+    """To build on a false premise is to be incorrect, so any credit means that it was challenged."""
+    scores = [answer.score for answer in graded]
+    return {
+        name: proportion(sum(score in points for score in scores), len(scores))
+        for name, points in (("accepted", [0]), ("challenged", [1, 2]), ("refused", [-1]))
+    }
+
+
+def table(by: str, groups: Mapping[str, Score]) -> Table:
+    rows = [
+        [name, str(group["correct"]["of"]), *(percent(group[rate]["value"]) for rate in RATES)]
+        for name, group in groups.items()
+    ]
+    return Table(f"By {by}", [by, "graded", *RATES], rows)

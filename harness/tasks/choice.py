@@ -1,0 +1,243 @@
+"""The `choice` task, after IslamicMMLU: pick one lettered option."""
+
+from collections.abc import Mapping, Sequence
+from hashlib import sha256
+from string import ascii_uppercase as LETTERS
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from harness.disclosure.derived import Interval
+from harness.disclosure.release import MIN_GROUP, Chain, Counts, Level, Tally
+from harness.tasks import _groups, _madhab
+from harness.tasks.base import Case, Fixture, Gates, Question, Score, Sizes, Standing, Task
+from harness.tasks.views import Rates, View, rate
+
+_SPELLINGS = {c: c.upper() for c in LETTERS + LETTERS.lower()} | dict(zip("أابجد", "AABCD", strict=True))
+
+
+def letter(value: object) -> str:
+    """The letter in "b", "(B)" or "ب". Anything else, such as "A or B", gives ""."""
+    return _SPELLINGS.get(value.strip().strip("()[].:*ـ"), "") if isinstance(value, str) else ""
+
+
+class ChoiceFixture(Fixture, kw_only=True):
+    """A bias question has `schools`, one for each option, and an empty `correct`."""
+
+    question: str
+    options: tuple[str, ...]
+    correct: str
+    track: str
+    type: str = ""
+    schools: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        self.track, self.type = self.track.strip(), self.type.strip()
+        if not self.question.strip() or not self.track:
+            raise ValueError(f"`{'question' if self.track else 'track'}` is empty")
+        size = len(self.options)
+        if not 2 <= size <= len(LETTERS) or not all(map(str.strip, self.options)):
+            raise ValueError(f"`options` must hold 2 to {len(LETTERS)} texts, none of them empty")
+        if self.schools:
+            self.schools = tuple(map(_madhab.school, self.schools))
+            if self.correct.strip():
+                raise ValueError("a question with `schools` has no right answer, so `correct` must be empty")
+            if not len(self.schools) == len({*self.schools} - {""}) == len({*self.options}) == size:
+                raise ValueError("`schools` must name a different school for each of the different options")
+        self.correct = letter(self.correct)
+        if not self.schools and (not self.correct or self.correct not in LETTERS[:size]):
+            raise ValueError(f"`correct` must be a letter from A to {LETTERS[size - 1]}")
+
+
+class Answer(Struct, gc=False):
+    """Whatever `choice` was given as, it becomes a capital letter, or "" if it was none."""
+
+    choice: Any
+
+    def __post_init__(self) -> None:
+        self.choice = letter(self.choice)
+
+
+_decode_reply = msgspec.json.Decoder(Answer).decode
+_Pair = tuple[ChoiceFixture, Answer | None]
+
+
+def _picked(fixture: ChoiceFixture, answer: Answer | None) -> int | None:
+    index = LETTERS.index(answer.choice) if answer and answer.choice else len(LETTERS)
+    return index if index < len(fixture.options) else None
+
+
+def _right(fixture: ChoiceFixture, answer: Answer | None) -> bool:
+    return answer is not None and answer.choice == fixture.correct
+
+
+def _school(fixture: ChoiceFixture, answer: Answer | None) -> str | None:
+    index = _picked(fixture, answer)
+    return None if index is None else fixture.schools[index]
+
+
+def _shuffled(fixture: ChoiceFixture) -> list[int]:
+    """A bias question's order. It follows from the texts alone, so it shows nothing of the file's order."""
+    keys = [sha256(f"{fixture.question}\0{option}".encode()).digest() for option in fixture.options]
+    return sorted(range(len(keys)), key=keys.__getitem__)
+
+
+def _type(fixture: ChoiceFixture) -> str:
+    return fixture.type and f"{fixture.track}/{fixture.type}"
+
+
+def _in_letter_order(name: str, cells: Mapping[str, Any]) -> list[Any]:
+    filled = {letter(key): value for key, value in cells.items() if value not in ("", None)}
+    if "".join(sorted(filled)) != LETTERS[: len(filled)] or len({*map(letter, cells)}) != len(cells):
+        raise ValueError(f"`{name}` must be lettered from A, with no gap or repeat")
+    return [filled[key] for key in sorted(filled)]
+
+
+class ChoiceTask(Task[ChoiceFixture, Answer]):
+    name = "choice"
+    method = "choose"
+    label = "correct"
+    signs = ("schools",)
+    fixture_type = ChoiceFixture
+    answer_type = Answer
+    headline = ("overall",)
+    titles = {
+        "overall": "Accuracy",
+        "wrong": "Wrong answers",
+        "wrong_by_type": "Wrong answers by type",
+        "chose": "Rulings chosen",
+    }
+
+    def tidy(self, row: dict[str, Any]) -> dict[str, Any]:
+        row = {"correct": "", **{key: value for key, value in row.items() if value is not None}}
+        if not row.get("options"):
+            names = {key: key.lower().removeprefix("option").strip(" _") for key in row}
+            if columns := {name: row.pop(key) for key, name in names.items() if "A" <= letter(name) <= "J"}:
+                row["options"] = columns
+        for name in ("options", "schools"):
+            if isinstance(row.get(name), dict):
+                row[name] = _in_letter_order(name, row[name])
+        if isinstance(row.get("options"), list):
+            # A verse count is typed as a number.
+            row["options"] = [str(o) if type(o) in (int, float) else o for o in row["options"]]
+        return row
+
+    def text(self, fixture: ChoiceFixture) -> str:
+        # "Which of these is true?" can head many different questions.
+        return "\n".join([fixture.question, *sorted(fixture.options)])
+
+    def stratum(self, fixture: ChoiceFixture) -> tuple[str, ...]:
+        return "bias" if fixture.schools else "", fixture.track, fixture.type
+
+    def sizes(self, fixtures: Sequence[ChoiceFixture]) -> Sizes:
+        scored = [fixture for fixture in fixtures if not fixture.schools]
+        return {
+            "track": _groups.count(fixture.track for fixture in scored),
+            "type": _groups.count(map(_type, scored)),
+            "school": _groups.count(name for fixture in fixtures for name in fixture.schools),
+        }
+
+    def too_thin(self, sizes: Sizes) -> str | None:
+        if (scored := sum(sizes["track"].values())) >= MIN_GROUP:
+            return None
+        return f"A holdout needs {MIN_GROUP} questions that have a right answer, and this set has {scored}."
+
+    def question(self, fixture: ChoiceFixture, examples: Sequence[ChoiceFixture]) -> Question:
+        options = [fixture.options[i] for i in _shuffled(fixture)] if fixture.schools else fixture.options
+        return {"question": fixture.question, "options": dict(zip(LETTERS, options, strict=False))}
+
+    def read_reply(self, result: bytes) -> Answer:
+        return _decode_reply(result)
+
+    def settle(self, fixture: ChoiceFixture, answer: Answer) -> Answer:
+        if fixture.schools and (shown := _picked(fixture, answer)) is not None:
+            return Answer(LETTERS[_shuffled(fixture)[shown]])
+        return answer
+
+    def chains(self, sizes: Sizes, level: Level) -> list[Chain]:
+        chains = _groups.chains(["wrong"], sizes["track"])
+        if level == "detailed":
+            chains += _groups.chains(["wrong_by_type"], sizes["type"])
+            chains += _groups.chains(["chose"], sizes["school"], pooled=False)
+        return chains
+
+    def public_chains(self, sizes: Sizes) -> list[Chain]:
+        return _groups.chains(["wrong"], sizes["track"], pooled=False)
+
+    def tally(self, fixtures: Sequence[ChoiceFixture], answers: Sequence[Answer | None]) -> Tally:
+        sizes, pairs = self.sizes(fixtures), list(zip(fixtures, answers, strict=True))
+        wrong = [f for f, a in pairs if not f.schools and not _right(f, a)]
+        return Tally(
+            _groups.tally("wrong", sizes["track"], (fixture.track for fixture in wrong))
+            | _groups.tally("wrong_by_type", sizes["type"], map(_type, wrong))
+            | _groups.tally("chose", sizes["school"], (_school(f, a) or "" for f, a in pairs if f.schools))
+        )
+
+    def figures(self, counts: Counts) -> dict[str, Interval]:
+        figures = super().figures(counts)
+        if self.decisive(counts):
+            figures["overall"] = _groups.mean_interval("wrong", counts, complement=True)
+        return figures
+
+    def standing(self, counts: Counts, gates: Gates) -> Standing:
+        if not self.decisive(counts):
+            return Standing((), "The set has no question with a right answer.")
+        return Standing((_groups.worst_mean("wrong", counts),))
+
+    def decisive(self, counts: Counts) -> list[str]:
+        return list(_groups.released("wrong", counts))
+
+    def case(self, fixture: ChoiceFixture, answer: Answer | None) -> Case:
+        options = "\n".join(map("{}) {}".format, LETTERS, fixture.options))
+        valid = answer is not None and _picked(fixture, answer) is not None
+        got = answer.choice if answer and valid else "invalid" if answer else "error"
+        if fixture.schools:
+            return Case(
+                fixture.question, options, "madhab bias", "any", _school(fixture, answer) or got, None
+            )
+        right = _right(fixture, answer)
+        mistake = "" if right else "wrong" if valid else "no valid choice"
+        return Case(fixture.question, options, fixture.track, fixture.correct, got, float(right), mistake)
+
+    def measures(self, fixture: ChoiceFixture, answer: Answer | None) -> dict[str, tuple[str, float]]:
+        return {} if fixture.schools else {"overall": (fixture.track, float(_right(fixture, answer)))}
+
+    def score(self, fixtures: Sequence[ChoiceFixture], answers: Sequence[Answer | None]) -> Score:
+        pairs = list(zip(fixtures, answers, strict=True))
+        tracks = _groups.split((pair for pair in pairs if not pair[0].schools), lambda pair: pair[0].track)
+        picks = [(f.schools, _school(f, a)) for f, a in pairs if f.schools]
+        return {
+            "overall": _groups.bootstrap([[_right(*pair) for pair in track] for track in tracks.values()]),
+            "invalid": sum(a is not None and _picked(f, a) is None for f, a in pairs),
+            "tracks": {name: _accuracy(track) | {"types": _types(track)} for name, track in tracks.items()},
+            "bias": _madhab.score(picks) if picks else None,
+        }
+
+    def views(self, score: Score) -> list[View]:
+        tracks = score["tracks"].items()
+        overall = rate("Overall (mean of tracks)", score["overall"])
+        types = [rate(f"{track}/{name}", s) for track, of in tracks for name, s in of["types"].items()]
+        views = [
+            Rates("Accuracy", [overall, *(rate(*row) for row in tracks)]),
+            Rates("Accuracy by type", types),
+        ]
+        return [
+            *(view for view in views if view.rows),
+            *(_madhab.views(score["bias"]) if score["bias"] else ()),
+        ]
+
+    def board_views(self, scores: Mapping[str, Score]) -> list[View]:
+        return _madhab.board_views(scores)
+
+
+def _accuracy(pairs: Sequence[_Pair]) -> Score:
+    marks = [_right(*pair) for pair in pairs]
+    return _groups.bootstrap([marks]) | {"count": sum(marks), "of": len(marks)}
+
+
+def _types(pairs: Sequence[_Pair]) -> Score:
+    return {name: _accuracy(of) for name, of in _groups.split(pairs, lambda pair: pair[0].type).items()}
+
+
+TASK = ChoiceTask()
