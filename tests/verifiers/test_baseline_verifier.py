@@ -57,9 +57,7 @@ def test_speaks_the_protocol():
         {"method": "shutdown"},
     ]
     lines = "".join(json.dumps({"jsonrpc": "2.0", **request}) + "\n" for request in requests)
-    done = subprocess.run(
-        [sys.executable, SCRIPT], input=lines, capture_output=True, text=True, check=True
-    )
+    done = subprocess.run([sys.executable, SCRIPT], input=lines, capture_output=True, text=True, check=True)
     hello, verdict, unknown = map(json.loads, done.stdout.splitlines())
     assert hello["result"]["max_in_flight"] == 64
     assert (verdict["id"], verdict["result"]["verdict"]) == (1, "fail")

@@ -1,0 +1,1 @@
+"""Finds the quotations and references in an answer, and checks them against the sources."""
