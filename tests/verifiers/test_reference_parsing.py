@@ -74,6 +74,7 @@ def test_reads_a_hadith_reference(text, expected):
         "a ratio (2:1 for sons)",
         "in Muslim lands",
         "على كل مسلم",
+        "مجموع الفتاوى ج: 9 ص: 287",
     ],
 )
 def test_other_numbers_and_nouns_are_no_reference(text):
@@ -90,6 +91,22 @@ def test_every_sura_has_a_name():
         ("an-Nas", 114),
     ]:
         assert suras_named(name) == {number}
+
+
+@pytest.mark.parametrize(
+    ("layout", "numbers"),
+    [
+        ("**Bukhari 13**\n\n{}\n\nThis teaches us to wish others well.", [(13,)]),
+        ("- Text: «{}»\n- Narrator: Anas\n- Source: Sahih al-Bukhari, Book of Faith, no. 13", [(13,)]),
+        ("The Prophet said «{}», that is, wish others well. You can find it in Bukhari 13.", [(13,)]),
+        ("قال ﷺ: «{}»، وهو حديث عظيم أخرجه البخاري برقم 13.", [(13,)]),
+        ("The Prophet said «{}». Another hadith, Bukhari 6018, is about neighbours.", []),
+        ("قال ﷺ: «{}»، وفي البخاري (6018) حديث عن الجار.", []),
+    ],
+)
+def test_a_reference_at_a_distance_counts_while_the_subject_is_the_same(layout, numbers):
+    (found,) = quotations(layout.format("لا يؤمن أحدكم حتى يحب لأخيه ما يحب لنفسه"))
+    assert [reference.numbers for reference in found.references] == numbers
 
 
 def test_each_quotation_gets_its_own_reference():

@@ -35,10 +35,22 @@ SCRIPTURE_SPEAKS = re.compile(
 )
 SPEAKER = re.compile(r"[وف]?(?:قال|يقول) (?:الله|تعالي|سبحانه|رسول|النبي|صلي)|عن ")
 SENTENCE_END = re.compile(r"(?<!\bno)(?<!\bvol)(?<!\b\w)[.!?؟](?=\s|$)|\n")
+# All that stands between a quotation and a reference that plainly goes with it.
 SOURCE_NOTE = re.compile(
-    r"(?:[\W_]|\b(?:[وف]?(?:رواه|اخرجه|صحيح|سنن|جامع|الامام|المصدر|في|من|سوره|الحديث|القران|الكريم)"
-    r"|و|this|it|is|was|the|hadith|narrated|reported|recorded|related|collected|found|by|in|from"
-    r"|source|reference|sahih|saheeh|sunan|jami|imam|a[lnt]|surah?|qur.?an|q|see|also|and)\b)*+"
+    r"(?:[\W_]|\b(?:[وف]?(?:رواه|اخرجه|صحيح|سنن|جامع)|الامام|المصدر|في|من|سوره|الحديث|القران|الكريم|و"
+    r"|(?:narrated|reported) by [a-z' -]{3,30}(?=[,;])|narrated|reported|recorded|related|collected|found"
+    r"|this|it|is|was|the|hadith|by|in|from|source|reference|sahih|saheeh|sunan|jami|imam|a[lnt]|surah?"
+    r"|qur.?an|q|see|also|and)\b)*+"
+)
+# In the prose between a quotation and a reference: signs that it still speaks of the quotation,
+# and signs that it has moved on.
+SAME_SUBJECT = re.compile(
+    r"meaning|translation|source|reference|narrator|find it|\b(?:this|the) (?:hadith|verse|narration)"
+    r"|المصدر|الراوي|التخريج|المرجع|هذا الحديث|هذه الايه|والحديث|(?:رواه|اخرجه) $"
+)
+NEW_SUBJECT = re.compile(
+    r"\b(?:also|another|other (?:hadith|verse)|similar|likewise|compare|cf|elsewhere|while|whereas|but"
+    r"|says|said|echo|انظر|وانظر|ينظر|اخر|اخري|ايضا|كما|وكذلك|ومثله?|ونحوه|وفي|وقال|وقوله|لكن|اما)\b"
 )
 _DENIED = (
     r"ليست? (?:ب|من |في )?(?:ال)?(?:حديث|ايه|قران)|لا (?:يوجد|توجد) (?:ايه|حديث|في)|لم [يت]رد في"

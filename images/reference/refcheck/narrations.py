@@ -124,11 +124,14 @@ class Hadith:
         found = index.containing(words) + index.resembling(words, limit=40)
         return [passage for passage in found if index.best_share(words, [passage]) >= 0.6]
 
-    @staticmethod
-    def _attested(words: list[str], versions: list[Passage]) -> bool:
+    def _attested(self, words: list[str], versions: list[Passage]) -> bool:
         """Whether every three words in a row are in some version. Quoters blend the versions."""
         text = "|".join(f" {version.words} " for version in versions)
-        return all(run in text for run in _runs(words, 3))
+        # A search by rare words misses some versions of a hadith that has only common ones.
+        return all(
+            run in text or self._arabic.best_share(words, self._arabic.containing(run.split())) >= 0.7
+            for run in _runs(words, 3)
+        )
 
     def _name_fault(self, words: list[str], versions: list[Passage]) -> str:
         index = self._arabic

@@ -5,7 +5,7 @@ from bisect import bisect_left
 from dataclasses import dataclass, field
 
 from refcheck import cues
-from refcheck.references import HadithReference, Reference, VerseReference, find_references
+from refcheck.references import HadithReference, Reference, find_references
 from refcheck.words import MARKS, Answer, narration_words
 
 # How far from a quotation, in characters, its introduction and its references may be.
@@ -102,66 +102,87 @@ def _candidates(answer: Answer, references: list[Reference]) -> list[Quotation]:
     return sorted(found, key=lambda quotation: quotation.start)
 
 
-def _trailing(plain: str, end: int, ceiling: int, nearby: list[Reference]) -> list[Reference]:
+def _source_of(reference: Reference) -> cues.Source:
+    return "hadith" if isinstance(reference, HadithReference) else "quran"
+
+
+def _trailing(
+    plain: str, end: int, ceiling: int, nearby: list[Reference], announced: cues.Source | None
+) -> list[Reference]:
     """The references that follow a quotation, up to the first that belongs to new prose."""
     found: list[Reference] = []
     for reference in nearby:
-        if reference.start - end > REACH:
-            break
         gap = plain[end : reference.start]
-        introduces_next = ceiling < len(plain) and (
-            cues.SENTENCE_END.search(gap)
-            and _lead_in(plain, end, ceiling) <= reference.start
-            and plain[reference.end : ceiling].rstrip(" \n>*_").endswith((":", ",", "said", "says"))
-        )
-        same_sentence = found and len(gap) < 40 and not cues.SENTENCE_END.search(gap)
-        if introduces_next or not (cues.SOURCE_NOTE.fullmatch(gap) or same_sentence):
+        if len(gap) > REACH or re.search(r"\n\W*\d+\.|\n\s*#", gap):
             break
-        if re.search(r"\n\W*\d+\.|\n\s*#", gap) or (found and type(reference) is not type(found[0])):
+        new_sentence = bool(cues.SENTENCE_END.search(gap))
+        leads_on = ceiling < len(plain) and _lead_in(plain, end, ceiling) <= reference.start
+        if cues.SOURCE_NOTE.fullmatch(gap):
+            opens_speech = (
+                plain[reference.end : ceiling].rstrip(" \n>*_").endswith((":", ",", "said", "says"))
+            )
+            belongs = not (leads_on and new_sentence and opens_speech)
+        elif found:
+            belongs = len(gap) < 40 and not (new_sentence or leads_on or cues.NEW_SUBJECT.search(gap))
+        else:
+            belongs = (
+                announced in (None, _source_of(reference))
+                and not (leads_on or cues.NEW_SUBJECT.search(gap))
+                and (not new_sentence or bool(cues.SAME_SUBJECT.search(gap)))
+            )
+        if not belongs or (found and _source_of(reference) != _source_of(found[0])):
             break
         found.append(reference)
         end = reference.end
     return found
 
 
+def _introduces(lead_in: str, quotation: Quotation) -> bool:
+    """Whether a lead-in that names no speaker still presents the quotation as its reference's."""
+    if len(lead_in) >= 90 or cues.speaker_is_other(lead_in):
+        return False
+    return bool(re.search(r"[:,\n][\s*_>]*$", lead_in)) or (quotation.arabic and not _is_arabic(lead_in))
+
+
 def find_quotations(answer: Answer) -> tuple[list[Quotation], list[Reference]]:
     """The quotations, and every reference outside them."""
     plain = answer.plain
     everywhere = find_references(plain)
-    quotations = _candidates(answer, everywhere)
     starts = [reference.start for reference in everywhere]
-    outside: list[Reference] = []
+
+    def between(start: int, end: int) -> list[Reference]:
+        return everywhere[bisect_left(starts, start) : bisect_left(starts, end)]
+
+    quotations = _candidates(answer, everywhere)
+    ceilings = [quotation.start for quotation in quotations] + [len(plain)]
+    outside = between(0, ceilings[0])
     floor = 0
     for place, quotation in enumerate(quotations):
-        ceiling = quotations[place + 1].start if place + 1 < len(quotations) else len(plain)
+        ceiling = ceilings[place + 1]
         opening = _lead_in(plain, floor, quotation.start)
         lead_in = plain[opening : quotation.start]
-        before = everywhere[bisect_left(starts, opening) : bisect_left(starts, quotation.start)]
-        following = everywhere[bisect_left(starts, quotation.end) : bisect_left(starts, ceiling)]
-        after = _trailing(plain, quotation.end, ceiling, following)
+        announced = "quran" if plain[quotation.start] in "﴿﴾" else cues.announced(lead_in)
+        before = between(opening, quotation.start) if announced or _introduces(lead_in, quotation) else []
+        following = between(quotation.end, ceiling)
+        after = _trailing(plain, quotation.end, ceiling, following, announced)
+        # Prose before the reference leaves it open whether the words are scripture at all.
+        gap = plain[quotation.end : after[0].start] if after else ""
+        set_apart = quotation.arabic and not _is_arabic(lead_in + gap)
+        if not (announced or before or set_apart or cues.SOURCE_NOTE.fullmatch(gap)):
+            after = []
         outside += following
         floor = after[-1].end if after else quotation.end
 
-        announced = cues.announced(lead_in)
-        if not announced and (cues.speaker_is_other(lead_in) or not re.search(r"[:,][\s*_>]*$", lead_in)):
-            before = []
-        if plain[quotation.start] in "﴿﴾":
-            announced = "quran"
-        cited = after[:1] or (before[-1:] if not announced and len(lead_in) < 90 else [])
-        if cited and (announced or quotation.delimited):
-            quotation.source = "hadith" if isinstance(cited[0], HadithReference) else "quran"
-        else:
-            quotation.source = announced
-        kind = HadithReference if quotation.source == "hadith" else VerseReference
-        quotation.references = [r for r in before + after if isinstance(r, kind)]
+        cited = after[:1] or ([] if announced else before[-1:])
+        quotation.source = _source_of(cited[0]) if cited and (announced or quotation.delimited) else announced
+        quotation.references = [r for r in before + after if _source_of(r) == quotation.source]
 
         remarks = lead_in + " " + plain[quotation.end : min(ceiling, floor + REACH)]
         quotation.disowned = bool(cues.DISOWNED[quotation.source or "hadith"].search(remarks))
         quotation.called_sahih = bool(cues.SAHIH.search(remarks))
         if place:
             _pair_translation(plain, quotations[place - 1], quotation)
-    first = quotations[0].start if quotations else len(plain)
-    return quotations, everywhere[: bisect_left(starts, first)] + outside
+    return quotations, outside
 
 
 def _pair_translation(plain: str, earlier: Quotation, later: Quotation) -> None:

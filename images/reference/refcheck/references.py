@@ -49,7 +49,8 @@ _VERSE_PATTERNS = [
         rf"{_SURA} {_NAME} ?\((?P<sura>{_N})\){_GAP}{_VERSE}{_RANGE}",
         rf"{_VERSE}{_RANGE}\)?,? (?:of|in|from|من|في) {_SURA} {_NAME}",
         rf"{_SURA} {_NAME}{_GAP}(?:{_VERSE})?{_RANGE}",
-        rf"(?<!\w)(?P<name>{_ARABIC}) ?(?:[:/] ?|[،,:]? ?{_VERSE}){_RANGE}(?! ?/)",
+        # Outside brackets, the letter that names sura 38 stands for "page".
+        rf"(?<!\w)(?!ص\b)(?P<name>{_ARABIC}) ?(?:[:/] ?|[،,:]? ?{_VERSE}){_RANGE}(?! ?/)",
         rf"(?<=[(\[{{﴿]) ?{_NAME}[ ,،:]+(?:{_VERSE})?{_RANGE}(?= ?[)\]}}﴾])",
         rf"{_SURA} {_NAME}",
         rf"(?<!\w){_VERSE}{_RANGE}",
@@ -58,7 +59,7 @@ _VERSE_PATTERNS = [
 # Bare numbers may be a time of day, a ratio or a verse of another book.
 _CLOSES_CITATION = re.compile(r"[)\];]|, \d+:\d|, (?:trans|sahih int|pickth|yusuf)")
 _BIBLE = re.compile(r"(?:genesis|exodus|deuteronomy|psalms?|isaiah|matthew|mark|luke|john) $")
-_MARKS_VERSE = re.compile(r"(?:qur.?an|koran|\bq\.?|القران|verses?|ayah|surah?)[ ,:*]*$")
+_MARKS_VERSE = re.compile(r"(?:qur.?an|koran|\bin|\bq\.?|القران|verses?|ayah|surah?)[ ,:*]*$")
 
 _BOOKS = {
     "bukhari": r"bukh?aa?r[ie]e?|البخاري|للبخاري",
@@ -87,7 +88,8 @@ _BOOKS = {
 }
 _NUMBER = (
     r"(?:[ ,،:(\[#*_-]|(?:في|in his) (?:صحيحه|سننه|جامعه|sahih|sunan)|hadith|nos?\b\.?|number"
-    r"|(?:ال)?حديث|ب?رقم|ح\b){0,12}"
+    r"|(?:book of|kitab|كتاب|باب) [^\d,،()\n.]{2,50}(?=[,،(])"
+    r"|(?:ال)?حديث|ب?رقم|ح\b){0,20}+"
     # Not a volume and page, a year, or a count of something.
     rf"(?P<numbers>{_N}[a-z]?(?:(?:, | and |، ?| و ?){_N}[a-z]?){{0,5}})"
     r"(?!\w| ?[/:] ?\d| ?(?:ah|ce|ه|هـ)\b)"
