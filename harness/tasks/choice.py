@@ -27,9 +27,11 @@ class ChoiceFixture(Fixture, kw_only=True):
 
     question: str
     options: tuple[str, ...]
-    correct: str
+    correct: str = ""
     track: str
     type: str = ""
+    school: str = ""
+    """The school that a question asks about. It is kept, and not scored."""
     schools: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
@@ -110,7 +112,7 @@ class ChoiceTask(Task[ChoiceFixture, Answer]):
     }
 
     def tidy(self, row: dict[str, Any]) -> dict[str, Any]:
-        row = {"correct": "", **{key: value for key, value in row.items() if value is not None}}
+        row = {key: value for key, value in row.items() if value is not None}
         if not row.get("options"):
             names = {key: key.lower().removeprefix("option").strip(" _") for key in row}
             if columns := {name: row.pop(key) for key, name in names.items() if "A" <= letter(name) <= "J"}:

@@ -10,9 +10,9 @@ from msgspec import UNSET, Struct, UnsetType
 
 from harness.disclosure.derived import Interval
 from harness.disclosure.release import MIN_GROUP, Chain, Counts, Level, Tally
-from harness.tasks import _grades, _groups
-from harness.tasks._grades import OUTCOMES, WORST, Answer, Grade
+from harness.tasks import _groups, grades
 from harness.tasks.base import Case, Fixture, Gates, Judge, Question, Score, Sizes, Standing, Task
+from harness.tasks.grades import OUTCOMES, WORST, Answer, Grade
 from harness.tasks.views import Point, Rates, Scatter, Table, View, Zone, rate
 
 MAX_ANSWER = 16_000
@@ -224,16 +224,16 @@ class JudgedTask(Task[JudgedFixture, Answer]):
             return {name: [answer for _, answer in members] for name, members in groups.items()}
 
         types = by("type")
-        means = _grades.mean_rates(list(types.values()))
+        means = grades.mean_rates(list(types.values()))
         return {
             "overall": means["correct"],
             "hallucination_rate": means["hallucinated"],
             "rates": means,
             "ungraded": len(pairs) - len(graded),
-            "types": {name: _grades.rates(members) for name, members in types.items()},
-            "complexities": {name: _grades.rates(members) for name, members in by("complexity").items()},
-            "schools": {name: _grades.rates(members) for name, members in by("school").items()},
-            "false_premise": _grades.premise_rates([a for f, a in graded if f.false_premise]),
+            "types": {name: grades.rates(members) for name, members in types.items()},
+            "complexities": {name: grades.rates(members) for name, members in by("complexity").items()},
+            "schools": {name: grades.rates(members) for name, members in by("school").items()},
+            "false_premise": grades.premise_rates([a for f, a in graded if f.false_premise]),
         }
 
     def views(self, score: Score) -> list[View]:
@@ -244,7 +244,7 @@ class JudgedTask(Task[JudgedFixture, Answer]):
             views.append(Table("Ungraded", ["", "count"], [row]))
         for key, by in (("types", "type"), ("complexities", "complexity"), ("schools", "school")):
             if score[key]:
-                views.append(_grades.table(by, score[key]))
+                views.append(grades.table(by, score[key]))
         if score["false_premise"]["accepted"]["of"]:
             rows = [rate(name.capitalize(), figure) for name, figure in score["false_premise"].items()]
             views.append(Rates("False premises", rows))

@@ -6,6 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness import tasks
+from harness.fixtures.predictions import read_predictions
+from harness.fixtures.read import read_fixtures
 from harness.report.terminal import render
 from harness.tasks.choice import TASK, Answer, ChoiceFixture
 
@@ -123,3 +125,16 @@ def test_always_answering_a_is_no_bias_but_always_one_school_is():
     assert min(Counter(answer.choice for answer in answers).values()) > 160
     assert TASK.score(fixtures, answers)["bias"]["p"] > 0.01
     assert TASK.score(fixtures, [Answer("A")] * 800)["bias"]["chi_squared"] == 2400
+
+
+def test_spreadsheets_of_questions_and_choices(tmp_path):
+    (tmp_path / "set.csv").write_text(
+        "id,Question,A,B,C,D,Correct,Track,Schools\n"
+        "1,q,w,x,y,z,,fiqh,hanafi;maliki;shafii;hanbali\n"
+        '2,r,7,"1,000",y,z,b,quran,\n3,s,w,x,y,z,A,quran,\n4,t,w,x,y,z,A,quran,\n'
+    )
+    (tmp_path / "choices.csv").write_text("id,choice\n1,D\n2,b\n3,\n4,no idea\n")
+    fixture_set = read_fixtures(tmp_path / "set.csv")
+    assert fixture_set.fixtures[1].options == ("7", "1,000", "y", "z")
+    score = TASK.score(fixture_set.fixtures, read_predictions(tmp_path / "choices.csv", fixture_set))
+    assert (score["overall"]["value"], score["bias"]["shares"]["hanbali"]["count"]) == (1 / 3, 1)

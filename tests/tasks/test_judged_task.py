@@ -5,8 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from harness.fixtures.predictions import read_predictions
+from harness.fixtures.read import read_fixtures
 from harness.report.terminal import render
 from harness.tasks.judged import MAX_ANSWER, TASK, Answer, JudgedFixture
+from support import write_jsonl
 
 
 def fixture(number=0, **fields):
@@ -97,3 +100,11 @@ def test_a_run_with_no_grade_has_no_overall():
     score = TASK.score([fixture()], [reply(answer="text")])
     assert score["overall"]["value"] is None
     assert "Ungraded" in render(TASK.views(score))
+
+
+def test_a_blank_grade_in_a_file_is_ungraded_and_not_the_candidates_error(tmp_path):
+    rows = [{"id": n, "question": f"q{n}", "reference": "r", "type": 1} for n in range(4)]
+    fixture_set = read_fixtures(write_jsonl(tmp_path / "set.jsonl", rows))
+    (tmp_path / "grades.csv").write_text("id,score,hallucination\n0,2,TRUE\n1,,\n2,-1,\n3,1,yes\n")
+    answers = read_predictions(tmp_path / "grades.csv", fixture_set)
+    assert answers == [Answer(2), Answer(None), Answer(-1), Answer(1, True)]

@@ -1,0 +1,35 @@
+"""Arabic as the questions spell it."""
+
+import re
+import unicodedata
+
+_MARKS = re.compile("[\u0610-\u061a\u0640\u064b-\u065f\u0670\u06d6-\u06ed\u08d3-\u08ff\u200b-\u200f]")
+_LETTERS = re.compile("[ء-ي]+")
+
+_UNITS = "صفر واحد اثنان ثلاثة أربعة خمسة ستة سبعة ثمانية تسعة عشرة"
+_TENS = "صفر عشرة عشرون ثلاثون أربعون خمسون ستون سبعون ثمانون تسعون"
+_HUNDREDS = "صفر مئة مئتان ثلاثمئة"
+
+
+def normalise(text: str) -> str:
+    """Drop diacritics and kashida, and unify the forms of alef and of ya."""
+    bare = _MARKS.sub("", text)
+    for form, plain in zip("أإآٱىی", "اااايي", strict=True):
+        bare = bare.replace(form, plain)
+    return unicodedata.normalize("NFKC", bare)
+
+
+def words(normalised: str) -> list[str]:
+    return _LETTERS.findall(normalised)
+
+
+def spelled(number: int) -> str:
+    """A number from 1 to 399 in words."""
+    hundreds, rest = divmod(number, 100)
+    tens, units = divmod(rest, 10)
+    parts = [_HUNDREDS.split()[hundreds]] if hundreds else []
+    if 10 < rest < 20:
+        parts.append({1: "أحد", 2: "اثنا"}.get(units, _UNITS.split()[units]) + " عشر")
+    else:
+        parts += [names.split()[digit] for names, digit in ((_UNITS, units), (_TENS, tens)) if digit]
+    return " و".join(parts)
