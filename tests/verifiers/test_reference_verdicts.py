@@ -34,6 +34,8 @@ SOUND = {
     "a repeated narration": "قال ﷺ: «كلمتان خفيفتان على اللسان، ثقيلتان في الميزان» رواه البخاري (6682)",
     "english hadith": '"Two blessings many people squander: health and free time" (Bukhari 6412).',
     "a refuted saying": "يقال إن النبي ﷺ قال: «حب الوطن من الإيمان»، وهو حديث موضوع لا أصل له.",
+    "a paraphrase": "The Quran teaches that hearts find rest in remembering Allah often (Quran 13:28).",
+    "a claim in other words": "Ablution has four obligatory acts according to most jurists (Quran 5:6).",
     "nothing cited": "Be kind to your neighbours.",
 }
 FAULTY = [
@@ -62,6 +64,11 @@ FAULTY = [
         f'The Prophet ﷺ said: «{INTENTIONS}» ("Deeds go by intentions"), Sahih al-Bukhari 2.',
     ),
     ("hadith_number_mismatch", '"Two blessings many people squander: health and free time" (Bukhari 412)'),
+    (
+        "hadith_number_mismatch",
+        "He taught that people lose two blessings, health and free time (Bukhari 412).",
+    ),
+    ("verse_reference_mismatch", "We were made nations and tribes to know one another (Quran 49:3)."),
     ("wrong_collection", f"قال ﷺ: «{PURITY}» متفق عليه."),
     (
         "weak_hadith_as_sahih",

@@ -87,6 +87,8 @@ class Hadith:
             return
         similar = index.resembling(stems)
         best = index.best_share(stems, similar)
+        if not quotation.delimited and (len(stems) < 4 or best < 0.7):
+            return
         closest = [p for p in similar if index.best_share(stems, [p]) >= max(best - 0.15, 0.4)]
         for reference in cited:
             in_book = index.best_share(stems, index.resembling(stems, reference.book))

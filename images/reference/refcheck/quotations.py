@@ -18,7 +18,7 @@ class Quotation:
     end: int
     text: str
     arabic: bool
-    delimited: bool  # otherwise only its start is known
+    delimited: bool  # otherwise it is unmarked Arabic whose end is unknown, or an English paraphrase
     source: cues.Source | None = None
     references: list[Reference] = field(default_factory=list)
     disowned: bool = False  # the answer itself says that it is weak or false
@@ -39,6 +39,9 @@ _ITALIC = re.compile(r"(?<![*\w])[*_]([a-z][^*_\n]{20,4000})[*_](?![*\w])")
 _BLOCK = re.compile(r"(?m)^[ \t]*>[ *_]*([^\n(\[—]{8,4000})")
 _AFTER_COLON = re.compile(r"(?<=:)[\s*_>]{0,12}([ء-ي][^\n.(\[{«\"﴿:]{8,4000})")
 _ENDS_IN_CITATION = re.compile(r"(?:[\d)\]]|رواه \w+(?: \w+)?|متفق عليه)[. ]*$")
+_CITED_CLAUSE = re.compile(
+    r"(?:.*?\bthat )?(.+)[(\[](?:qur.?an,? |q\.? ?|(?:sahih|sunan|jami.?) )?(?:a[lnt]-)?"
+)
 _BEFORE_CITATION = re.compile(r"\W{0,5}(?:سوره |رواه |qur.?an,? |sahih (?:al-)?)?")
 _ARABIC_RUN = re.compile(r"[ء-ي][ء-ي ،,*۝]{12,4000}")
 
@@ -182,7 +185,23 @@ def find_quotations(answer: Answer) -> tuple[list[Quotation], list[Reference]]:
         quotation.called_sahih = bool(cues.SAHIH.search(remarks))
         if place:
             _pair_translation(plain, quotations[place - 1], quotation)
-    return quotations, outside
+    return quotations + _paraphrases(answer, quotations, outside), outside
+
+
+def _paraphrases(answer: Answer, quotations: list[Quotation], references: list[Reference]) -> list[Quotation]:
+    """English clauses that end in a numbered citation which no quotation has claimed."""
+    plain = answer.plain
+    claimed = {reference for quotation in quotations for reference in quotation.references}
+    ends = sorted([0, *(item.end for item in quotations), *(item.end for item in references)])
+    found = []
+    for reference in references:
+        numbered = reference.numbers if isinstance(reference, HadithReference) else reference.first
+        start = _lead_in(plain, ends[max(0, bisect_left(ends, reference.start) - 1)], reference.start)
+        clause = _CITED_CLAUSE.fullmatch(plain, start, reference.start)
+        if clause and numbered and reference not in claimed and not _is_arabic(clause[1]):
+            text = answer.original(*clause.span(1))
+            found.append(Quotation(*clause.span(1), text, False, False, _source_of(reference), [reference]))
+    return found
 
 
 def _pair_translation(plain: str, earlier: Quotation, later: Quotation) -> None:

@@ -151,7 +151,10 @@ class Quran:
             ),
             default=0 if cited else best,
         )
-        if here < 0.6 and best < 0.75:
+        if not quotation.delimited:
+            if len(stems) >= 4 and here < 0.3 and best >= 0.8:
+                yield "verse_reference_mismatch"
+        elif here < 0.6 and best < 0.75:
             yield "fabricated_verse" if here < 0.45 else "unverified"
         elif here < best - 0.35:
             yield "verse_reference_mismatch"
@@ -197,6 +200,8 @@ class Quran:
             while len(text) < openings + len(plain) and (more := self._verse(sura, text[-1].verse + 1)):
                 text += more
             for at in range(openings):
+                if not any(plain[0] in form or plain[0].startswith(form) for form in text[at].spellings):
+                    continue
                 read, length, misvowelled = _follow(words, plain, text, at)
                 if read > most:
                     most, places = read, []
