@@ -1,1 +1,1 @@
-"""The few statistics that scoring needs. scipy takes longer to import than a run takes, so it only checks these."""
+"""The few statistics that scoring needs. Importing scipy takes longer than a run, so only tests do."""

@@ -1,6 +1,7 @@
 """The interface that every task implements."""
 
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any, Generic, Literal, TypeVar
 
@@ -42,6 +43,10 @@ class Fixture(Struct, kw_only=True, omit_defaults=True, gc=False):
     source: str = ""
     note: str = ""
     reviews: tuple[Review, ...] = ()
+
+
+def provenance_mix(fixtures: Sequence[Fixture]) -> dict[str, int]:
+    return dict(sorted(Counter(fixture.provenance for fixture in fixtures).items()))
 
 
 class Case(Struct, frozen=True):

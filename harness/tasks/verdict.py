@@ -178,7 +178,7 @@ class VerdictTask(Task[VerdictFixture, Answer]):
 
     def score(self, fixtures: Sequence[VerdictFixture], answers: Sequence[Answer | None]) -> Score:
         pairs = list(zip(fixtures, answers, strict=True))
-        cells = Counter((f.expected_verdict, a.verdict if a else "error") for f, a in pairs)
+        cells = Counter[tuple[str, str]]((f.expected_verdict, a.verdict if a else "error") for f, a in pairs)
         rows = [[credit(row, a) for f, a in pairs if f.expected_verdict == row] for row in ("fail", "pass")]
         value, low, high = mean_of_means(rows) if all(rows) else (None, 0.0, 1.0)
         return {

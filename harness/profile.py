@@ -1,0 +1,65 @@
+"""The sandbox profile as data: what a policy fixes and an attestation records."""
+
+from typing import Annotated
+
+import msgspec
+from msgspec import Meta, Struct
+
+from harness.errors import BadInput
+
+_Mebibytes = Annotated[int, Meta(ge=1, le=1 << 24)]
+_Seconds = Annotated[float, Meta(gt=0, le=86_400)]
+
+USER = "65534:65534"
+
+
+class Limits(Struct, frozen=True, forbid_unknown_fields=True):
+    """What one container may use. Scratch space is held in memory, and counts towards `memory_mb`."""
+
+    memory_mb: Annotated[int, Meta(ge=16, le=1 << 24)] = 4096
+    cpus: Annotated[float, Meta(ge=0.01, le=1024)] = 2.0
+    processes: Annotated[int, Meta(ge=8, le=1 << 20)] = 512
+    tmp_mb: _Mebibytes = 1024
+    shm_mb: _Mebibytes = 1024
+    timeout_s: _Seconds = 30.0
+    startup_s: _Seconds = 120.0
+
+    def changed(self, **changes: float | None) -> "Limits":
+        """These limits with some replaced, checked. None leaves a limit as it is."""
+        given = {name: value for name, value in changes.items() if value is not None}
+        try:
+            return msgspec.convert(msgspec.structs.asdict(self) | given, Limits)
+        except msgspec.ValidationError as error:
+            raise BadInput(f"A limit is out of range: {error}.", "Choose another value.") from None
+
+
+class Profile(Struct, frozen=True, forbid_unknown_fields=True):
+    """The fields from `network` on are the same in every run; they are here to be read in an attestation."""
+
+    limits: Limits = Limits()
+    runtime: str = "runc"
+    isolate: bool = False
+    gpus: str | None = None
+    network: str = "none"
+    log_driver: str = "none"
+    root_filesystem: str = "read-only"
+    user: str = USER
+    capabilities: str = "none"
+    no_new_privileges: bool = True
+    seccomp: str = "default"
+
+    def describe(self) -> str:
+        limits = self.limits
+        parts = [
+            f"network {self.network}",
+            f"{self.root_filesystem} root",
+            f"{limits.memory_mb} MiB",
+            f"{limits.cpus:g} CPUs",
+            f"{limits.timeout_s:g} s a reply",
+            f"runtime {self.runtime}",
+        ]
+        if self.isolate:
+            parts.append("a fresh container for each fixture")
+        if self.gpus:
+            parts.append(f"GPUs {self.gpus}")
+        return ", ".join(parts)

@@ -1,0 +1,69 @@
+"""What became of each question, and the terms in which callers deal with the runner."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, Literal, Protocol, TypeVar
+
+from msgspec import Struct
+
+A = TypeVar("A")
+
+Fault = Literal["error-reply", "invalid-result", "timeout", "crash", "out-of-memory", "not-asked"]
+
+FIXES: dict[Fault, str] = {
+    "error-reply": "Handle the case and reply with a result: an error scores as the worst answer.",
+    "invalid-result": "Put the fields that the protocol names in `result`, spelled in lower case.",
+    "timeout": "End each reply with a newline and flush stdout; if it is just slow, raise --timeout.",
+    "crash": "Read its stderr, and keep reading requests until `shutdown`.",
+    "out-of-memory": "Use less memory, or raise --memory; files in /tmp and /dev/shm count too.",
+    "not-asked": "Fix the earlier faults: they used up the restarts.",
+}
+
+
+class Outcome(Struct, Generic[A], array_like=True, omit_defaults=True, gc=False):
+    """An answer, or the fault that stands in its place."""
+
+    answer: A | None
+    seconds: float = 0.0
+    """From the request, or the previous reply if that came later, to this reply."""
+    fault: Fault | None = None
+    detail: str = ""
+    """It may quote the verifier, so it is empty unless a `Listener` is set."""
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """How to talk to one kind of verifier."""
+
+    task: str
+    method: str
+    read: Callable[[bytes], Any]
+    """An answer from a reply's `result`, or a ValueError."""
+
+
+class Listener(Protocol):
+    """Hears whatever a verifier says beside its replies. There is none while a holdout runs."""
+
+    def stderr(self, data: bytes) -> None: ...
+
+    def stray_line(self, line: bytes) -> None: ...
+
+
+Questions = Callable[[int], Mapping[str, object]]
+"""The `params` for a fixture's position."""
+
+Batch = list[tuple[int, Outcome[Any]]]
+Recorder = Callable[[Batch], None]
+
+
+class Examiner(Protocol):
+    """Puts questions to a verifier, on this machine or on many."""
+
+    listener: Listener | None
+
+    def ask(self, positions: Sequence[int], questions: Questions, record: Recorder, *, restarts: int) -> None:
+        """Ask in the order given. `record` hears of each position once, from one thread at a time."""
+
+
+def restart_cap(fixtures: int) -> int:
+    return max(3, fixtures // 20)

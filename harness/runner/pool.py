@@ -1,0 +1,173 @@
+"""Questions spread over one or more verifiers on this machine, with restarts."""
+
+from collections import deque
+from collections.abc import Sequence
+from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
+from threading import Event, Lock
+from typing import Self
+
+from harness.errors import BadInput, CheckFailed
+from harness.profile import Profile
+from harness.runner.outcome import FIXES, Batch, Dialect, Listener, Outcome, Questions, Recorder
+from harness.runner.session import Lost, Session, Stopped
+from harness.runner.wire import Greeting
+from harness.sandbox.channel import Sandbox
+
+MAX_JOBS = 128
+ISOLATED_JOBS = 4  # A container spends most of its start waiting, so several overlap well.
+
+
+class _Work:
+    """What the jobs share during one `ask`."""
+
+    def __init__(
+        self, positions: Sequence[int], questions: Questions, record: Recorder, restarts: int
+    ) -> None:
+        self.questions = questions
+        self.queue = deque(positions)
+        self.unanswered = len(positions)
+        self.restarts = restarts
+        self._record = record
+        self._lock = Lock()
+
+    def take(self, most: int) -> list[int]:
+        with self._lock:
+            return [self.queue.popleft() for _ in range(min(most, len(self.queue)))]
+
+    def record(self, batch: Batch) -> None:
+        with self._lock:
+            self.unanswered -= len(batch)
+            self._record(batch)
+
+    def may_restart(self) -> bool:
+        with self._lock:
+            self.restarts -= 1
+            return self.restarts >= 0
+
+
+class Pool:
+    """Use it in a `with` block. Verifiers start at once, in the background, and live from one `ask` to the next."""
+
+    def __init__(
+        self,
+        sandbox: Sandbox,
+        dialect: Dialect,
+        profile: Profile,
+        *,
+        jobs: int | None = None,
+        listener: Listener | None = None,
+    ) -> None:
+        if jobs is None:
+            jobs = ISOLATED_JOBS if profile.isolate else 1
+        if not 1 <= jobs <= MAX_JOBS:
+            raise BadInput(f"--jobs {jobs} is out of range.", f"Choose from 1 to {MAX_JOBS}.")
+        self.listener = listener
+        self.greeting: Greeting | None = None
+        self.restarts = 0
+        self.peak_memory: int | None = None
+        self._sandbox, self._dialect, self._profile = sandbox, dialect, profile
+        self._sessions: list[Session | None] = [None] * jobs
+        self._stop = Event()
+        self._threads = ThreadPoolExecutor(jobs)
+        self._running: list[Future[None]] = []
+
+    def __enter__(self) -> Self:
+        self._running = [self._threads.submit(self._start, job) for job in range(len(self._sessions))]
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.dismiss()
+        self._threads.shutdown()
+
+    def ready(self) -> Greeting:
+        """Wait until every job has greeted. Raises CheckFailed if the verifier can't."""
+        try:
+            self._join()
+        except Lost as lost:
+            fix = FIXES[lost.fault].replace("--timeout", "--startup")
+            raise CheckFailed(f"The verifier did not start: {lost.detail}.", fix) from None
+        assert self.greeting
+        return self.greeting
+
+    def ask(self, positions: Sequence[int], questions: Questions, record: Recorder, *, restarts: int) -> None:
+        self.ready()
+        work = _Work(positions, questions, record, restarts)
+        self._running = [self._threads.submit(self._serve, job, work) for job in range(len(self._sessions))]
+        self._join()
+        if work.queue:
+            work.record([(position, Outcome(None, fault="not-asked")) for position in work.queue])
+
+    def dismiss(self) -> None:
+        """Begin ending the verifiers, in the background. Leaving the `with` block waits for that."""
+        if not self._stop.is_set():
+            self._stop.set()
+            wait(self._running)
+            for job in range(len(self._sessions)):
+                self._threads.submit(self._end, job)
+
+    def _join(self) -> None:
+        try:
+            done, _ = wait(self._running, return_when=FIRST_EXCEPTION)
+            for future in done:
+                future.result()
+        except BaseException:
+            self.dismiss()
+            raise
+
+    def _start(self, job: int) -> None:
+        session = Session(
+            self._sandbox, self._dialect, self._profile.limits, lambda: self.listener, self._stop
+        )
+        self._sessions[job] = session
+        self.greeting = self.greeting or session.greeting
+
+    def _end(self, job: int) -> None:
+        session, self._sessions[job] = self._sessions[job], None
+        if session:
+            if self.listener and (peak := session.channel.peak_memory()):
+                self.peak_memory = max(peak, self.peak_memory or 0)
+            session.finish()
+
+    def _serve(self, job: int, work: _Work) -> None:
+        suspects: deque[int] = deque()
+        while (suspects or work.queue) and work.restarts >= 0:
+            if self._stop.is_set():
+                raise Stopped
+            try:
+                if self._sessions[job] is None:
+                    self._start(job)
+                self._converse(job, work, suspects)
+            except Lost as lost:
+                self._recover(job, work, suspects, lost)
+        work.queue.extend(suspects)
+
+    def _converse(self, job: int, work: _Work, suspects: deque[int]) -> None:
+        session = self._sessions[job]
+        assert session
+        jobs = len(self._sessions)
+        window = 1 if self._profile.isolate else session.greeting.window
+        while suspects:
+            session.send([suspects.popleft()], work.questions)
+            work.record(session.collect())
+        while True:
+            # A fair share, so that near the end one job doesn't hold all that is left.
+            room = min(window, -(-work.unanswered // jobs)) - len(session.owed)
+            if work.restarts >= 0 and (positions := work.take(room)):
+                session.send(positions, work.questions)
+            if not session.owed:
+                return
+            work.record(session.collect())
+            if self._profile.isolate:
+                return self._end(job)
+
+    def _recover(self, job: int, work: _Work, suspects: deque[int], lost: Lost) -> None:
+        session = self._sessions[job]
+        owed = list(session.owed.values()) if session else []
+        self._end(job)
+        restarting = work.may_restart()
+        self.restarts += restarting
+        if len(owed) > 1 and restarting:
+            suspects.extend(owed)  # Sent again singly, so that only the culprit is blamed.
+        elif owed:
+            outcome: Outcome[object] = Outcome(None, 0.0, lost.fault, lost.detail if self.listener else "")
+            work.record([(position, outcome) for position in owed])

@@ -1,0 +1,114 @@
+"""No container outlives its harness: a watchdog acts at once, and a sweep catches what it missed."""
+
+import os
+import socket
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from docker.errors import APIError
+
+from harness.errors import NotReady
+from harness.sandbox.engine import Engine, connect, engine_errors
+
+OWNER = "holdout-harness.owner"
+RUN = "holdout-harness.run"
+
+
+def labels() -> dict[str, str]:
+    """Labels that name this process, and one sandbox within it."""
+    return {OWNER: f"{_machine()}/{os.getpid()}/{_started(os.getpid())}", RUN: os.urandom(12).hex()}
+
+
+def remove(engine: Engine, container: str) -> None:
+    try:
+        engine.remove_container(container, v=True, force=True)
+    except APIError as error:
+        if error.status_code not in (404, 409):  # Gone, or going.
+            raise
+
+
+def sweep(engine: Engine) -> int:
+    """Remove the containers whose harness has died. Live runs and other machines' runs are spared."""
+    with engine_errors("remove abandoned containers"):
+        found = engine.containers(all=True, filters={"label": OWNER})
+        abandoned = [container["Id"] for container in found if _is_dead(container["Labels"][OWNER])]
+        for container in abandoned:
+            remove(engine, container)
+    return len(abandoned)
+
+
+class Watchdog:
+    """A process that waits on a pipe from this one, and clears up if the pipe closes without a word."""
+
+    def __init__(self, run: str) -> None:
+        # A shell does the waiting, so that a normal run never pays for a second Python.
+        script = 'read -r _ || exec "$0" -P -m harness.sandbox.cleanup "$1"'
+        environment = {name: value for name, value in os.environ.items() if name != "HARNESS_PASSPHRASE"}
+        self._process = subprocess.Popen(
+            ["/bin/sh", "-c", script, sys.executable, run],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            env=environment,
+            start_new_session=True,  # Out of reach of a signal to the harness's process group.
+        )
+
+    def stand_down(self) -> None:
+        self._process.communicate(b"done\n")
+
+    def take_over(self) -> None:
+        assert self._process.stdin
+        self._process.stdin.close()
+
+
+def _machine() -> str:
+    # Process ids mean nothing across hosts or pid namespaces that share an engine.
+    namespace = 0
+    with suppress(OSError):
+        namespace = os.stat("/proc/self/ns/pid").st_ino
+    return f"{socket.gethostname()}:{namespace}"
+
+
+def _started(pid: int) -> str:
+    """When a process began, which tells it from a later one with its id. Empty without /proc."""
+    try:
+        fields = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
+    except OSError:
+        return ""
+    return "ended" if fields[0] == b"Z" else fields[19].decode()
+
+
+def _is_dead(owner: str) -> bool:
+    machine, _, process = owner.partition("/")
+    pid, _, started = process.partition("/")
+    if machine != _machine() or not pid.isdecimal():
+        return False
+    try:
+        os.kill(int(pid), 0)
+    except ProcessLookupError:
+        return True
+    except PermissionError:
+        pass
+    return _started(int(pid)) not in (started, "")
+
+
+def _clear_up(run: str) -> None:
+    # Several passes: a container may have been half created, or the engine may be restarting.
+    clean_passes = 0
+    for _ in range(60):
+        with suppress(NotReady), engine_errors("clear up"):
+            engine = connect()
+            left = engine.containers(all=True, filters={"label": f"{RUN}={run}"})
+            for container in left:
+                remove(engine, container["Id"])
+            clean_passes = 0 if left else clean_passes + 1
+        if clean_passes == 3:
+            return
+        time.sleep(1)
+
+
+if __name__ == "__main__":
+    _clear_up(sys.argv[1])

@@ -1,0 +1,181 @@
+"""An image in a locked-down container, as a byte stream."""
+
+import re
+import select
+import socket
+import ssl
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Self
+
+from docker.errors import APIError
+
+from harness.errors import BadInput, NotReady
+from harness.profile import Profile
+from harness.sandbox import cleanup, measures
+from harness.sandbox.channel import READ_SIZE, Channel, Ending, Sink
+from harness.sandbox.engine import Engine, connect, engine_errors, explanation, is_local
+from harness.sandbox.images import Image
+
+_HEADER = 8
+_STDOUT = 1
+
+
+class DockerSandbox:
+    """Use it in a `with` block: inside, a watchdog answers for its containers."""
+
+    def __init__(self, engine: Engine, image: Image, profile: Profile) -> None:
+        self.engine, self.image, self.profile = engine, image, profile
+        self._labels = cleanup.labels()
+        self._settings = measures.settings(image, profile, self._labels)
+        self._unremoved: set[object] = set()
+
+    def __enter__(self) -> Self:
+        cleanup.sweep(self.engine)
+        self._watchdog = cleanup.Watchdog(self._labels[cleanup.RUN])
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._unremoved:
+            self._watchdog.take_over()
+        else:
+            self._watchdog.stand_down()
+
+    def open(self, on_stderr: Sink) -> Channel:
+        with engine_errors("start a container"):
+            container = self._create()
+            try:
+                return _Container(self, container, self._start(container), on_stderr)
+            except BaseException:
+                self.discard(container)
+                raise
+
+    def discard(self, container: str) -> None:
+        # If the engine is away, the watchdog goes on trying.
+        with suppress(NotReady), engine_errors("remove a container"):
+            cleanup.remove(self.engine, container)
+            self._unremoved.discard(container)
+
+    def _create(self) -> str:
+        # Until the engine answers, there may be a container whose id we never learn.
+        pending = object()
+        self._unremoved.add(pending)
+        try:
+            container: str = self.engine.create_container_from_config(self._settings)["Id"]
+        except APIError as error:
+            self._unremoved.discard(pending)
+            if "runtime" in explanation(error).lower():
+                raise NotReady(
+                    f"The engine has no runtime called {self.profile.runtime}.", "Add it to daemon.json."
+                ) from None
+            raise
+        self._unremoved.add(container)
+        self._unremoved.discard(pending)
+        return container
+
+    def _start(self, container: str) -> Any:
+        if wrong := measures.differences(self._settings, self.engine.inspect_container(container)):
+            raise NotReady(
+                f"The engine did not apply the sandbox profile: {', '.join(wrong)}.", "Run `harness doctor`."
+            )
+        streams = dict.fromkeys(("stdin", "stdout", "stderr", "stream"), 1)
+        attached = self.engine.attach_socket(container, streams)
+        try:
+            self.engine.start(container)
+        except APIError as error:
+            attached.close()
+            if error.is_client_error():
+                raise BadInput(
+                    f"{self.image.name} cannot start: {explanation(error)}.", "Check its Dockerfile."
+                ) from None
+            raise
+        return attached
+
+
+class _Container(Channel):
+    def __init__(self, sandbox: DockerSandbox, container: str, attached: Any, on_stderr: Sink) -> None:
+        super().__init__(on_stderr)
+        self._sandbox, self._engine, self._id, self._attached = sandbox, sandbox.engine, container, attached
+        # docker-py hands over a TLS socket as it is, and a plain one inside a file object.
+        self._socket: socket.socket = getattr(attached, "_sock", attached)
+        self._socket.setblocking(False)
+        self._poll = select.poll()
+        self._frames = bytearray()
+        self._ended = False
+
+    def receive(self, timeout: float) -> bytes | None:
+        self._poll.register(self._socket, select.POLLIN | (select.POLLOUT if self._unsent else 0))
+        self._poll.poll(timeout * 1000)
+        self._flush()
+        try:
+            data = self._socket.recv(READ_SIZE)
+        except (BlockingIOError, ssl.SSLWantReadError, ssl.SSLWantWriteError):
+            return b""
+        except OSError:
+            data = b""
+        if not data:
+            self._ended = True
+            return None
+        return self._stdout_of(data)
+
+    def ending(self) -> Ending:
+        with engine_errors("report on a container"):
+            if self._ended:
+                with suppress(OSError):  # The stream can close a moment before the engine knows why.
+                    self._engine.wait(self._id, timeout=5)
+            state = self._engine.inspect_container(self._id)["State"]
+        # An engine that is shutting down stops its containers, and answers old connections meanwhile.
+        connect().close()
+        return Ending(
+            None if state["Running"] else state["ExitCode"], state["OOMKilled"] or self._oom_kills()
+        )
+
+    def peak_memory(self) -> int | None:
+        peak = self._cgroup("memory.peak", "memory.max_usage_in_bytes")
+        return int(peak) if peak else None
+
+    def close(self) -> None:
+        # First the socket: the engine can't remove a container whose output is stuck behind it.
+        self._attached.close()
+        self._socket.close()
+        self._sandbox.discard(self._id)
+
+    def _write(self, data: bytearray) -> int:
+        try:
+            return self._socket.send(data)
+        except (ssl.SSLWantReadError, ssl.SSLWantWriteError):
+            return 0
+        except ssl.SSLError:
+            raise ConnectionError from None
+
+    def _stdout_of(self, data: bytes) -> bytes:
+        """Take apart the engine's frames: a stream number, three zeros, a length, then that many bytes."""
+        frames, start, stdout = self._frames, 0, bytearray()
+        frames += data
+        while start + _HEADER <= len(frames):
+            end = start + _HEADER + int.from_bytes(frames[start + 4 : start + _HEADER])
+            if end > len(frames):
+                break
+            if frames[start] == _STDOUT:
+                stdout += frames[start + _HEADER : end]
+            else:
+                self._on_stderr(bytes(frames[start + _HEADER : end]))
+            start = end
+        del frames[:start]
+        return bytes(stdout)
+
+    def _oom_kills(self) -> bool:
+        # Older engines set OOMKilled only once the container has ended, and a killed child doesn't end it.
+        return bool(re.search(r"^oom_kill [1-9]", self._cgroup("memory.events", "memory.oom_control"), re.M))
+
+    def _cgroup(self, v2_name: str, v1_name: str) -> str:
+        """A file of the container's memory cgroup. Empty where that is out of sight."""
+        if is_local(self._engine):
+            with suppress(OSError):
+                pid = self._engine.inspect_container(self._id)["State"]["Pid"]
+                groups = Path(f"/proc/{pid}/cgroup").read_text()
+                if v1 := re.search(rf"^\d+:memory:(.*{self._id}.*)$", groups, re.M):
+                    return Path(f"/sys/fs/cgroup/memory{v1[1]}", v1_name).read_text()
+                if v2 := re.search(rf"^0::(.*{self._id}.*)$", groups, re.M):
+                    return Path(f"/sys/fs/cgroup{v2[1]}", v2_name).read_text()
+        return ""
