@@ -1,0 +1,1 @@
+"""Keys, sealing and opening. Plaintext exists in memory alone."""

@@ -1,0 +1,68 @@
+"""A holdout's folder: one age file and its signed manifest, kept in step with the ledger.
+
+A change writes its ciphertext under a new name, commits to the ledger, and only then tidies up, so a
+kill at any point leaves the revision that the ledger names ready to open.
+"""
+
+from pathlib import Path
+
+from harness import files
+from harness.errors import BadInput, CheckFailed
+from harness.holdout.sealed import Ciphertext
+from harness.trust.budgets import Account, Holdout
+from harness.trust.bundle import Bundle, Signed, Subject
+from harness.trust.statements import Manifest
+
+MANIFEST = "manifest.json"
+EARLIER = "earlier"
+
+
+def ciphertext_name(sha256: str) -> str:
+    return f"holdout-{sha256[:16]}.age"
+
+
+def store(folder: Path, ciphertext: bytes, sha256: str) -> Subject:
+    files.replace(files.make_folder(folder) / ciphertext_name(sha256), ciphertext)
+    return Subject.of(ciphertext_name(sha256), sha256)
+
+
+def locate(folder: Path, manifest: Signed[Manifest], account: Account | None = None) -> Ciphertext:
+    """A revision's ciphertext: under a self-run agreement, the pilot's copy of it."""
+    self_run = account and account.agreement.predicate.self_run
+    sha256 = (account.agreement if account and self_run else manifest).subject.digest.sha256
+    path = folder / ciphertext_name(sha256)
+    if not path.exists() and (folder / EARLIER / path.name).exists():
+        path = folder / EARLIER / path.name
+    return Ciphertext(path, sha256, manifest.predicate.plaintext_hmac)
+
+
+def require_known_manifest(folder: Path, holdout: Holdout) -> None:
+    """The ledger's manifest is the one in force. Any other in the folder means that it was tampered with."""
+    if not (folder / MANIFEST).exists():
+        return
+    try:
+        found = Bundle.parse(files.read(folder / MANIFEST))
+    except CheckFailed:
+        found = None
+    if found not in [manifest.bundle for manifest in holdout.manifests]:
+        raise BadInput(
+            f"{folder / MANIFEST} is not the manifest in the ledger: it is damaged or swapped.",
+            "Restore the holdout's folder from a backup.",
+        )
+
+
+def tidy(folder: Path, holdout: Holdout) -> None:
+    """After a commit: show the current manifest, shelve earlier editions and drop superseded copies."""
+    files.replace(folder / MANIFEST, holdout.current.bundle.to_bytes())
+    if holdout.custodian_key:
+        return
+    last_of_edition = {manifest.predicate.edition: manifest.subject for manifest in holdout.manifests}
+    for manifest in holdout.manifests:
+        path = folder / ciphertext_name(manifest.subject.digest.sha256)
+        if manifest.subject == holdout.current.subject or not path.exists():
+            continue
+        with files.writing(path):
+            if manifest.subject in last_of_edition.values():
+                path.rename(files.make_folder(folder / EARLIER) / path.name)
+            else:
+                path.unlink()  # The same plaintext, under keys that were rotated out or removed.

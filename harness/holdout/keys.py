@@ -1,0 +1,133 @@
+"""Private keys, kept in one file that is also an age identity file."""
+
+import base64
+import hashlib
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import pyrage
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+
+from harness.errors import BadInput
+from harness.trust import signing
+from harness.trust.bundle import Bundle, Predicate, Subject
+from harness.trust.statements import Card, Party
+
+_HEADER = "# holdout-harness private keys v1\n"
+_KEY_SET = re.compile(r"# name: (.*)\n# signing-key: (\S+)\n# log-key: (\S+)\n(AGE-SECRET-KEY-1\S+)\n")
+
+
+@dataclass(frozen=True, repr=False)
+class KeySet:
+    name: str
+    signing_key: ec.EllipticCurvePrivateKey
+    log_key: Ed25519PrivateKey
+    identity: pyrage.x25519.Identity
+
+    @classmethod
+    def generate(cls, name: str) -> "KeySet":
+        signing_key = ec.generate_private_key(ec.SECP256R1())
+        return cls(name, signing_key, Ed25519PrivateKey.generate(), pyrage.x25519.Identity.generate())
+
+    @cached_property
+    def party(self) -> Party:
+        return Party(
+            name=self.name,
+            signing_key=signing.spki(self.signing_key.public_key()),
+            log_key=self.log_key.public_key().public_bytes_raw(),
+            recipient=str(self.identity.to_public()),
+        )
+
+    def sign(self, subject: Subject, predicate: Predicate) -> Bundle:
+        return signing.sign(self.signing_key, subject, predicate)
+
+    def card(self, replaces: Party | None = None) -> Bundle:
+        card = Card(party=self.party, replaces=replaces.signing_key if replaces else None)
+        return self.sign(key_subject(self.party), card)
+
+
+@dataclass(frozen=True, repr=False)
+class Keyring:
+    """Every key set that its owner has had, oldest first. The ledger says which is in use."""
+
+    sets: tuple[KeySet, ...]
+
+    @property
+    def identities(self) -> list[pyrage.x25519.Identity]:
+        return [keys.identity for keys in self.sets]
+
+    def acting_as(self, parties: Iterable[Party]) -> KeySet:
+        wanted = list(parties)
+        for keys in reversed(self.sets):
+            if keys.party in wanted:
+                return keys
+        raise BadInput(
+            f"These are the wrong keys: that takes the keys of {' or '.join(party.name for party in wanted)}.",
+            "Restore that keys folder, or name it with HARNESS_KEYS.",
+        )
+
+    def to_bytes(self, passphrase: str | None) -> bytes:
+        text = _HEADER
+        for keys in self.sets:
+            der = keys.signing_key.private_bytes(
+                serialization.Encoding.DER, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
+            )
+            text += f"# name: {keys.name}\n# signing-key: {base64.b64encode(der).decode()}\n"
+            text += (
+                f"# log-key: {base64.b64encode(keys.log_key.private_bytes_raw()).decode()}\n{keys.identity}\n"
+            )
+        return (
+            text.encode()
+            if passphrase is None
+            else bytes(pyrage.passphrase.encrypt(text.encode(), passphrase))
+        )
+
+    @classmethod
+    def from_bytes(cls, data: bytes, passphrase: str | None) -> "Keyring":
+        try:
+            if passphrase is not None:
+                data = pyrage.passphrase.decrypt(data, passphrase)
+        except pyrage.DecryptError:
+            raise BadInput("The passphrase is wrong, or the key file is damaged.", "Try again.") from None
+        try:
+            text = data.decode()
+            sets = tuple(_key_set(*fields) for fields in _KEY_SET.findall(text))
+        except (ValueError, pyrage.IdentityError):
+            sets = ()
+        if not sets or not text.startswith(_HEADER):
+            raise BadInput(
+                "The private key file is damaged or from a later version.", "Restore it from a backup."
+            )
+        return cls(sets)
+
+
+def key_subject(party: Party) -> Subject:
+    return Subject.of("signing.pub", hashlib.sha256(party.signing_key).hexdigest())
+
+
+def encrypt(plaintext: bytes, parties: Iterable[Party]) -> bytes:
+    try:
+        recipients = [pyrage.x25519.Recipient.from_str(party.recipient) for party in parties]
+    except pyrage.RecipientError:
+        raise BadInput("A card's age recipient is not valid.", "Ask for the card again.") from None
+    return bytes(pyrage.encrypt(plaintext, recipients))
+
+
+def decrypt(ciphertext: bytes, keyring: Keyring) -> bytes | None:
+    """None if the keys don't open it or it is damaged."""
+    try:
+        return bytes(pyrage.decrypt(ciphertext, keyring.identities))
+    except (pyrage.DecryptError, OSError):
+        return None
+
+
+def _key_set(name: str, signing_key: str, log_key: str, identity: str) -> KeySet:
+    private = serialization.load_der_private_key(base64.b64decode(signing_key), None)
+    if not isinstance(private, ec.EllipticCurvePrivateKey):
+        raise ValueError("not an ECDSA key")
+    log = Ed25519PrivateKey.from_private_bytes(base64.b64decode(log_key))
+    return KeySet(name, private, log, pyrage.x25519.Identity.from_str(identity))

@@ -1,0 +1,1 @@
+"""Charges and results, append-only, in SQLite. The rules are in `trust.history`."""

@@ -1,0 +1,1 @@
+"""Bundles, Merkle proofs and the rules of verification. No I/O and no Docker."""

@@ -1,0 +1,154 @@
+"""Verifying an attestation. docs/verification.md lists the same numbered steps."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+
+from harness import tasks
+from harness.disclosure.derived import DECIMALS, Interval
+from harness.disclosure.release import Plan
+from harness.errors import BadInput, CheckFailed, Refused
+from harness.trust import chain, entries, policy, signing
+from harness.trust.bundle import Bundle, Signed, Statement, Subject, predicate_type, stated_type, unverified
+from harness.trust.checkpoint import Checkpoint, Proof
+from harness.trust.statements import Agreement, Manifest, PublicResult, Result, Terms
+
+
+@dataclass(frozen=True)
+class Verified:
+    """An attestation that passed every step. `manifest` and `agreement` are None for a public run."""
+
+    signed: Signed[Result] | Signed[PublicResult]
+    signer: bytes
+    manifest: Manifest | None = None
+    agreement: Agreement | None = None
+
+    @property
+    def statement(self) -> Statement[Any]:
+        return self.signed.statement
+
+    @property
+    def result(self) -> Result | PublicResult:
+        return self.signed.predicate
+
+    @property
+    def image(self) -> Subject:
+        return self.signed.subject
+
+    @property
+    def id(self) -> str:
+        return self.signed.bundle.id
+
+
+def verify_attestation(bundle: Bundle, trusted: Iterable[bytes]) -> Verified:
+    """The attestation, if the custodian with one of the `trusted` keys stands behind it. Else CheckFailed."""
+    # 1. The file is a bundle around a result, with no field that this version does not know.
+    if stated_type(bundle) == predicate_type(PublicResult):
+        return _verify_public(unverified(bundle, PublicResult), trusted)
+    signed = unverified(bundle, Result)
+    result = signed.predicate
+
+    # 2. Each key rotation was signed by both keys; those linked to a trusted key are the custodian's.
+    keys = chain.custodian_keys(trusted, result.rotations, signing.verified)
+
+    # 3. The custodian signed the manifest and the agreement, and they are for one holdout.
+    sealed, agreed = chain.open_pair(result.manifest, result.agreement, keys, signing.verified)
+    manifest, agreement = sealed.predicate, agreed.predicate
+
+    # 4. The result was signed by someone who may operate under that agreement, and says which role.
+    operators = {party.signing_key for party in chain.operators(manifest, agreement)}
+    signer = signing.signer(bundle, operators if agreement.self_run else operators | keys, "attestation")
+    _require(result.operator == ("pilot" if agreement.self_run else "custodian"), "misstates who operated")
+
+    # 5. The result repeats the manifest and the agreement truly.
+    described = (result.holdout, result.task, result.sample)
+    _require(described == (manifest.name, manifest.task, manifest.sample), "misstates its holdout")
+    _require(result.organisation == agreement.organisation, "names another organisation than its agreement")
+
+    with _recomputing():
+        # 6. The date, the level and the sandbox are ones that the agreement and the policy allow.
+        policy.require_allowed(manifest, agreement, result.disclosure.level, result.sandbox, result.date)
+
+        # 7. The bits are the level's cost and fit the budget. Only an audit adds up the earlier runs.
+        plan = policy.plan_for(manifest, result.disclosure.level)
+        _require(result.disclosure.bits == plan.bits, f"states the wrong cost, which is {plan.bits} bits")
+        fits = result.run <= result.runs_allowed and plan.bits <= agreement.budget_bits
+        _require(fits, "is for a run beyond its agreement's budget")
+
+        # 8. The counts are one of the outcomes that those bits pay for.
+        # 9. The intervals and the standing follow from the counts.
+        if result.status == "void":
+            _require(not result.counts and not result.figures and result.unranked, "is void, yet has figures")
+        else:
+            _require_counts(plan, result)
+            task = tasks.get(manifest.task)
+            _require_derived(result, *policy.derived(task, result.counts, manifest.policy.gates))
+    return Verified(signed, signer, manifest, agreement)
+
+
+def verify_proof(attestation: Verified, proof: Proof) -> Checkpoint:
+    """10. A checkpoint under the operator's log key includes an entry for this attestation."""
+    head = proof.verified(attestation.result.log_key)
+    entry = entries.from_line(proof.entry)
+    if not isinstance(entry, entries.Attested) or entry.attestation != attestation.id:
+        raise CheckFailed(
+            "The ledger proof is for another attestation.", "Ask for the right .tlog-proof file."
+        )
+    return head
+
+
+def charge_of(attestation: Verified) -> entries.Charge:
+    """The charge that a holdout result must have been entered under."""
+    result = attestation.result
+    assert isinstance(result, Result)
+    terms = Terms(**{field.name: getattr(result, field.name) for field in msgspec.structs.fields(Terms)})
+    return entries.Charge(result.holdout, attestation.image, result.disclosure, terms)
+
+
+def _verify_public(signed: Signed[PublicResult], trusted: Iterable[bytes]) -> Verified:
+    result = signed.predicate
+    keys = chain.custodian_keys(trusted, result.rotations, signing.verified)
+    signer = signing.signer(signed.bundle, keys, "attestation")
+    with _recomputing():
+        task = tasks.get(result.task)
+        _require_counts(policy.public_plan(task, result.set.sizes), result)
+        _require(len(result.credits) == result.set.fixtures, "does not have one credit for each fixture")
+        _require_derived(result, *policy.public_derived(task, result.counts, result.score))
+    return Verified(signed, signer)
+
+
+def _require_counts(plan: Plan, result: Result | PublicResult) -> None:
+    _require(plan.allows(result.counts), "has counts that its level can't release")
+
+
+def _require_derived(
+    result: Result | PublicResult, figures: dict[str, Interval], unranked: str | None
+) -> None:
+    # The last decimal may round the other way on another machine.
+    slack = 1.5 * 10**-DECIMALS
+    same = result.figures.keys() == figures.keys() and all(
+        max(abs(stated.low - figures[name].low), abs(stated.high - figures[name].high)) < slack
+        for name, stated in result.figures.items()
+    )
+    _require(same, "has intervals that do not follow from its counts")
+    _require((result.unranked is None) == (unranked is None), "misstates whether it is ranked")
+
+
+@contextmanager
+def _recomputing() -> Iterator[None]:
+    try:
+        yield
+    except (Refused, BadInput) as error:
+        raise CheckFailed(
+            f"The attestation breaks its own terms. {error.cause}", "Do not rely on it."
+        ) from None
+    except (LookupError, ArithmeticError, ValueError):
+        raise CheckFailed("The attestation's sizes do not fit its task.", "Do not rely on it.") from None
+
+
+def _require(condition: object, fault: str) -> None:
+    if not condition:
+        raise CheckFailed(f"The attestation {fault}.", "Do not rely on it.")

@@ -1,0 +1,147 @@
+"""Replaying a published ledger with every signature checked."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from harness.errors import CheckFailed, HarnessError
+from harness.trust import chain, entries, merkle, signing
+from harness.trust.attestation import Verified, charge_of, verify_attestation, verify_proof
+from harness.trust.bundle import Bundle
+from harness.trust.checkpoint import PROOF_HEADER, Checkpoint, Proof
+from harness.trust.history import History
+from harness.trust.statements import PublicResult, Result
+
+_DISTRUST = "Do not rely on this ledger."
+
+
+@dataclass(frozen=True)
+class Attachment:
+    attestation: bytes
+    proof: bytes | None
+
+
+@dataclass(frozen=True)
+class Publication:
+    """All of a ledger that is public."""
+
+    lines: Sequence[bytes]
+    checkpoint: bytes
+    attachments: Mapping[int, Attachment]
+    """By the position of the entry that names the attestation."""
+
+
+@dataclass(frozen=True)
+class Audited:
+    history: History
+    checkpoint: Checkpoint
+    attestations: dict[int, Verified]
+    """By position, as in the publication."""
+
+
+def audit_ledger(publication: Publication, trusted: Iterable[bytes]) -> Audited:
+    history = History(signing.verified)
+    attestations: dict[int, Verified] = {}
+    for position, line in enumerate(publication.lines):
+        with _at(position):
+            entry = history.apply(line)
+            if isinstance(entry, entries.Attested):
+                attachment = publication.attachments.get(position)
+                attestations[position] = _attestation(history, position, entry, attachment)
+    if not history.owners:
+        raise CheckFailed("The ledger is empty.", _DISTRUST)
+    _require_owner(history, set(trusted))
+    head = Checkpoint.verified(publication.checkpoint, [party.log_key for party in history.writers])
+    if head != _head(history, len(history.tree)):
+        raise CheckFailed(
+            "The entries are not those that the checkpoint signs: some were changed or hidden.", _DISTRUST
+        )
+    if publication.attachments.keys() - attestations.keys():
+        raise CheckFailed("An attestation is published that the ledger has no entry for.", _DISTRUST)
+    return Audited(history, head, attestations)
+
+
+def require_growth(audited: Audited, earlier: bytes) -> Checkpoint:
+    """Prove that the ledger only grew since a checkpoint, or since the one in a .tlog-proof."""
+    history, now = audited.history, audited.checkpoint
+    note = Proof.parse(earlier).note if earlier.startswith(PROOF_HEADER) else earlier
+    manifests = (sealed.predicate for holdout in history.holdouts.values() for sealed in holdout.manifests)
+    parties = [*history.owners, *(party for manifest in manifests for party in manifest.co_custodians)]
+    then = Checkpoint.verified(note, [party.log_key for party in parties], "earlier checkpoint")
+    proof = history.tree.consistency_proof(then.size, now.size) if 0 < then.size <= now.size else []
+    if then.origin != now.origin or not merkle.extends(then.root, then.size, now.root, now.size, proof):
+        raise CheckFailed(
+            f"The ledger did not grow from the earlier checkpoint of {then.size} entries: "
+            "it was rolled back or rewritten.",
+            "Keep both checkpoints: together they prove it.",
+        )
+    return then
+
+
+def _attestation(
+    history: History, position: int, entry: entries.Attested, attachment: Attachment | None
+) -> Verified:
+    _require(attachment, "Its attestation is missing.")
+    assert attachment
+    bundle = Bundle.parse(attachment.attestation)
+    _require(bundle.id == entry.attestation, "Its attestation is not the one that it names.")
+    run = None
+    if not isinstance(entry, entries.Public):
+        run = history.runs[entry.charge if isinstance(entry, entries.Finish) else position]
+    foreign_key = run and history.holdout(run.charge.holdout).custodian_key
+    attestation = verify_attestation(bundle, [foreign_key] if foreign_key else [history.owner.signing_key])
+    result = attestation.result
+    if run is None:
+        _require(isinstance(result, PublicResult), "Its attestation is a holdout's, with no charge.")
+    else:
+        stated = isinstance(result, Result) and (
+            (charge_of(attestation), result.status, result.manifest.id, result.agreement.id)
+            == (run.charge, run.status, run.manifest.bundle.id, run.agreement.bundle.id)
+        )
+        _require(stated, "Its attestation does not match the charge.")
+    if not (run and run.charge.terms.operator == "pilot"):
+        current = [party.signing_key for party in history.writers]
+        _require(attestation.signer in current, "Its attestation was signed by a key no longer in use.")
+    if isinstance(entry, entries.Import):
+        if attachment.proof:  # Of the pilot's ledger, not of this one.
+            verify_proof(attestation, Proof.parse(attachment.proof))
+    else:
+        head = verify_proof(attestation, Proof.parse(attachment.proof or b""))
+        _require(head == _head(history, position + 1), "Its proof is of another history.")
+    return attestation
+
+
+def _require_owner(history: History, trusted: set[bytes]) -> None:
+    """The ledger is the key's own, or a pilot's that holds nothing but this custodian's grants."""
+    if any(owner.signing_key in trusted for owner in history.owners):
+        return
+    granted = [
+        holdout.custodian_key in chain.custodian_keys(trusted, holdout.rotations, signing.verified)
+        for holdout in history.holdouts.values()
+    ]
+    if not granted or not all(granted) or history.public_runs:
+        raise CheckFailed(
+            "The ledger is not this key's, nor that of a pilot who ran only this custodian's holdouts.",
+            "Audit it with its owner's public key.",
+        )
+
+
+def _head(history: History, size: int) -> Checkpoint:
+    return Checkpoint(history.origin, size, history.tree.root(size))
+
+
+@contextmanager
+def _at(position: int) -> Iterator[None]:
+    try:
+        yield
+    except HarnessError as error:
+        raise CheckFailed(f"Line {position + 1} of the ledger fails. {error.cause}", _DISTRUST) from None
+    except (LookupError, ArithmeticError, ValueError):
+        raise CheckFailed(
+            f"Line {position + 1} of the ledger does not fit its holdout's task.", _DISTRUST
+        ) from None
+
+
+def _require(condition: object, fault: str) -> None:
+    if not condition:
+        raise CheckFailed(fault)

@@ -1,0 +1,156 @@
+"""A holdout's agreements and spend, as its ledger has them."""
+
+import datetime
+from dataclasses import dataclass, field
+
+from harness.disclosure.release import Level
+from harness.errors import Refused
+from harness.profile import Profile
+from harness.text import name_key
+from harness.trust.bundle import Bundle, Signed, Subject
+from harness.trust.entries import Charge
+from harness.trust.policy import plan_for, require_allowed
+from harness.trust.statements import Agreement, Disclosure, Manifest, Party, SelfRun, Terms
+
+
+@dataclass
+class Account:
+    """One organisation's standing with one holdout, over all its agreements."""
+
+    agreement: Signed[Agreement]
+    revoked: bool = False
+    spent: int = 0
+    """In a custodian's ledger, a pilot's whole budget counts from the day it is granted."""
+    runs: int = 0
+
+    @property
+    def left(self) -> int:
+        return max(0, self.agreement.predicate.budget_bits - self.spent)
+
+
+@dataclass
+class Holdout:
+    manifests: list[Signed[Manifest]]
+    accounts: dict[str, Account] = field(default_factory=dict)
+    retired: bool = False
+    granted: bool = False
+    """A pilot has had a copy, so the holdout backs no custodian-run board."""
+    custodian_key: bytes | None = None
+    """Set in a pilot's ledger alone, as are `rotations`."""
+    rotations: tuple[Bundle, ...] = ()
+
+    @property
+    def current(self) -> Signed[Manifest]:
+        return self.manifests[-1]
+
+    @property
+    def manifest(self) -> Manifest:
+        return self.current.predicate
+
+    @property
+    def spent(self) -> int:
+        return sum(account.spent for account in self.accounts.values())
+
+    @property
+    def left(self) -> int:
+        return max(0, self.manifest.policy.budget_bits - self.spent)
+
+    def account(self, organisation: str) -> Account:
+        if account := self.accounts.get(name_key(organisation)):
+            return account
+        raise Refused(
+            f"{organisation} has no agreement for the holdout {self.manifest.name}.",
+            "The custodian makes one with `harness agree`.",
+        )
+
+    def require_active(self) -> None:
+        if self.retired:
+            raise Refused(f"The holdout {self.manifest.name} is retired.", "Use another holdout.")
+
+    def require_ours(self) -> None:
+        self.require_active()
+        if self.custodian_key:
+            raise Refused(f"Only its custodian can do that to {self.manifest.name}.", "Ask the custodian.")
+
+    def admit(self, organisation: str, level: Level, sandbox: Profile, date: datetime.date) -> Account:
+        """Every condition of a run but its cost."""
+        self.require_active()
+        account = self.account(organisation)
+        agreement = account.agreement.predicate
+        if account.revoked:
+            raise Refused(
+                f"The agreement with {agreement.organisation} was revoked.",
+                "The custodian can make a new one with `harness agree`.",
+            )
+        if agreement.self_run and not self.custodian_key:
+            raise Refused(
+                f"{agreement.organisation} has a self-run agreement, and its budget is spent on its own machine.",
+                "Take its results in with `harness ledger import`.",
+            )
+        require_allowed(self.manifest, agreement, level, sandbox, date)
+        return account
+
+    def require_affordable(self, account: Account, bits: int) -> None:
+        agreement = account.agreement.predicate
+        if bits > account.left:
+            raise Refused(
+                f"This run costs {bits} bits, and {agreement.organisation} has {account.left} "
+                f"of its budget of {agreement.budget_bits} left.",
+                "The custodian can raise it with `harness agree --budget-bits`.",
+            )
+        # A pilot's bits were set aside in the custodian's ledger.
+        if not self.custodian_key:
+            self.require_left(bits, "This run costs")
+
+    def require_left(self, bits: int, what: str) -> None:
+        if bits > self.left:
+            raise Refused(
+                f"{what} {bits} bits, and the holdout {self.manifest.name} has {self.left} "
+                f"of its budget of {self.manifest.policy.budget_bits} left.",
+                "Seal a new holdout, or raise the budget with `harness reseal --budget-bits`.",
+            )
+
+    def next_charge(
+        self,
+        organisation: str,
+        level: Level,
+        image: Subject,
+        sandbox: Profile,
+        date: datetime.date,
+        version: str,
+    ) -> Charge:
+        """The one charge that may be entered for this run."""
+        account = self.admit(organisation, level, sandbox, date)
+        bits = plan_for(self.manifest, level).bits
+        self.require_affordable(account, bits)
+        terms = Terms(
+            organisation=account.agreement.predicate.organisation,
+            operator="pilot" if self.custodian_key else "custodian",
+            run=account.runs + 1,
+            runs_allowed=account.runs + account.left // bits,
+            date=date,
+            sandbox=sandbox,
+            harness_version=version,
+        )
+        return Charge(self.manifest.name, image, Disclosure(level=level, bits=bits), terms)
+
+    def next_self_run(self, organisation: str, pilot: Party) -> SelfRun:
+        """The terms of a grant, such that no renewal or new workspace lets bits be spent twice."""
+        bits = runs = 0
+        if account := self.accounts.get(name_key(organisation)):
+            bits, runs = account.spent, account.runs
+            earlier = account.agreement.predicate.self_run
+            if earlier and earlier.pilot.signing_key == pilot.signing_key:
+                # The same ledger goes on counting there.
+                bits, runs = earlier.carried_bits, earlier.carried_runs
+        return SelfRun(pilot=pilot, manifest=self.current.bundle.id, carried_bits=bits, carried_runs=runs)
+
+    def next_number(self, organisation: str) -> int:
+        account = self.accounts.get(name_key(organisation))
+        return account.agreement.predicate.number + 1 if account else 1
+
+    def enter(self, agreement: Signed[Agreement]) -> Account:
+        """Make this the organisation's agreement. Its spend stays."""
+        account = self.accounts.setdefault(name_key(agreement.predicate.organisation), Account(agreement))
+        account.agreement, account.revoked = agreement, False
+        return account

@@ -1,0 +1,225 @@
+"""The rules of a ledger, as a replay of its entries. The writer and the auditor run this same code."""
+
+import hashlib
+from dataclasses import dataclass
+
+from harness.errors import BadInput, CheckFailed, Refused
+from harness.text import excerpt, name_key
+from harness.trust import chain, entries
+from harness.trust.budgets import Holdout
+from harness.trust.bundle import Bundle, Signed
+from harness.trust.entries import Charge, Entry
+from harness.trust.merkle import Tree
+from harness.trust.statements import Agreement, Manifest, Party, Status
+
+
+@dataclass
+class Run:
+    """A charge, or a result that a pilot handed in."""
+
+    position: int
+    charge: Charge
+    manifest: Signed[Manifest]
+    agreement: Signed[Agreement]
+    status: Status = "void"
+    attested_at: int | None = None
+    """The position of the entry that names its attestation. None while it is unfinished."""
+
+
+class History:
+    def __init__(self, opener: chain.Opener = chain.on_trust) -> None:
+        self._open = opener
+        self.tree = Tree()
+        self.owners: list[Party] = []
+        """The owner's keys, oldest first."""
+        self.rotations: list[Bundle] = []
+        self.holdouts: dict[str, Holdout] = {}
+        self.runs: dict[int, Run] = {}
+        self.attestations: dict[str, int] = {}
+        """The position of each attestation's entry, by its id."""
+        self.public_runs: list[int] = []
+        self._grants: dict[str, tuple[Signed[Manifest], Signed[Agreement]]] = {}
+        self._imported: dict[tuple[str, str, bytes], dict[int, int]] = {}
+
+    @property
+    def owner(self) -> Party:
+        return self.owners[-1]
+
+    @property
+    def origin(self) -> str:
+        """The ledger's name in checkpoints. It comes from the first key, so it outlasts rotations."""
+        return "holdout-harness/" + hashlib.sha256(self.owners[0].signing_key).hexdigest()[:32]
+
+    @property
+    def writers(self) -> list[Party]:
+        """Who may sign a checkpoint now: the owner, and the co-custodians of the owner's holdouts."""
+        ours = (holdout for holdout in self.holdouts.values() if not holdout.custodian_key)
+        return [self.owner, *(party for holdout in ours for party in holdout.manifest.co_custodians)]
+
+    def holdout(self, name: str) -> Holdout:
+        if holdout := self.holdouts.get(name):
+            return holdout
+        known = f"It has: {', '.join(self.holdouts)}." if self.holdouts else "Seal one with `harness seal`."
+        raise BadInput(f"This workspace's ledger has no holdout called {excerpt(name)}.", known)
+
+    def unfinished(self, holdout: str, organisation: str) -> list[Run]:
+        return [run for run in self._runs_of(holdout, organisation) if run.attested_at is None]
+
+    def apply(self, line: bytes) -> Entry:
+        """Take in the next line, or raise. After a failure this object must be thrown away."""
+        entry = entries.from_line(line)
+        _require(
+            isinstance(entry, entries.Open) != bool(self.owners), "a ledger opens once, on its first line"
+        )
+        match entry:
+            case entries.Open():
+                self.owners.append(chain.open_card(entry.card, self._open).party)
+            case entries.Rotate():
+                outgoing, incoming = chain.open_rotation(entry.rotation, self._open)
+                _require(outgoing == self.owner.signing_key, "only the current key can be rotated")
+                self.owners.append(incoming)
+                self.rotations.append(entry.rotation)
+            case entries.Seal():
+                self._seal(self._open(entry.manifest, Manifest, [self.owner.signing_key]))
+            case entries.Agree():
+                self._agree(self._open(entry.agreement, Agreement, [self.owner.signing_key]))
+            case entries.Revoke():
+                self.holdout(entry.holdout).require_ours()
+                self.holdout(entry.holdout).account(entry.organisation).revoked = True
+            case entries.Retire():
+                self.holdout(entry.holdout).require_ours()
+                self.holdout(entry.holdout).retired = True
+            case entries.Accept():
+                self._accept(entry)
+            case entries.Charge():
+                self._charge(entry)
+            case entries.Finish():
+                run = self.runs.get(entry.charge)
+                _require(run and run.attested_at is None, "a result needs an unfinished charge")
+                assert run
+                run.status, run.attested_at = entry.status, len(self.tree)
+            case entries.Import():
+                self._import(entry)
+            case entries.Public():
+                self.public_runs.append(len(self.tree))
+        if isinstance(entry, entries.Attested):
+            _require(entry.attestation not in self.attestations, "an attestation is entered once")
+            self.attestations[entry.attestation] = len(self.tree)
+        self.tree.append(line)
+        return entry
+
+    def _runs_of(self, holdout: str, organisation: str) -> list[Run]:
+        key = name_key(organisation)
+        ours = (run for run in self.runs.values() if run.charge.holdout == holdout)
+        return [run for run in ours if name_key(run.charge.terms.organisation) == key]
+
+    def _seal(self, sealed: Signed[Manifest]) -> None:
+        manifest = sealed.predicate
+        _require(manifest.custodian == self.owner, "a manifest names the ledger's owner")
+        if holdout := self.holdouts.get(manifest.name):
+            holdout.require_ours()
+            before = holdout.manifest
+            follows = (manifest.lineage, manifest.revision) == (before.lineage, before.revision + 1)
+            _require(follows, "a holdout's name keeps its lineage, and revisions count up")
+            holdout.manifests.append(sealed)
+        else:
+            lineages = {holdout.manifest.lineage for holdout in self.holdouts.values()}
+            _require(
+                manifest.revision == 1 and manifest.lineage not in lineages, "a new name has a new lineage"
+            )
+            self.holdouts[manifest.name] = Holdout([sealed])
+
+    def _agree(self, agreed: Signed[Agreement]) -> None:
+        agreement = agreed.predicate
+        holdout = self.holdout(agreement.holdout)
+        holdout.require_ours()
+        _require(agreement.lineage == holdout.manifest.lineage, "an agreement names its holdout's lineage")
+        _require(agreement.number == holdout.next_number(agreement.organisation), "agreements count up")
+        if grant := agreement.self_run:
+            expected = holdout.next_self_run(agreement.organisation, grant.pilot)
+            _require(grant == expected, "a grant carries the earlier spend")
+        account = holdout.enter(agreed)
+        if grant:
+            holdout.require_left(account.left, "This grant sets aside")
+            account.spent += account.left
+            holdout.granted = True
+            self._grants[agreed.bundle.id] = holdout.current, agreed
+
+    def _accept(self, entry: entries.Accept) -> None:
+        keys = chain.custodian_keys([entry.custodian_key], entry.rotations, self._open)
+        sealed, agreed = chain.open_pair(entry.manifest, entry.agreement, keys, self._open)
+        name, agreement, grant = sealed.predicate.name, agreed.predicate, agreed.predicate.self_run
+        if not grant or grant.pilot not in self.owners:
+            raise BadInput(
+                "The agreement was not made for this workspace's keys.",
+                "Send keys/card.json to the custodian, for `harness agree --self-run`.",
+            )
+        holdout = self.holdouts.setdefault(name, Holdout([sealed], custodian_key=entry.custodian_key))
+        if holdout.custodian_key not in keys or holdout.manifest.lineage != agreement.lineage:
+            raise BadInput(f"This workspace has another holdout called {name}.", "Use a separate workspace.")
+        if agreement.number < holdout.next_number(agreement.organisation):
+            raise BadInput(
+                "This agreement, or a later one, was accepted before.", "Go on to `harness evaluate`."
+            )
+        if holdout.current.bundle.id != sealed.bundle.id:
+            holdout.manifests.append(sealed)
+        holdout.rotations, holdout.granted = entry.rotations, True
+        # Runs under the pilot's former keys are already inside what the grant carries.
+        ours = [
+            run.charge.disclosure.bits
+            for run in self._runs_of(name, agreement.organisation)
+            if chain.operators(run.manifest.predicate, run.agreement.predicate) == (grant.pilot,)
+        ]
+        account = holdout.enter(agreed)
+        account.spent = grant.carried_bits + sum(ours)
+        account.runs = max(account.runs, grant.carried_runs + len(ours))
+
+    def _charge(self, charge: Charge) -> None:
+        holdout, terms = self.holdout(charge.holdout), charge.terms
+        expected = holdout.next_charge(
+            terms.organisation,
+            charge.disclosure.level,
+            charge.image,
+            terms.sandbox,
+            terms.date,
+            terms.harness_version,
+        )
+        _require(charge == expected, "a charge has the next run number and its level's full cost")
+        account = holdout.account(terms.organisation)
+        account.spent += charge.disclosure.bits
+        account.runs += 1
+        self.runs[len(self.tree)] = Run(len(self.tree), charge, holdout.current, account.agreement)
+
+    def _import(self, entry: entries.Import) -> None:
+        if entry.agreement not in self._grants:
+            raise Refused(
+                "This ledger made no such self-run agreement.", "Import into the custodian's workspace."
+            )
+        sealed, agreed = self._grants[entry.agreement]
+        grant, terms = agreed.predicate.self_run, entry.charge.terms
+        assert grant
+        account = self.holdout(sealed.predicate.name).account(terms.organisation)
+        if account.revoked:
+            raise Refused(
+                f"The agreement with {terms.organisation} was revoked.", "Its results are not taken in."
+            )
+        pilot = (sealed.predicate.name, name_key(terms.organisation), grant.pilot.signing_key)
+        handed_in = self._imported.setdefault(pilot, {})
+        if terms.run in handed_in:
+            raise Refused(
+                f"Another result was already handed in as run {terms.run} of {terms.organisation}.",
+                "Audit the pilot's ledger: it may have been rolled back.",
+            )
+        handed_in[terms.run] = entry.charge.disclosure.bits
+        if grant.carried_bits + sum(handed_in.values()) > account.spent:
+            raise Refused(
+                f"The results of {terms.organisation} exceed its budget.", "Audit the pilot's ledger."
+            )
+        account.runs = max(account.runs, terms.run)
+        position = len(self.tree)
+        self.runs[position] = Run(position, entry.charge, sealed, agreed, entry.status, position)
+
+
+def _require(condition: object, rule: str) -> None:
+    if not condition:
+        raise CheckFailed(f"The entry breaks a rule of the ledger: {rule}.", "Do not rely on this ledger.")

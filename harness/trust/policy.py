@@ -1,0 +1,77 @@
+"""What a manifest and an agreement allow. The ledger asks before a run, and `verify` asks again after."""
+
+import datetime
+from typing import Any
+
+import msgspec
+
+from harness import tasks
+from harness.disclosure.derived import Interval
+from harness.disclosure.release import LEVELS, Counts, Level, Plan
+from harness.errors import BadInput, Refused
+from harness.profile import Profile
+from harness.tasks.base import AnyTask, Gates, Sizes
+from harness.trust.statements import MAX_BITS, Agreement, Manifest, Policy
+
+VOID = "The run is void: it was charged and not finished."
+
+
+def level_named(name: str) -> Level:
+    for level in LEVELS:
+        if level == name.strip().lower():
+            return level
+    raise BadInput(f"There is no level called {name!r}.", f"The levels are {', '.join(LEVELS)}.")
+
+
+def checked_bits(bits: int) -> int:
+    if not 0 <= bits <= MAX_BITS:
+        raise BadInput(f"A budget of {bits} bits is out of range.", f"Choose from 0 to {MAX_BITS}.")
+    return bits
+
+
+def plan_for(manifest: Manifest, level: Level) -> Plan:
+    return Plan.for_holdout(tasks.get(manifest.task).chains(manifest.sizes, level), level)
+
+
+def public_plan(task: AnyTask, sizes: Sizes) -> Plan:
+    return Plan.for_public_set(task.public_chains(sizes))
+
+
+def derived(task: AnyTask, counts: Counts, gates: Gates) -> tuple[dict[str, Interval], str | None]:
+    """A scored release's intervals, and why it is unranked if it is."""
+    return task.figures(counts), task.standing(counts, gates).unranked
+
+
+def public_derived(
+    task: AnyTask, counts: Counts, score: dict[str, Any]
+) -> tuple[dict[str, Interval], str | None]:
+    figures, unranked = derived(task, counts, task.gates)
+    return figures, "The judge left some answers ungraded." if score.get("ungraded") else unranked
+
+
+def profile_for(policy: Policy, *, isolate: bool, runtime: str | None, gpus: str | None) -> Profile:
+    """An operator can add to what the policy requires, and can't change its limits."""
+    return Profile(policy.limits, runtime or policy.runtime or "runc", isolate or policy.isolate, gpus)
+
+
+def require_allowed(
+    manifest: Manifest, agreement: Agreement, level: Level, sandbox: Profile, date: datetime.date
+) -> None:
+    policy = manifest.policy
+    if date > agreement.expires:
+        raise Refused(
+            f"The agreement with {agreement.organisation} expired on {agreement.expires}.",
+            "The custodian can renew it with `harness agree`.",
+        )
+    if level not in policy.levels:
+        raise Refused(
+            f"The holdout {manifest.name} does not allow the level {level}.",
+            f"Choose from: {', '.join(policy.levels)}.",
+        )
+    required = profile_for(policy, isolate=sandbox.isolate, runtime=sandbox.runtime, gpus=sandbox.gpus)
+    if sandbox != msgspec.structs.replace(required, runtime=policy.runtime or sandbox.runtime):
+        wanted = profile_for(policy, isolate=False, runtime=None, gpus=None)
+        raise Refused(
+            f"The sandbox is not the one that the policy of {manifest.name} requires ({wanted.describe()}).",
+            "Leave the sandbox options out, and the policy's apply.",
+        )

@@ -1,0 +1,106 @@
+"""ECDSA P-256 over DSSE. A public key is always its DER SubjectPublicKeyInfo."""
+
+import base64
+import hashlib
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+
+from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
+
+from harness.errors import BadInput, CheckFailed
+from harness.trust.bundle import (
+    Bundle,
+    P,
+    Predicate,
+    Signature,
+    Signed,
+    Subject,
+    payload_of,
+    pre_authentication,
+    unverified,
+)
+
+_ALGORITHM = ec.ECDSA(hashes.SHA256())
+
+
+def sign(key: ec.EllipticCurvePrivateKey, subject: Subject, predicate: Predicate) -> Bundle:
+    return sign_payload(key, payload_of(subject, predicate))
+
+
+def sign_payload(key: ec.EllipticCurvePrivateKey, payload: bytes) -> Bundle:
+    public = spki(key.public_key())
+    signature = Signature(fingerprint(public), key.sign(pre_authentication(payload), _ALGORITHM))
+    return Bundle.of(payload, hashlib.sha256(public).digest(), signature)
+
+
+def verified(bundle: Bundle, kind: type[P], keys: Iterable[bytes]) -> Signed[P]:
+    """The statement, if one of `keys` signed it and it is of this kind."""
+    signer(bundle, keys, kind.kind)
+    return unverified(bundle, kind)
+
+
+def signer(bundle: Bundle, keys: Iterable[bytes], what: str) -> bytes:
+    """Which of `keys` signed the bundle."""
+    hint = bundle.verification_material.public_key.hint
+    key = next((key for key in keys if hashlib.sha256(key).digest() == hint), None)
+    if key is None:
+        raise CheckFailed(
+            f"The {what} was not signed by this key or by one that it vouches for.",
+            "Check that you have the right custodian's public key.",
+        )
+    if not _is_valid(bundle, key):
+        raise CheckFailed(
+            f"The {what}'s signature does not match: it was changed after signing.", "Ask for a fresh copy."
+        )
+    return key
+
+
+def spki(key: ec.EllipticCurvePublicKey) -> bytes:
+    return key.public_bytes(Encoding.DER, PublicFormat.SubjectPublicKeyInfo)
+
+
+def to_pem(key: bytes) -> bytes:
+    return _load(key).public_bytes(Encoding.PEM, PublicFormat.SubjectPublicKeyInfo)
+
+
+def from_pem(text: bytes, source: str = "The key") -> list[bytes]:
+    """Every key in a PEM file. After a rotation, signing.pub holds the former keys too."""
+    try:
+        blocks = re.findall(rb"-----BEGIN PUBLIC KEY-----([^-]+)-----END PUBLIC KEY-----", text)
+        keys = [spki(_load(base64.b64decode(block))) for block in blocks]
+    except (ValueError, UnsupportedAlgorithm):
+        keys = []
+    if not keys:
+        raise BadInput(f"{source} is not a P-256 public key in PEM form.", "Use the custodian's signing.pub.")
+    return keys
+
+
+@lru_cache(maxsize=256)
+def fingerprint(key: bytes) -> str:
+    """As OpenSSH writes it. cosign accepts no other form of key id."""
+    point = _load(key).public_bytes(Encoding.X962, PublicFormat.UncompressedPoint)
+    blob = b"".join(len(part).to_bytes(4) + part for part in (b"ecdsa-sha2-nistp256", b"nistp256", point))
+    return "SHA256:" + base64.b64encode(hashlib.sha256(blob).digest()).decode().rstrip("=")
+
+
+# An audit meets the same manifest inside every attestation.
+@lru_cache(maxsize=64)
+def _is_valid(bundle: Bundle, key: bytes) -> bool:
+    [signature] = bundle.dsse_envelope.signatures
+    try:
+        _load(key).verify(signature.sig, bundle.dsse_envelope.signed_bytes, _ALGORITHM)
+    except (InvalidSignature, ValueError, UnsupportedAlgorithm):
+        return False
+    return signature.keyid == fingerprint(key)
+
+
+@lru_cache(maxsize=256)
+def _load(key: bytes) -> ec.EllipticCurvePublicKey:
+    loaded = serialization.load_der_public_key(key)
+    if not isinstance(loaded, ec.EllipticCurvePublicKey) or not isinstance(loaded.curve, ec.SECP256R1):
+        raise ValueError("not a P-256 key")
+    return loaded
