@@ -3,19 +3,57 @@
 Each command of the command line is one function here. They load on first use, to keep start-up short.
 """
 
-from importlib import import_module
 from typing import TYPE_CHECKING
 
-from harness.errors import BadInput, CheckFailed, HarnessError, NotReady, Refused
-from harness.version import VERSION as __version__
+from harness.errors import BadInput as BadInput
+from harness.errors import CheckFailed as CheckFailed
+from harness.errors import HarnessError as HarnessError
+from harness.errors import NotReady as NotReady
+from harness.errors import Refused as Refused
+from harness.version import VERSION
 
-__all__ = ["BadInput", "CheckFailed", "HarnessError", "NotReady", "Refused", "__version__"]
+__version__ = VERSION
 
-_HOMES: dict[str, str] = {}
+# Where each public name lives. A test keeps this in step with `_names`, which type checkers read.
+_HOMES = {
+    "api.agreements": ("accept", "agree", "revoke"),
+    "api.attest": ("attest",),
+    "api.audit": ("audit",),
+    "api.custody": ("init", "rotate", "share"),
+    "api.demo": ("demo",),
+    "api.doctor": ("doctor",),
+    "api.evaluate": ("evaluate",),
+    "api.evidence": ("evidence",),
+    "api.fixture_tools": (
+        "check_fixtures",
+        "export_fixtures",
+        "import_fixtures",
+        "review_fixtures",
+        "split_fixtures",
+    ),
+    "api.launch": ("Placement",),
+    "api.ledger": ("export_attestation", "import_attestation", "list_ledger", "void_run"),
+    "api.publish": ("publish",),
+    "api.run": ("run",),
+    "api.sealing": ("Rules", "reseal", "retire", "seal"),
+    "api.verify": ("verify",),
+    "fixtures.read": ("read_fixtures",),
+    "profile": ("Limits",),
+    "sandbox.build": ("build",),
+    "workspace": ("Workspace",),
+}
 
-if not TYPE_CHECKING:
+if TYPE_CHECKING:
+    from harness._names import *  # noqa: F403
+else:
 
     def __getattr__(name):
-        if name not in _HOMES:
-            raise AttributeError(f"module 'harness' has no attribute {name!r}")
-        return getattr(import_module(f"harness.{_HOMES[name]}"), name)
+        from importlib import import_module
+
+        for home, names in _HOMES.items():
+            if name in names:
+                return getattr(import_module(f"harness.{home}"), name)
+        raise AttributeError(f"module 'harness' has no attribute {name!r}")
+
+    def __dir__():
+        return [*globals(), *(name for names in _HOMES.values() for name in names)]

@@ -1,4 +1,56 @@
+import fcntl
+import hashlib
+import os
+import tempfile
+from pathlib import Path
+
+import pytest
 from hypothesis import settings
+
+import harness
+from harness.sandbox.engine import connect
+from harness.sandbox.images import find
+from support import PUPPET, need
 
 settings.register_profile("quick", derandomize=True, max_examples=100, deadline=None, database=None)
 settings.load_profile("quick")
+
+for name in [name for name in os.environ if name.startswith("HARNESS_")]:
+    del os.environ[name]
+
+
+@pytest.fixture(scope="session")
+def engine():
+    try:
+        return connect()
+    except harness.NotReady:
+        return need(None, "a Docker engine")
+
+
+@pytest.fixture(scope="session")
+def build_image(engine):
+    """Build a folder and return its tag. The tag follows the content, so an unchanged folder is built once."""
+
+    def build(folder, base=None):
+        content = hashlib.sha256(repr(base).encode())
+        for path in sorted(Path(folder).rglob("*")):
+            if path.is_file() and "__pycache__" not in path.parts:
+                content.update(f"{path.relative_to(folder)} {path.stat().st_size}\n".encode())
+                with path.open("rb") as stream:
+                    content.update(hashlib.file_digest(stream, "sha256").digest())
+        tag = f"holdout-harness-test:{content.hexdigest()[:16]}"
+        if not find(engine, tag):
+            # Two workers building one tag at once would leave it moving under a test.
+            with open(Path(tempfile.gettempdir()) / f"{tag}.{os.getuid()}.lock", "w") as lock:
+                fcntl.flock(lock, fcntl.LOCK_EX)
+                if not find(engine, tag):
+                    harness.build(folder, tag, base=base)
+        return tag
+
+    return build
+
+
+@pytest.fixture(scope="session")
+def puppet(build_image):
+    """The image of tests/support/puppet."""
+    return build_image(PUPPET)

@@ -20,10 +20,12 @@ ROLES = {
     "team": ("build", "run", "score", "compare"),
     "pages": ("report",),
     "fixtures": ("fixtures",),
-    "generate": ("generate",),
+    "generate": ("generate", "kappa"),
     "custodian": ("init", "seal", "reseal", "agree", "revoke", "retire", "rotate", "share", "evidence"),
-    "operator": ("accept", "evaluate", "attest", "ledger", "publish"),
-    "auditor": ("verify", "audit"),
+    "operator": ("accept", "evaluate", "attest"),
+    "ledger": ("ledger",),
+    "publish": ("publish", "audit"),
+    "auditor": ("verify",),
 }
 
 

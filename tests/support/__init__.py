@@ -1,13 +1,23 @@
 """What the tests share: real parts, the command line, and made-up fixtures."""
 
+import hashlib
 import json
 import os
+import random
+import shlex
 import shutil
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
+
+import harness
+from harness.api.results import enter_result
+from harness.trust import policy
+from harness.trust.bundle import Subject
+from harness.trust.statements import today
 
 ROOT = Path(__file__).parents[2]
 
@@ -58,3 +68,63 @@ def cli_json(*args, **options):
 def write_jsonl(path, rows):
     path.write_text("".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows), encoding="utf-8")
     return path
+
+
+PUPPET = Path(__file__).parent / "puppet"
+PUPPET_COMMAND = shlex.join([sys.executable, "-S", str(PUPPET / "puppet.py")])
+
+
+def fixture_row(number, expected, orders=None):
+    """A made-up fixture, unlike any other. The puppet gets it right unless `orders` say otherwise."""
+    words = " ".join(f"w{word:x}" for word in random.Random(number).sample(range(1 << 20), 12))
+    return {
+        "id": f"f{number}",
+        "answer": f"{words} {orders or f'[say {expected}]'}",
+        "context": "What does the source say?",
+        "expected_verdict": expected,
+        "expected_flags": [],
+        "category": "policy",
+    }
+
+
+def fixture_rows(failing=40, passing=40, warning=0, false_passes=0, start=0):
+    """Rows for a holdout, of which the puppet passes the first `false_passes` wrongly."""
+    expected = ["fail"] * failing + ["pass"] * passing + ["warn"] * warning
+    return [
+        fixture_row(start + at, verdict, "[say pass]" if at < false_passes else None)
+        for at, verdict in enumerate(expected)
+    ]
+
+
+def make_workspace(folder, rows=None, *, name="main", org="Acme", budget_bits=None, **rules):
+    """A custodian's workspace with keys (no passphrase), one holdout and one agreement."""
+    folder.mkdir(parents=True, exist_ok=True)
+    workspace = harness.Workspace(folder)
+    harness.init("Test custodian", locked=False, workspace=workspace)
+    source = write_jsonl(folder / "plaintext.jsonl", rows or fixture_rows())
+    rules = harness.Rules(**{"budget_bits": 1_000_000, **rules})
+    harness.seal(source, name=name, rules=rules, workspace=workspace)
+    source.unlink()
+    harness.agree(org, holdout=name, budget_bits=budget_bits or 100_000, workspace=workspace)
+    return workspace
+
+
+def enter_run(
+    workspace, counts=(), *, holdout="main", org="Acme", level="standard", image="acme:1", status="scored"
+):
+    """Charge and sign a result with these exact `counts` and no container, and return its attestation.
+
+    `status` "void" closes the run as void, and None leaves it unfinished.
+    """
+    subject = Subject.of(image, hashlib.sha256(image.encode()).hexdigest())
+    with workspace.ledger() as ledger, ledger.write(workspace.keyring()) as writer:
+        target = writer.history.holdout(holdout)
+        profile = policy.profile_for(target.manifest.policy, isolate=False, runtime=None, gpus=None)
+        position = writer.append(
+            target.next_charge(org, level, subject, profile, today(), harness.__version__)
+        )
+        if status:
+            release = policy.plan_for(target.manifest, level).release(Counter(dict(counts)))
+            return enter_result(
+                writer, writer.history.runs[position], release if status == "scored" else None
+            )[1]

@@ -1,0 +1,35 @@
+"""The public names, for type checkers and editors. At run time `harness` loads each on first use."""
+
+from harness.api.agreements import accept as accept
+from harness.api.agreements import agree as agree
+from harness.api.agreements import revoke as revoke
+from harness.api.attest import attest as attest
+from harness.api.audit import audit as audit
+from harness.api.custody import init as init
+from harness.api.custody import rotate as rotate
+from harness.api.custody import share as share
+from harness.api.demo import demo as demo
+from harness.api.doctor import doctor as doctor
+from harness.api.evaluate import evaluate as evaluate
+from harness.api.evidence import evidence as evidence
+from harness.api.fixture_tools import check_fixtures as check_fixtures
+from harness.api.fixture_tools import export_fixtures as export_fixtures
+from harness.api.fixture_tools import import_fixtures as import_fixtures
+from harness.api.fixture_tools import review_fixtures as review_fixtures
+from harness.api.fixture_tools import split_fixtures as split_fixtures
+from harness.api.launch import Placement as Placement
+from harness.api.ledger import export_attestation as export_attestation
+from harness.api.ledger import import_attestation as import_attestation
+from harness.api.ledger import list_ledger as list_ledger
+from harness.api.ledger import void_run as void_run
+from harness.api.publish import publish as publish
+from harness.api.run import run as run
+from harness.api.sealing import Rules as Rules
+from harness.api.sealing import reseal as reseal
+from harness.api.sealing import retire as retire
+from harness.api.sealing import seal as seal
+from harness.api.verify import verify as verify
+from harness.fixtures.read import read_fixtures as read_fixtures
+from harness.profile import Limits as Limits
+from harness.sandbox.build import build as build
+from harness.workspace import Workspace as Workspace

@@ -1,0 +1,135 @@
+"""An organisation's right to runs: `agree`, `revoke`, and a pilot's `accept`."""
+
+import datetime
+import hashlib
+from pathlib import Path
+
+from msgspec import Struct
+
+from harness import files
+from harness.api.custody import read_card
+from harness.api.revisions import plaintext_of
+from harness.api.verify import read_keys
+from harness.disclosure.release import default_organisation_bits
+from harness.errors import BadInput
+from harness.holdout import folder, sealed
+from harness.holdout.keys import encrypt
+from harness.holdout.secrecy import guarded
+from harness.text import clean_name, name_key
+from harness.trust import chain, entries, signing
+from harness.trust.budgets import Holdout
+from harness.trust.bundle import Bundle, Subject, decode
+from harness.trust.policy import checked_bits, plan_for
+from harness.trust.statements import Agreement, today
+from harness.workspace import Where, Workspace
+
+DEFAULT_TERM = datetime.timedelta(days=365)
+_AGREEMENT, _ROTATIONS, _COPY = "agreement.json", "rotations.json", "holdout.age"
+
+
+class Agreed(Struct, frozen=True):
+    agreement: Agreement
+    bits_left: int
+    runs_left: int
+    """At the standard level."""
+
+
+@guarded
+def agree(
+    org: str,
+    *,
+    holdout: str,
+    budget_bits: int | None = None,
+    expires: datetime.date | None = None,
+    self_run: files.StrPath | None = None,
+    out: files.StrPath | None = None,
+    workspace: Where = None,
+) -> Agreed:
+    """Sign an agreement. A renewal keeps the spend, and the budget unless a new one is given.
+
+    With `self_run`, a pilot's card, the folder `out` gets a copy of the holdout for that pilot.
+    """
+    ws, organisation = Workspace.of(workspace), clean_name(org)
+    if (self_run is None) != (out is None):
+        raise BadInput(
+            "--self-run and --out go together.", "Give both for a pilot's own machine, or neither."
+        )
+    if expires and expires < today():
+        raise BadInput(f"The date {expires} is in the past.", "Choose a later one, or use `harness revoke`.")
+    pilot = read_card(self_run) if self_run else None
+    package = files.make_empty_folder(out) if out else None
+    with ws.ledger() as ledger, ledger.write(ws.keyring()) as writer:
+        target = writer.history.holdout(holdout)
+        target.require_ours()
+        manifest, subject, copy = target.manifest, target.current.subject, b""
+        cost = plan_for(manifest, "standard").bits
+        budget = default_organisation_bits(manifest.fixtures, cost)
+        if earlier := target.accounts.get(name_key(organisation)):
+            organisation, budget = (
+                earlier.agreement.predicate.organisation,
+                earlier.agreement.predicate.budget_bits,
+            )
+        if pilot:
+            copy = encrypt(plaintext_of(ws, writer, target), [pilot, *manifest.holders])
+            subject = Subject.of(_COPY, hashlib.sha256(copy).hexdigest())
+        agreement = Agreement(
+            holdout=holdout,
+            lineage=manifest.lineage,
+            organisation=organisation,
+            number=target.next_number(organisation),
+            budget_bits=budget if budget_bits is None else checked_bits(budget_bits),
+            date=today(),
+            expires=expires or today() + DEFAULT_TERM,
+            self_run=target.next_self_run(organisation, pilot) if pilot else None,
+        )
+        bundle = writer.owner_keys.sign(subject, agreement)
+        writer.append(entries.Agree(bundle))
+        if package:
+            files.check_writable(package / _COPY)
+    # Only now: no copy exists that the ledger does not know of.
+    if package:
+        rotations = b",".join(rotation.to_bytes() for rotation in writer.history.rotations)
+        files.create(package / _COPY, copy)
+        files.create(package / folder.MANIFEST, target.current.bundle.to_bytes())
+        files.create(package / _ROTATIONS, b"[%b]\n" % rotations)
+        files.create(package / _AGREEMENT, bundle.to_bytes())
+    return _agreed(target, organisation)
+
+
+@guarded
+def revoke(org: str, *, holdout: str, workspace: Where = None) -> None:
+    """Stop an organisation's runs. A copy on a pilot's machine can't be recalled, but its results are refused."""
+    ws = Workspace.of(workspace)
+    with ws.ledger() as ledger, ledger.write(ws.keyring()) as writer:
+        organisation = writer.history.holdout(holdout).account(org).agreement.predicate.organisation
+        writer.append_as_owner(entries.Revoke(holdout, organisation, today()))
+
+
+@guarded
+def accept(package: files.StrPath, *, key: files.StrPath, workspace: Where = None) -> Agreed:
+    """Take in the folder that the custodian's `agree --self-run` wrote, checked against their public key."""
+    ws, source = Workspace.of(workspace), Path(package)
+    manifest, agreement = (Bundle.parse(files.read(source / name)) for name in (folder.MANIFEST, _AGREEMENT))
+    rotations = decode(files.read(source / _ROTATIONS), tuple[Bundle, ...], "list of key rotations")
+    keys = chain.custodian_keys(read_keys(key), rotations, signing.verified)
+    described, agreed = chain.open_pair(manifest, agreement, keys, signing.verified)
+    name, sha256 = described.predicate.name, agreed.subject.digest.sha256
+    with ws.ledger() as ledger, ledger.write(ws.keyring()) as writer:
+        writer.append(
+            entries.Accept(signing.signer(agreement, keys, "agreement"), manifest, agreement, rotations)
+        )
+        copy = sealed.Ciphertext(source / _COPY, sha256, described.predicate.plaintext_hmac)
+        sealed.open_plaintext(copy, writer.keyring.identities)
+        with files.reading(copy.path) as stream:
+            folder.store(ws.holdout_folder(name), stream.read(), sha256)
+    holdout = writer.history.holdout(name)
+    folder.tidy(ws.holdout_folder(name), holdout)
+    return _agreed(holdout, agreed.predicate.organisation)
+
+
+def _agreed(holdout: Holdout, organisation: str) -> Agreed:
+    account = holdout.account(organisation)
+    agreement, left = account.agreement.predicate, account.left
+    if agreement.self_run and not holdout.custodian_key:
+        left = max(0, agreement.budget_bits - agreement.self_run.carried_bits)
+    return Agreed(agreement, left, left // plan_for(holdout.manifest, "standard").bits)

@@ -1,0 +1,127 @@
+"""Keys and who holds them: `init`, `rotate` and `share`."""
+
+from pathlib import Path
+
+from msgspec import Struct
+
+from harness import files
+from harness.api.revisions import reencrypt
+from harness.errors import BadInput, CheckFailed, Refused
+from harness.holdout import folder
+from harness.holdout.keys import Keyring, KeySet, key_subject
+from harness.holdout.progress import Progress
+from harness.holdout.secrecy import forbid_dumps, guarded
+from harness.ledger.store import Ledger
+from harness.text import clean_name
+from harness.trust import chain, entries, signing
+from harness.trust.bundle import Bundle
+from harness.trust.history import History
+from harness.trust.statements import Manifest, Party, Rotation, today
+from harness.workspace import Where, Workspace
+
+_GITIGNORE = b"# Private keys stay out of git.\nidentity.*\n"
+
+
+class Identity(Struct, frozen=True):
+    name: str
+    fingerprint: str
+    public_key: Path
+    card: Path
+    private_keys: Path
+
+
+@guarded
+def init(name: str = "Custodian", *, locked: bool = True, workspace: Where = None) -> Identity:
+    """Make a workspace's keys and its ledger. With `locked`, the keys need the workspace's passphrase."""
+    ws = Workspace.of(workspace)
+    for path in (ws.locked_keys, ws.unlocked_keys, ws.public_key, ws.card, ws.ledger_file):
+        if path.exists():
+            raise BadInput(
+                f"{path} already exists and will not be overwritten.",
+                "Use this workspace as it is, or start another with --workspace.",
+            )
+    forbid_dumps()
+    keys = KeySet.generate(clean_name(name, "workspace"))
+    keyring = Keyring((keys,))
+    ws.store_keys(keyring, locked=locked, write=files.create)
+    files.create(ws.public_key, signing.to_pem(keys.party.signing_key))
+    files.create(ws.card, keys.card().to_bytes())
+    if not (ws.keys / ".gitignore").exists():
+        files.create(ws.keys / ".gitignore", _GITIGNORE)
+    Ledger.create(ws.ledger_file, keyring)
+    return _identity(ws, keys.party)
+
+
+@guarded
+def rotate(*, workspace: Where = None) -> Identity:
+    """Replace every key, and re-encrypt the active holdouts. Budgets and attestations carry on."""
+    ws = Workspace.of(workspace)
+    with ws.ledger() as ledger:
+        ws.keyring()  # Any prompt comes before the ledger is locked.
+        with ledger.write(ws.keyring()) as writer:
+            history, outgoing = writer.history, writer.owner_keys
+            _require_no_live_run(ws, history)
+            incoming = KeySet.generate(outgoing.name)
+            # The file only gains keys, and does so first: whatever the ledger ends up naming is in it.
+            writer.keyring = Keyring((*writer.keyring.sets, incoming))
+            ws.store_keys(writer.keyring, locked=ws.locked_keys.exists(), write=files.replace)
+            card = incoming.card(replaces=outgoing.party)
+            rotation = outgoing.sign(key_subject(incoming.party), Rotation(card=card, date=today()))
+            writer.append(entries.Rotate(rotation))
+            active = [h for h in history.holdouts.values() if not h.retired and not h.custodian_key]
+            for holdout in active:
+                reencrypt(ws, writer, holdout, holdout.manifest.co_custodians)
+    # The newest key comes first, because openssl and cosign read only that one.
+    files.replace(
+        ws.public_key, b"".join(signing.to_pem(party.signing_key) for party in history.owners[::-1])
+    )
+    files.replace(ws.card, card.to_bytes())
+    for holdout in active:
+        folder.tidy(ws.holdout_folder(holdout.manifest.name), holdout)
+    return _identity(ws, incoming.party)
+
+
+@guarded
+def share(card: files.StrPath, *, holdout: str, remove: bool = False, workspace: Where = None) -> Manifest:
+    """Add or remove a co-custodian, who can open the holdout and evaluate on it in this workspace."""
+    ws, party = Workspace.of(workspace), read_card(card)
+    with ws.ledger() as ledger, ledger.write(ws.keyring()) as writer:
+        shared = writer.history.holdout(holdout)
+        shared.require_ours()
+        others = tuple(other for other in shared.manifest.co_custodians if other != party)
+        if remove:
+            if party not in shared.manifest.co_custodians:
+                raise BadInput(f"{party.name} is not a co-custodian of {holdout}.", "Check the card.")
+            _require_no_live_run(ws, writer.history)
+        elif party in shared.manifest.holders:
+            raise BadInput(f"{party.name} already holds {holdout}.", "Nothing more is needed.")
+        reencrypt(ws, writer, shared, others if remove else (*others, party))
+    folder.tidy(ws.holdout_folder(holdout), shared)
+    return shared.manifest
+
+
+def read_card(path: files.StrPath) -> Party:
+    try:
+        party = chain.open_card(Bundle.parse(files.read(path)), signing.verified).party
+    except CheckFailed as error:
+        raise BadInput(
+            f"{path} is not a valid card. {error.cause}", "Ask for their keys/card.json."
+        ) from None
+    clean_name(party.name, "card")
+    return party
+
+
+def _require_no_live_run(ws: Workspace, history: History) -> None:
+    for run in history.runs.values():
+        if run.attested_at is None:
+            progress = Progress.claim(ws.progress_file(run.position))
+            if progress is None:
+                raise Refused(
+                    "An evaluation is running, and could not sign its result.", "Wait until it ends."
+                )
+            progress.close()
+
+
+def _identity(ws: Workspace, party: Party) -> Identity:
+    private = ws.locked_keys if ws.locked_keys.exists() else ws.unlocked_keys
+    return Identity(party.name, signing.fingerprint(party.signing_key), ws.public_key, ws.card, private)

@@ -1,0 +1,110 @@
+"""`demo`: the whole story, in a throwaway workspace."""
+
+import shlex
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from harness import files, shipped, tasks
+from harness.api.agreements import agree
+from harness.api.custody import init
+from harness.api.evaluate import evaluate
+from harness.api.run import run
+from harness.api.sealing import seal
+from harness.api.verify import verify
+from harness.errors import CheckFailed, NotReady
+from harness.fixtures.read import FixtureSet
+from harness.holdout import sample
+from harness.report import custody
+from harness.report.attestation import findings, summary
+from harness.report.terminal import render
+from harness.sandbox.build import build
+from harness.sandbox.engine import connect
+from harness.tasks.base import Score
+from harness.trust.bundle import Bundle
+from harness.workspace import Workspace
+
+IMAGE = "holdout-harness-baseline:demo"
+ORG = "Sample team"
+HOLDOUT = "sample"
+
+Narrator = Callable[[str], None]
+
+
+class Demo(Struct, frozen=True):
+    public: Score
+    missing: str | None = None
+    """Why only the public half ran, if so."""
+    workspace: Path | None = None
+    attestation: Path | None = None
+    key: Path | None = None
+    tampered_refused: str | None = None
+
+
+def demo(out: files.StrPath | None = None, *, narrate: Narrator = lambda _: None) -> Demo:
+    """`out` is a new folder for the workspace; by default, a temporary one that is left for you to look at."""
+    folder = files.make_empty_folder(out) if out else None
+    try:
+        connect(allow_remote=False).close()
+    except NotReady as error:
+        narrate("== No Docker engine: running the baseline verifier on the public set as a local command")
+        command = shlex.join([sys.executable, str(shipped.IMAGES / "baseline" / "verifier.py")])
+        public = _show_public(run(command=command).score, narrate)
+        narrate(f"\nThe holdout half was left out: a holdout never runs outside the sandbox.\n{error}")
+        return Demo(public, missing=str(error))
+
+    narrate(f"== A team builds its verifier as {IMAGE}, and scores it on the public set")
+    public = _show_public(run(build(shipped.IMAGES / "baseline", IMAGE)).score, narrate)
+
+    folder = folder or Path(tempfile.mkdtemp(prefix="harness-demo-"))
+    ws = Workspace(folder, keys=folder / "keys")
+    narrate("\n== A custodian makes keys, seals the sample holdout and signs an agreement")
+    init("Sample custodian", locked=False, workspace=ws)
+    narrate(custody.sealed_text(seal(_sample_set(), name=HOLDOUT, workspace=ws), None))
+    narrate(custody.agreed_text(agree(ORG, holdout=HOLDOUT, workspace=ws)))
+
+    narrate("\n== The custodian evaluates the image in the sandbox, and signs the result")
+    attestation = folder / "sample-attestation.json"
+    narrate(summary(evaluate(IMAGE, holdout=HOLDOUT, org=ORG, out=attestation, workspace=ws)))
+
+    narrate("\n== An auditor verifies it with the custodian's public key")
+    proven = verify(attestation, key=ws.public_key, image=IMAGE)
+    narrate(findings(proven.attestation, proven.checkpoint, proven.image))
+
+    narrate("\n== Someone edits the false passes down to zero")
+    refusal = _tamper(attestation, folder / "sample-tampered.json", ws.public_key)
+    narrate(f"Refused. {refusal}")
+
+    narrate(f"\nEverything is in {folder}. Try:\n  harness verify {attestation} --key {ws.public_key}")
+    return Demo(public, None, folder, attestation, ws.public_key, refusal)
+
+
+def _show_public(score: Score, narrate: Narrator) -> Score:
+    narrate(render(tasks.get(score["task"]).views(score)[:2]))
+    narrate("\nThe baseline checks only the form of citations, so most faulty answers get past it.")
+    return score
+
+
+def _sample_set() -> FixtureSet:
+    fixtures = sample.open_sample()
+    lines = list(range(1, len(fixtures) + 1))
+    return FixtureSet(tasks.get(sample.TASK), fixtures, shipped.SAMPLE_HOLDOUT, lines, "line", {})
+
+
+def _tamper(original: Path, copy: Path, key: Path) -> str:
+    """Write an edited copy, and return why `verify` refuses it."""
+    bundle = Bundle.parse(files.read(original))
+    statement = msgspec.json.decode(bundle.dsse_envelope.payload)
+    statement["predicate"]["counts"]["false_pass"] |= {"low": 0, "high": 0}
+    edited = replace(bundle.dsse_envelope, payload=msgspec.json.encode(statement))
+    files.create(copy, replace(bundle, dsse_envelope=edited).to_bytes())
+    try:
+        verify(copy, key=key)
+    except CheckFailed as error:
+        return error.cause
+    raise CheckFailed("A tampered attestation was accepted.", "Please report this.")

@@ -1,0 +1,100 @@
+"""`doctor`: is this machine fit to run a holdout?"""
+
+import shutil
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
+
+from harness.errors import HarnessError
+from harness.files import MIB
+from harness.profile import Limits
+from harness.sandbox import cleanup
+from harness.sandbox.engine import connect, engine_errors, require_fit_for_holdout
+from harness.workspace import Where, Workspace
+
+_ENOUGH_DISK = 100 * MIB
+_LIMITS = {"MemoryLimit": "memory", "SwapLimit": "swap", "CpuCfsQuota": "CPU", "PidsLimit": "process"}
+
+
+class Finding(Struct, frozen=True):
+    name: str
+    status: Literal["ok", "warn", "fail"]
+    detail: str
+
+
+class Diagnosis(Struct, frozen=True):
+    ready: bool
+    checks: list[Finding]
+
+
+def doctor(*, workspace: Where = None) -> Diagnosis:
+    checks = [*_engine(), *_kernel(Path("/proc")), *_workspace(Workspace.of(workspace))]
+    return Diagnosis(all(check.status != "fail" for check in checks), checks)
+
+
+def _engine() -> Iterator[Finding]:
+    try:
+        engine = connect(allow_remote=False)
+        require_fit_for_holdout(engine)
+        with engine_errors("describe itself"):
+            info = engine.info()
+        swept = cleanup.sweep(engine)
+    except HarnessError as error:
+        yield Finding("engine", "fail", str(error))
+        return
+    if info["OSType"] != "linux":
+        yield Finding("engine", "fail", "Docker runs Windows containers. Switch it to Linux containers.")
+        return
+    yield Finding("engine", "ok", f"Docker {info['ServerVersion']} on a local socket, with seccomp.")
+    if missing := [name for key, name in _LIMITS.items() if not info.get(key)]:
+        yield Finding("limits", "fail", f"The engine can't limit {', '.join(missing)}. Enable those cgroups.")
+    elif info["MemTotal"] < Limits().memory_mb * MIB:
+        yield Finding(
+            "limits", "warn", "The engine has less memory than a container's default. Seal with --memory."
+        )
+    else:
+        yield Finding("limits", "ok", "Memory, swap, CPU and process limits are enforced.")
+    yield Finding("runtimes", "ok", ", ".join(sorted(info.get("Runtimes") or ())))
+    yield Finding("containers", "ok", f"Removed {swept} abandoned." if swept else "None is abandoned.")
+
+
+def _kernel(proc: Path) -> Iterator[Finding]:
+    if sys.platform != "linux":
+        yield Finding("kernel", "warn", "The engine's core dumps and swap can't be seen from this system.")
+        return
+    if (proc / "sys/kernel/core_pattern").read_text().startswith("|"):
+        yield Finding(
+            "core dumps",
+            "warn",
+            "core_pattern pipes dumps to a program, whatever a container's core limit, so a crashing "
+            "verifier could leave fixtures on disk. Run `sysctl kernel.core_pattern=core`.",
+        )
+    else:
+        yield Finding("core dumps", "ok", "core_pattern is not a pipe, so the core limit of 0 holds.")
+    if (proc / "swaps").read_text().splitlines()[1:]:
+        yield Finding(
+            "swap",
+            "warn",
+            "Swap is on, so memory and tmpfs can reach the disk. Encrypt it, or run `swapoff -a`.",
+        )
+    else:
+        yield Finding("swap", "ok", "Swap is off.")
+
+
+def _workspace(ws: Workspace) -> Iterator[Finding]:
+    if not ws.ledger_file.exists():
+        yield Finding("workspace", "ok", "There is none here; `harness init` makes one.")
+        return
+    try:
+        with ws.ledger() as ledger:
+            history = ledger.read()
+        yield Finding("ledger", "ok", f"{len(history.tree)} entries, owned by {history.owner.name}.")
+    except HarnessError as error:
+        yield Finding("ledger", "fail", str(error))
+    if ws.unlocked_keys.exists():
+        yield Finding("keys", "warn", f"{ws.unlocked_keys} has no passphrase. Keep it on an encrypted disk.")
+    free = shutil.disk_usage(ws.ledger_file).free
+    yield Finding("disk", "ok" if free >= _ENOUGH_DISK else "fail", f"{free // MIB} MiB free for the ledger.")

@@ -1,0 +1,92 @@
+"""`evidence`: the exact figures behind the releases, for the holdout's custodians alone."""
+
+from collections import Counter
+from typing import Any
+
+from msgspec import Struct
+
+from harness import tasks
+from harness.api.sitting import hold_out
+from harness.errors import BadInput, Refused
+from harness.holdout import folder, sealed
+from harness.holdout.evidence import open_evidence
+from harness.holdout.secrecy import guarded
+from harness.tasks.base import Score
+from harness.workspace import Where, Workspace
+
+MIN_VERIFIERS = 2
+
+
+class ExactRun(Struct, frozen=True):
+    organisation: str
+    run: int
+    image: str
+    faults: dict[str, int]
+    score: Score
+
+
+class Suspect(Struct, frozen=True):
+    """A fixture that every verifier that answered it got wrong: its label is worth a second look."""
+
+    id: str
+    group: str
+    expected: str
+    got: dict[str, int]
+
+
+class Exact(Struct, frozen=True):
+    holdout: str
+    edition: int
+    task: str
+    runs: list[ExactRun]
+    verifiers: int
+    """Distinct images. With fewer than two, there are no suspects."""
+    suspects: list[Suspect]
+    unreadable: int
+    """Runs from before these keys held the holdout."""
+
+
+@guarded
+def evidence(holdout: str, *, edition: int | None = None, workspace: Where = None) -> Exact:
+    """Exact tables for one edition's runs. Passing any of it to a team is outside the disclosure bound."""
+    ws = Workspace.of(workspace)
+    with ws.ledger() as ledger:
+        history, keyring = ledger.read(), ws.keyring()
+        target = history.holdout(holdout)
+        editions = {manifest.predicate.edition: manifest for manifest in target.manifests}
+        signed = editions.get(target.manifest.edition if edition is None else edition)
+        if not signed:
+            raise BadInput(
+                f"{holdout} has no edition {edition}.", f"The latest is {target.manifest.edition}."
+            )
+        manifest, task = signed.predicate, tasks.get(signed.predicate.task)
+        if not any(keys.party in manifest.holders for keys in keyring.sets):
+            raise Refused(f"The evidence of {holdout} is for its custodians alone.", "Ask the custodian.")
+        runs = [
+            (run, stored)
+            for run in history.runs.values()
+            if (run.charge.holdout, run.manifest.predicate.edition) == (holdout, manifest.edition)
+            and run.attested_at is not None
+            and (stored := ledger.evidence(run.attested_at))
+        ]
+    account = next(iter(target.accounts.values())) if target.custodian_key else None
+    ciphertext = folder.locate(ws.holdout_folder(holdout), signed, account)
+    fixtures, _ = hold_out(
+        task, sealed.open_fixtures(ciphertext, keyring.identities, task), manifest.policy.shots
+    )
+    exact: list[ExactRun] = []
+    by_image: dict[str, list[Any]] = {}
+    for run, stored in runs:
+        if opened := open_evidence(stored, keyring, task):
+            terms, faults = run.charge.terms, Counter(filter(None, opened.faults))
+            score = task.score(fixtures, opened.answers)
+            exact.append(ExactRun(terms.organisation, terms.run, run.charge.image.name, dict(faults), score))
+            by_image[run.charge.image.reference] = opened.answers
+    suspects = []
+    for fixture, *answers in zip(fixtures, *by_image.values(), strict=True):
+        # An error says nothing of the label, so it counts neither way.
+        cases = [task.case(fixture, answer) for answer in answers if answer is not None]
+        if len(cases) >= MIN_VERIFIERS and all(case.credit is not None and case.credit < 1 for case in cases):
+            got = dict(Counter(case.got for case in cases))
+            suspects.append(Suspect(fixture.id, cases[0].group, cases[0].expected, got))
+    return Exact(holdout, manifest.edition, task.name, exact, len(by_image), suspects, len(runs) - len(exact))

@@ -1,0 +1,179 @@
+"""`ledger`: list spend and runs, write an attestation out again, close a run, take in a pilot's result."""
+
+import datetime
+
+from msgspec import Struct
+
+from harness import files
+from harness.api import results
+from harness.errors import BadInput, Refused
+from harness.holdout.secrecy import guarded
+from harness.ledger import published
+from harness.trust import entries
+from harness.trust.attestation import Verified, charge_of, verify_attestation, verify_proof
+from harness.trust.budgets import Account, Holdout
+from harness.trust.bundle import Bundle
+from harness.trust.checkpoint import Proof
+from harness.trust.history import History, Run
+from harness.trust.statements import Operator, Result, Status, today
+from harness.workspace import Where, Workspace
+
+
+class Spend(Struct, frozen=True):
+    organisation: str
+    state: str
+    self_run: bool
+    expires: datetime.date
+    budget_bits: int
+    spent_bits: int
+    left_bits: int
+
+
+class HoldoutSpend(Struct, frozen=True):
+    name: str
+    edition: int
+    sample: bool
+    retired: bool
+    budget_bits: int
+    spent_bits: int
+    left_bits: int
+    organisations: list[Spend]
+
+
+class RunLine(Struct, frozen=True):
+    entry: int
+    holdout: str
+    organisation: str
+    run: int
+    runs_allowed: int
+    date: datetime.date
+    operator: Operator
+    level: str
+    bits: int
+    image: str
+    digest: str
+    status: Status
+    open: bool
+    """Void for now: it is running, or was interrupted and can be resumed."""
+
+
+class Listing(Struct, frozen=True):
+    owner: str
+    entries: int
+    holdouts: list[HoldoutSpend]
+    runs: list[RunLine]
+    public_runs: list[int]
+    """The entries of signed runs on public sets."""
+
+
+def list_ledger(*, workspace: Where = None) -> Listing:
+    with Workspace.of(workspace).ledger() as ledger:
+        return listing(ledger.read())
+
+
+def listing(history: History) -> Listing:
+    holdouts = [_holdout_spend(holdout) for holdout in history.holdouts.values()]
+    runs = [_run_line(run) for run in history.runs.values()]
+    return Listing(history.owner.name, len(history.tree), holdouts, runs, history.public_runs)
+
+
+def export_attestation(entry: int, *, out: files.StrPath, workspace: Where = None) -> None:
+    """Write out a run's attestation and proof, byte for byte as first written. `entry` is from the listing."""
+    published.check_attachment_writable(out)
+    with Workspace.of(workspace).ledger() as ledger:
+        history = ledger.read()
+        position = entry if entry in history.attestations.values() else _run(history, entry).attested_at
+        if position is None:
+            raise BadInput(
+                f"The run at entry {entry} is unfinished, so it has no attestation.",
+                f"Repeat its `harness evaluate` to resume it, or close it with `harness ledger void {entry}`.",
+            )
+        published.write_attachment(out, ledger.attachment(position))
+
+
+@guarded
+def void_run(entry: int, *, workspace: Where = None) -> None:
+    """Close an interrupted run for good, with a signed void result. Nothing is refunded."""
+    ws = Workspace.of(workspace)
+    with ws.ledger() as ledger, ledger.write(ws.keyring()) as writer:
+        run = _run(writer.history, entry)
+        if run.attested_at is not None:
+            raise Refused(f"The run at entry {entry} is finished.", "A result can't be withdrawn.")
+        if not results.void_if_dead(ws, writer, run):
+            raise Refused(f"The run at entry {entry} is still going.", "Stop it first.")
+    ws.progress_file(entry).unlink(missing_ok=True)
+
+
+@guarded
+def import_attestation(file: files.StrPath, *, workspace: Where = None) -> Verified:
+    """Enter a result that a pilot handed in, so that it is published with this ledger."""
+    ws, attachment = Workspace.of(workspace), published.read_attachment(file)
+    with ws.ledger() as ledger, ledger.write(ws.keyring()) as writer:
+        bundle = Bundle.parse(attachment.attestation)
+        attestation = verify_attestation(bundle, [owner.signing_key for owner in writer.history.owners])
+        result = attestation.result
+        if attestation.id in writer.history.attestations:
+            raise BadInput(f"{file} is in the ledger already.", "Nothing more is needed.")
+        if not isinstance(result, Result) or result.operator != "pilot":
+            raise BadInput(f"{file} is not a pilot's result.", "Only those are imported.")
+        if attachment.proof:
+            verify_proof(attestation, Proof.parse(attachment.proof))
+        entry = entries.Import(result.agreement.id, charge_of(attestation), result.status, attestation.id)
+        writer.attest(entry, bundle.to_bytes(), proof=attachment.proof)
+    return attestation
+
+
+def _run(history: History, entry: int) -> Run:
+    if entry not in history.runs:
+        raise BadInput(
+            f"Entry {entry} of the ledger is not a run.", "`harness ledger` lists the runs' entries."
+        )
+    return history.runs[entry]
+
+
+def _holdout_spend(holdout: Holdout) -> HoldoutSpend:
+    manifest = holdout.manifest
+    return HoldoutSpend(
+        manifest.name,
+        manifest.edition,
+        manifest.sample,
+        holdout.retired,
+        manifest.policy.budget_bits,
+        holdout.spent,
+        holdout.left,
+        [_spend(account) for account in holdout.accounts.values()],
+    )
+
+
+def _spend(account: Account) -> Spend:
+    agreement = account.agreement.predicate
+    state = "revoked" if account.revoked else "expired" if agreement.expires < today() else "active"
+    self_run = agreement.self_run is not None
+    return Spend(
+        agreement.organisation,
+        state,
+        self_run,
+        agreement.expires,
+        agreement.budget_bits,
+        account.spent,
+        account.left,
+    )
+
+
+def _run_line(run: Run) -> RunLine:
+    charge, terms = run.charge, run.charge.terms
+    return RunLine(
+        run.position,
+        charge.holdout,
+        terms.organisation,
+        terms.run,
+        terms.runs_allowed,
+        terms.date,
+        terms.operator,
+        charge.disclosure.level,
+        charge.disclosure.bits,
+        charge.image.name,
+        charge.image.reference,
+        run.status,
+        run.attested_at is None,
+    )

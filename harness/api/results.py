@@ -1,0 +1,94 @@
+"""From a run to a signed result in the ledger, and from there to a file."""
+
+from msgspec.structs import asdict
+
+from harness import files, tasks
+from harness.disclosure.release import Count
+from harness.errors import HarnessError
+from harness.holdout.keys import Keyring, KeySet
+from harness.holdout.progress import Progress
+from harness.ledger import published
+from harness.ledger.store import Ledger, Writer
+from harness.trust import chain, entries, policy, signing
+from harness.trust.attestation import Verified, verify_attestation
+from harness.trust.bundle import Bundle, Signed
+from harness.trust.history import History, Run
+from harness.trust.statements import Agreement, Manifest, Result
+from harness.workspace import Workspace
+
+
+def operator_keys(
+    keyring: Keyring, history: History, manifest: Signed[Manifest], agreement: Signed[Agreement]
+) -> KeySet:
+    """The keys that sign a result under these terms."""
+    operators = chain.operators(manifest.predicate, agreement.predicate)
+    if agreement.predicate.self_run:
+        return keyring.acting_as(operators)
+    return keyring.acting_as([history.owner, *(party for party in operators[1:] if party in history.writers)])
+
+
+def require_signed_terms(history: History, manifest: Signed[Manifest], agreement: Signed[Agreement]) -> None:
+    key, rotations = _custodian(history, manifest.predicate.name)
+    keys = chain.custodian_keys([key], rotations, signing.verified)
+    chain.open_pair(manifest.bundle, agreement.bundle, keys, signing.verified)
+
+
+def enter_result(
+    writer: Writer, run: Run, counts: dict[str, Count] | None, evidence: bytes | None = None
+) -> tuple[int, Verified]:
+    """Sign a release, or a void run if there are no `counts`. Nothing else of the run gets here."""
+    manifest = run.manifest.predicate
+    figures, unranked = (
+        ({}, policy.VOID)
+        if counts is None
+        else policy.derived(tasks.get(manifest.task), counts, manifest.policy.gates)
+    )
+    key, rotations = _custodian(writer.history, manifest.name)
+    result = Result(
+        **asdict(run.charge.terms),
+        holdout=manifest.name,
+        task=manifest.task,
+        sample=manifest.sample,
+        status="void" if counts is None else "scored",
+        disclosure=run.charge.disclosure,
+        counts=counts or {},
+        figures=figures,
+        unranked=unranked,
+        log_key=writer.keys.party.log_key,
+        manifest=run.manifest.bundle,
+        agreement=run.agreement.bundle,
+        rotations=rotations,
+    )
+    keys = operator_keys(writer.keyring, writer.history, run.manifest, run.agreement)
+    bundle = keys.sign(run.charge.image, result)
+    attestation = verify_attestation(bundle, [key])
+    entry = entries.Finish(run.position, result.status, bundle.id)
+    return writer.attest(entry, bundle.to_bytes(), evidence=evidence), attestation
+
+
+def void_if_dead(ws: Workspace, writer: Writer, run: Run) -> bool:
+    """Close an unfinished run for good, unless a live process is still at it."""
+    progress = Progress.claim(ws.progress_file(run.position))
+    if progress is None:
+        return False
+    progress.close()
+    enter_result(writer, run, None)
+    return True
+
+
+def hand_over(ledger: Ledger, position: int, out: files.StrPath) -> None:
+    try:
+        published.write_attachment(out, ledger.attachment(position))
+    except HarnessError as error:
+        raise type(error)(
+            error.cause,
+            f"The result is safe: write it out with `harness ledger export {position} --out FILE`.",
+        ) from None
+
+
+def _custodian(history: History, holdout: str) -> tuple[bytes, tuple[Bundle, ...]]:
+    """A key of the holdout's custodian, and the rotations that link it to the others."""
+    found = history.holdout(holdout)
+    if found.custodian_key:
+        return found.custodian_key, found.rotations
+    return history.owner.signing_key, tuple(history.rotations)

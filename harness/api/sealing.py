@@ -1,0 +1,229 @@
+"""A holdout's life: `seal`, `reseal` and `retire`."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from harness import files, tasks
+from harness.api import revisions
+from harness.api.sitting import hold_out
+from harness.disclosure.release import LEVELS, default_organisation_bits
+from harness.errors import BadInput
+from harness.fixtures.check import require_sealable
+from harness.fixtures.read import FixtureSet, read_fixtures
+from harness.holdout import folder, sample, sealed
+from harness.holdout.secrecy import guarded
+from harness.ledger.store import Writer
+from harness.profile import Limits
+from harness.tasks.base import AnyTask, provenance_mix
+from harness.trust import entries
+from harness.trust.budgets import Holdout
+from harness.trust.bundle import Subject
+from harness.trust.policy import checked_bits, level_named, plan_for
+from harness.trust.statements import HOLDOUT_NAME, Manifest, Policy, today
+from harness.workspace import Where, Workspace
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rules:
+    """A holdout's policy. What is left out takes its default, or on a reseal stays as it was."""
+
+    allow_levels: Sequence[str] = ()
+    """Levels beyond `standard` and `detailed`."""
+    budget_bits: int | None = None
+    limits: Mapping[str, float | None] = field(default_factory=dict)
+    """Fields of `Limits` to change."""
+    gates: Mapping[str, float] = field(default_factory=dict)
+    isolate: bool | None = None
+    runtime: str | None = None
+    shots: int | None = None
+    judge: str | None = None
+    """The judge's image, for a task that has one."""
+
+
+class Sealed(Struct, frozen=True):
+    manifest: Manifest
+    folder: Path
+    bits: dict[str, int]
+    """The cost of a run at each allowed level."""
+    organisation_bits: int
+    """The default budget of an agreement."""
+    bits_left: int
+
+
+@guarded
+def seal(
+    fixtures: files.StrPath | FixtureSet,
+    *,
+    name: str,
+    rules: Rules | None = None,
+    allow_twins: bool = False,
+    encoding: str | None = None,
+    workspace: Where = None,
+) -> Sealed:
+    """Encrypt fixtures as a new holdout, and sign its manifest and policy."""
+    ws = Workspace.of(workspace)
+    if not re.fullmatch(HOLDOUT_NAME, name):
+        raise BadInput(f"{name!r} can't name a holdout.", "Use up to 64 letters, digits, dots and dashes.")
+    with ws.ledger() as ledger:
+        keyring = ws.keyring()
+        task, found, twins = _checked(fixtures, encoding, allow_twins)
+        policy = _policy(task, None, rules or Rules(), found)
+        plaintext, plaintext_hmac = sealed.pack(found)
+        with ledger.write(keyring) as writer:
+            if name in writer.history.holdouts or (ws.holdout_folder(name) / folder.MANIFEST).exists():
+                raise BadInput(
+                    f"A holdout called {name} already exists and will not be overwritten.",
+                    "Change it with `harness reseal`, or choose another name.",
+                )
+            manifest = Manifest(
+                name=name,
+                lineage=os.urandom(16).hex(),
+                revision=1,
+                edition=1,
+                date=today(),
+                twins=twins,
+                plaintext_hmac=plaintext_hmac,
+                policy=policy,
+                custodian=writer.history.owner,
+                **_described(task, found, policy),
+            )
+            holdout = revisions.enter(ws, writer, manifest, plaintext)
+    return _finished(ws, holdout)
+
+
+@guarded
+def reseal(
+    fixtures: files.StrPath | FixtureSet | None = None,
+    *,
+    name: str,
+    rules: Rules | None = None,
+    allow_twins: bool = False,
+    encoding: str | None = None,
+    workspace: Where = None,
+) -> Sealed:
+    """Change a holdout's fixtures, its policy or both. Agreements and everything spent carry over."""
+    ws = Workspace.of(workspace)
+    with ws.ledger() as ledger:
+        keyring = ws.keyring()
+        checked = None if fixtures is None else _checked(fixtures, encoding, allow_twins)
+        with ledger.write(keyring) as writer:
+            holdout = writer.history.holdout(name)
+            holdout.require_ours()
+            before = holdout.manifest
+            task, found, twins = checked or (
+                tasks.get(before.task),
+                _opened(ws, writer, holdout),
+                before.twins,
+            )
+            if task.name != before.task:
+                raise BadInput(
+                    f"{name} is a {before.task} holdout, and these are not.", "Seal them as a new one."
+                )
+            policy = _policy(task, before.policy, rules or Rules(), found)
+            same_terms = replace(policy, budget_bits=0, levels=()) == replace(
+                before.policy, budget_bits=0, levels=()
+            )
+            plaintext, plaintext_hmac = sealed.pack(found)
+            described = _described(task, found, policy)
+            manifest = replace(
+                before,
+                revision=before.revision + 1,
+                edition=before.edition + (checked is not None or not same_terms),
+                date=today(),
+                twins=twins,
+                plaintext_hmac=plaintext_hmac,
+                policy=policy,
+                **described | {"sample": before.sample or described["sample"]},
+            )
+            revisions.enter(ws, writer, manifest, plaintext)
+    return _finished(ws, holdout)
+
+
+@guarded
+def retire(holdout: str, *, workspace: Where = None) -> None:
+    """End all runs on a holdout, for good. Its results stay valid and its files stay where they are."""
+    ws = Workspace.of(workspace)
+    with ws.ledger() as ledger, ledger.write(ws.keyring()) as writer:
+        writer.append_as_owner(entries.Retire(holdout, today()))
+
+
+def _checked(
+    source: files.StrPath | FixtureSet, encoding: str | None, allow_twins: bool
+) -> tuple[AnyTask, list[Any], int]:
+    found = source if isinstance(source, FixtureSet) else read_fixtures(source, encoding=encoding)
+    return found.task, found.fixtures, require_sealable(found, allow_twins=allow_twins)
+
+
+def _opened(ws: Workspace, writer: Writer, holdout: Holdout) -> list[Any]:
+    ciphertext = folder.locate(ws.holdout_folder(holdout.manifest.name), holdout.current)
+    return sealed.open_fixtures(ciphertext, writer.keyring.identities, tasks.get(holdout.manifest.task))
+
+
+def _described(task: AnyTask, fixtures: Sequence[Any], policy: Policy) -> dict[str, Any]:
+    """The manifest's fields that come from the fixtures."""
+    scored, _ = hold_out(task, fixtures, policy.shots)
+    sizes = task.sizes(scored)
+    if cause := task.too_thin(sizes):
+        raise BadInput(cause, "Add fixtures: a smaller group can't be reported without exposing its members.")
+    published = set(map(task.text, sample.open_sample())) if task.name == sample.TASK else set()
+    return {
+        "task": task.name,
+        "fixtures": len(scored),
+        "sizes": sizes,
+        "provenance": provenance_mix(scored),
+        "sample": not published.isdisjoint(map(task.text, fixtures)),
+    }
+
+
+def _policy(task: AnyTask, before: Policy | None, rules: Rules, fixtures: Sequence[Any]) -> Policy:
+    before = before or Policy(
+        levels=("standard", "detailed"),
+        budget_bits=len(hold_out(task, fixtures, rules.shots or 0)[0]),
+        gates=dict(task.gates),
+        limits=Limits(),
+    )
+    for gate, share in rules.gates.items():
+        if gate not in task.gates or not 0 <= share <= 1:
+            known = ", ".join(task.gates) or "none"
+            raise BadInput(
+                f"{gate}={share} is not a gate.", f"Give a share from 0 to 1; this task's gates: {known}."
+            )
+    levels = {*before.levels, *map(level_named, rules.allow_levels)}
+    policy = Policy(
+        levels=tuple(level for level in LEVELS if level in levels),
+        budget_bits=before.budget_bits if rules.budget_bits is None else checked_bits(rules.budget_bits),
+        gates={**before.gates, **rules.gates},
+        limits=before.limits.changed(**rules.limits),
+        isolate=before.isolate if rules.isolate is None else rules.isolate,
+        runtime=rules.runtime or before.runtime,
+        shots=before.shots if rules.shots is None else rules.shots,
+        judge=_pinned(rules.judge) if rules.judge else before.judge,
+    )
+    if task.judge and not policy.judge:
+        raise BadInput(f"A {task.name} holdout needs a judge.", "Name the judge's image with --judge.")
+    if policy.judge and not task.judge:
+        raise BadInput(f"The {task.name} task has no judge.", "Leave --judge out.")
+    return policy
+
+
+def _pinned(image: str) -> Subject:
+    from harness.sandbox.engine import connect
+    from harness.sandbox.images import resolve
+
+    found = resolve(connect(), image)
+    return Subject.of(found.name, found.digest)
+
+
+def _finished(ws: Workspace, holdout: Holdout) -> Sealed:
+    manifest = holdout.manifest
+    folder.tidy(ws.holdout_folder(manifest.name), holdout)
+    bits = {str(level): plan_for(manifest, level).bits for level in manifest.policy.levels}
+    default = default_organisation_bits(manifest.fixtures, bits["standard"])
+    return Sealed(manifest, ws.holdout_folder(manifest.name), bits, default, holdout.left)

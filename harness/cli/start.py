@@ -1,0 +1,39 @@
+"""The first commands that anyone runs."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import harness
+from harness.cli.common import JsonOption, WorkspaceOption, emit, say, tell
+from harness.errors import NotReady
+
+app = typer.Typer()
+
+
+@app.command()
+def demo(
+    out: Annotated[
+        Path | None, typer.Option("--out", metavar="DIR", help="A new folder. Default: a temporary one.")
+    ] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Show the whole story, in a throwaway workspace."""
+    emit(as_json, harness.demo(out, narrate=tell if as_json else say), "")
+
+
+@app.command()
+def doctor(workspace: WorkspaceOption = None, as_json: JsonOption = False) -> None:
+    """Say whether this machine is fit to run a holdout."""
+    from harness.report.terminal import columns
+
+    diagnosis = harness.doctor(workspace=workspace)
+    table = columns([check.status, check.name, check.detail] for check in diagnosis.checks)
+    emit(
+        as_json,
+        diagnosis,
+        f"{table}\n\nThis machine is {'' if diagnosis.ready else 'not '}ready for a holdout.",
+    )
+    if not diagnosis.ready:
+        raise typer.Exit(NotReady.exit_status)

@@ -1,0 +1,64 @@
+"""Keys, holdouts and agreements in plain words. The command line loads this, so it imports little."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from harness.api.agreements import Agreed
+    from harness.api.custody import Identity
+    from harness.api.sealing import Sealed
+    from harness.trust.statements import Party
+
+
+def identity_text(identity: "Identity") -> str:
+    return (
+        f"  Public key    {identity.public_key} ({identity.fingerprint}): give it to auditors\n"
+        f"  Card          {identity.card}: send it to a custodian, to be a pilot or a co-custodian\n"
+        f"  Private keys  {identity.private_keys}: back it up, with the ledger"
+    )
+
+
+def party_text(party: "Party") -> str:
+    from harness.trust.signing import fingerprint
+
+    return f"{party.name} ({fingerprint(party.signing_key)})"
+
+
+def sealed_text(sealed: "Sealed", source: Path | None) -> str:
+    from harness.report.attestation import SAMPLE, provenance_text
+    from harness.report.terminal import columns
+
+    manifest, standard = sealed.manifest, sealed.bits["standard"]
+    rows = [
+        ("Labels", provenance_text(manifest.provenance)),
+        ("A run costs", ", ".join(f"{bits} bits at {level}" for level, bits in sealed.bits.items())),
+        ("Holdout's budget", f"{sealed.bits_left} bits left ({_runs(sealed.bits_left // standard)})"),
+        (
+            "Each organisation",
+            f"{sealed.organisation_bits} bits by default ({_runs(sealed.organisation_bits // standard)})",
+        ),
+    ]
+    if manifest.twins:
+        rows.append(("Twins allowed", str(manifest.twins)))
+    lines = [
+        f"Sealed {manifest.fixtures} {manifest.task} fixtures in {sealed.folder}, as edition {manifest.edition}.",
+        columns(rows),
+        SAMPLE if manifest.sample else "",
+        f"{source} is still in the clear: move it somewhere safe." if source else "",
+    ]
+    return "\n".join(filter(None, lines))
+
+
+def agreed_text(agreed: "Agreed") -> str:
+    agreement = agreed.agreement
+    pilot = (
+        f"\nIt runs on the machine of {party_text(agreement.self_run.pilot)}." if agreement.self_run else ""
+    )
+    return (
+        f"{agreement.organisation} may be evaluated on {agreement.holdout} until {agreement.expires}: "
+        f"{agreed.bits_left} of {agreement.budget_bits} bits left ({_runs(agreed.runs_left)}).{pilot}"
+    )
+
+
+def _runs(number: int) -> str:
+    return f"{number} standard run{'s' * (number != 1)}"

@@ -1,0 +1,76 @@
+"""A ledger's spend and runs, and its private evidence, as views."""
+
+from typing import TYPE_CHECKING
+
+from harness import tasks
+from harness.report.terminal import render
+from harness.tasks.views import Table, View
+
+if TYPE_CHECKING:
+    from harness.api.evidence import Exact
+    from harness.api.ledger import Listing
+
+
+def listing_text(listing: "Listing") -> str:
+    views: list[View] = []
+    for holdout in listing.holdouts:
+        marks = "".join([" (sample)"] * holdout.sample + [" (retired)"] * holdout.retired)
+        title = f"Holdout {holdout.name}{marks}: {holdout.spent_bits} of {holdout.budget_bits} bits spent"
+        rows = [
+            [
+                spend.organisation,
+                spend.state + ", self-run" * spend.self_run,
+                *map(str, (spend.expires, spend.budget_bits, spend.spent_bits, spend.left_bits)),
+            ]
+            for spend in holdout.organisations
+        ]
+        views.append(Table(title, ["organisation", "agreement", "expires", "budget", "spent", "left"], rows))
+    runs = [
+        [
+            *map(str, (run.entry, run.date, run.holdout, run.organisation)),
+            f"{run.run} of {run.runs_allowed}",
+            run.operator,
+            f"{run.level}, {run.bits} bits",
+            run.status + " (unfinished)" * run.open,
+            run.image,
+        ]
+        for run in listing.runs
+    ]
+    if runs:
+        header = ["entry", "date", "holdout", "organisation", "run", "by", "cost", "status", "image"]
+        views.append(Table("Runs", header, runs))
+    public = ", ".join(map(str, listing.public_runs))
+    parts = [f"The ledger of {listing.owner} has {listing.entries} entries.", render(views)]
+    return "\n\n".join(filter(None, [*parts, public and f"Signed public runs are at entries {public}."]))
+
+
+def evidence_text(exact: "Exact") -> str:
+    task = tasks.get(exact.task)
+    parts = [
+        f"Exact figures for {exact.holdout}, edition {exact.edition}. Keep them from the teams: no budget covers them."
+    ]
+    for run in exact.runs:
+        faults = ", ".join(f"{number} {fault}" for fault, number in run.faults.items()) or "none"
+        parts += [
+            f"== {run.organisation}, run {run.run}, {run.image} (errors: {faults})",
+            render(task.views(run.score)),
+        ]
+    if exact.unreadable:
+        parts.append(f"{exact.unreadable} earlier runs were not encrypted to these keys.")
+    rows = [
+        [
+            suspect.id,
+            suspect.group,
+            suspect.expected,
+            ", ".join(f"{n} {got}" for got, n in suspect.got.items()),
+        ]
+        for suspect in exact.suspects
+    ]
+    if rows:
+        title = f"Wrong for all {exact.verifiers} verifiers, so perhaps mislabelled"
+        parts.append(render([Table(title, ["id", "group", "expected", "got"], rows)]))
+    elif exact.verifiers > 1:
+        parts.append(f"No fixture was wrong for all {exact.verifiers} verifiers.")
+    else:
+        parts.append("Finding fixtures that every verifier gets wrong takes runs of two different images.")
+    return "\n\n".join(parts)
