@@ -1,0 +1,55 @@
+"""Whether two releases differ. It reads the released counts alone, so it costs no bits. No I/O."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from msgspec import Struct
+
+from harness.disclosure.derived import worst_case_p
+from harness.disclosure.release import Count, Counts
+from harness.stats.binomial import ALPHA
+from harness.tasks.base import AnyTask
+
+Side = Literal["a", "b"]
+
+
+class CountTest(Struct, frozen=True):
+    """The worst-case McNemar test on one count. `better` is None unless it shows a difference."""
+
+    name: str
+    a: Count
+    b: Count
+    p: float
+    adjusted_p: float
+    better: Side | None
+
+
+class Significance(Struct, frozen=True):
+    """`better` is "mixed" where each side is shown to be better on some count, and None where neither is."""
+
+    better: Side | Literal["mixed"] | None
+    tests: list[CountTest]
+
+
+def compare_releases(task: AnyTask, a: Counts, b: Counts) -> Significance:
+    """Test two releases of ONE set of fixtures on each decisive count that both hold."""
+    names = [name for name in task.decisive(a) if name in b]
+    raw = [worst_case_p(a[name], b[name]) for name in names]
+    tests = [
+        CountTest(name, a[name], b[name], p, adjusted, _fewer(a[name], b[name]) if adjusted < ALPHA else None)
+        for name, p, adjusted in zip(names, raw, holm(raw), strict=True)
+    ]
+    sides = [test.better for test in tests if test.better]
+    return Significance("mixed" if len(set(sides)) > 1 else next(iter(sides), None), tests)
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """Holm's adjustment: however many tests there are, a false finding in any stays as rare as in one."""
+    adjusted, floor = list(p_values), 0.0
+    for rank, position in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
+        adjusted[position] = floor = max(floor, min(1.0, (len(p_values) - rank) * p_values[position]))
+    return adjusted
+
+
+def _fewer(a: Count, b: Count) -> Side:
+    return "a" if a.high < b.low else "b"
