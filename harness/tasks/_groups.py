@@ -1,5 +1,6 @@
 """What the tasks whose overall is a mean of groups share: pooling, and means of released counts."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from fractions import Fraction
@@ -25,7 +26,12 @@ def split(items: Iterable[T], group_of: Callable[[T], str]) -> dict[str, list[T]
     groups: dict[str, list[T]] = defaultdict(list)
     for item in items:
         groups[group_of(item)].append(item)
-    return {name: groups[name] for name in sorted(groups) if name}
+    return {name: groups[name] for name in sorted(groups, key=_natural) if name}
+
+
+def _natural(name: str) -> tuple[str, str]:
+    """T2 comes before T10."""
+    return re.sub("[0-9]+", lambda digits: digits[0].zfill(9), name), name
 
 
 def pool(sizes: Groups) -> dict[str, list[str]]:
