@@ -33,6 +33,7 @@ _HOMES = {
     ),
     "api.launch": ("Placement",),
     "api.ledger": ("export_attestation", "import_attestation", "list_ledger", "void_run"),
+    "api.new": ("new",),
     "api.publish": ("publish",),
     "api.run": ("run",),
     "api.sealing": ("Rules", "reseal", "retire", "seal"),

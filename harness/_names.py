@@ -22,6 +22,7 @@ from harness.api.ledger import export_attestation as export_attestation
 from harness.api.ledger import import_attestation as import_attestation
 from harness.api.ledger import list_ledger as list_ledger
 from harness.api.ledger import void_run as void_run
+from harness.api.new import new as new
 from harness.api.publish import publish as publish
 from harness.api.run import run as run
 from harness.api.sealing import Rules as Rules
