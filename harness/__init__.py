@@ -19,6 +19,7 @@ _HOMES = {
     "api.agreements": ("accept", "agree", "revoke"),
     "api.attest": ("attest",),
     "api.audit": ("audit",),
+    "api.check": ("check",),
     "api.custody": ("init", "rotate", "share"),
     "api.demo": ("demo",),
     "api.doctor": ("doctor",),
