@@ -1,11 +1,16 @@
 """Starting a verifier for a run. It starts in the background and ends with the caller's ExitStack."""
 
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from typing import Protocol
 
+from harness.errors import BadInput
+from harness.files import StrPath
 from harness.profile import Profile
-from harness.runner.outcome import Dialect, Listener
+from harness.runner.outcome import Dialect, Examiner, Listener
 from harness.runner.pool import Pool
+from harness.runner.wire import Greeting
 from harness.trust.bundle import Subject
 
 
@@ -14,17 +19,39 @@ class Placement:
     """Where and how widely a verifier runs."""
 
     jobs: int | None = None
-    """Containers at once. Default: 1, or 4 under `isolate`."""
+    """Containers at once, on each machine. Default: 1, or 4 under `isolate`."""
     isolate: bool = False
     runtime: str | None = None
     gpus: str | None = None
     allow_remote_engine: bool = False
     """For a holdout alone: a public run may use any engine."""
+    cluster: str | None = None
+    """A Dask scheduler's address, such as tls://host:8786."""
+    workers: Sequence[StrPath] = ()
+    """The cards of the cluster's trusted workers, or folders of them."""
+    tls: StrPath | None = None
+    """A folder with ca.pem, cert.pem and key.pem. Default: the files in Dask's configuration."""
+
+    def __post_init__(self) -> None:
+        if self.cluster is None and (self.workers or self.tls):
+            raise BadInput("--worker and --tls are for a cluster.", "Add --cluster, or leave them out.")
+
+
+class Running(Examiner, Protocol):
+    """A verifier that was started: a `Pool` on this machine, or its like on a cluster."""
+
+    greeting: Greeting | None
+    restarts: int
+    peak_memory: int | None
+
+    def ready(self) -> Greeting: ...
+
+    def dismiss(self) -> None: ...
 
 
 @dataclass(frozen=True)
 class Launched:
-    examiner: Pool
+    examiner: Running
     image: Subject | None
     """None for a local command."""
 
@@ -39,6 +66,11 @@ def launch_image(
     *,
     holdout: bool,
 ) -> Launched:
+    if placement.cluster is not None:
+        from harness.api.launch_cluster import launch_on_cluster
+
+        return launch_on_cluster(stack, reference, dialect, profile, placement, listener, holdout=holdout)
+
     from harness.sandbox.container import DockerSandbox
     from harness.sandbox.engine import connect, require_fit_for_holdout
     from harness.sandbox.images import resolve
@@ -62,5 +94,7 @@ def launch_command(
 ) -> Launched:
     from harness.sandbox.local import LocalSandbox
 
+    if placement.cluster is not None:
+        raise BadInput("A cluster runs images, not commands.", "Give an image, or leave --cluster out.")
     pool = Pool(LocalSandbox(command), dialect, profile, jobs=placement.jobs, listener=listener)
     return Launched(stack.enter_context(pool), None)

@@ -22,7 +22,7 @@ ROLES = {
     "fixtures": ("fixtures",),
     "generate": ("generate", "kappa"),
     "custodian": ("init", "seal", "reseal", "agree", "revoke", "retire", "rotate", "share", "evidence"),
-    "operator": ("accept", "evaluate", "attest"),
+    "operator": ("accept", "evaluate", "attest", "worker"),
     "ledger": ("ledger",),
     "publish": ("publish", "audit"),
     "auditor": ("verify",),

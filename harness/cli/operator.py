@@ -55,6 +55,9 @@ def evaluate(
     isolate: o.IsolateOption = False,
     runtime: o.RuntimeOption = None,
     gpus: o.GpusOption = None,
+    cluster: o.ClusterOption = None,
+    workers: o.WorkersOption = None,
+    tls: o.TlsOption = None,
     judge: o.JudgeOption = None,
     resume: Annotated[
         bool,
@@ -70,7 +73,14 @@ def evaluate(
 ) -> None:
     """Run an image on a holdout, and sign the result."""
     placement = harness.Placement(
-        jobs=jobs, isolate=isolate, runtime=runtime, gpus=gpus, allow_remote_engine=allow_remote_engine
+        jobs=jobs,
+        isolate=isolate,
+        runtime=runtime,
+        gpus=gpus,
+        allow_remote_engine=allow_remote_engine,
+        cluster=cluster,
+        workers=workers or (),
+        tls=tls,
     )
     with o.progress_line() as on_progress:
         attestation = harness.evaluate(
@@ -102,6 +112,9 @@ def attest(
     isolate: o.IsolateOption = False,
     runtime: o.RuntimeOption = None,
     gpus: o.GpusOption = None,
+    cluster: o.ClusterOption = None,
+    workers: o.WorkersOption = None,
+    tls: o.TlsOption = None,
     memory: o.MemoryOption = None,
     cpus: o.CpusOption = None,
     processes: o.ProcessesOption = None,
@@ -126,12 +139,49 @@ def attest(
             limits=harness.Limits().changed(
                 **o.limit_changes(memory, cpus, processes, scratch, timeout, startup)
             ),
-            placement=harness.Placement(jobs=jobs, isolate=isolate, runtime=runtime, gpus=gpus),
+            placement=harness.Placement(
+                jobs=jobs,
+                isolate=isolate,
+                runtime=runtime,
+                gpus=gpus,
+                cluster=cluster,
+                workers=workers or (),
+                tls=tls,
+            ),
             encoding=encoding,
             workspace=o.open_workspace(workspace, passphrase_file),
             on_progress=on_progress,
         )
     _report(attestation, out, as_json)
+
+
+@app.command()
+def worker(
+    socket: Annotated[
+        Path | None,
+        typer.Option(
+            "--socket",
+            metavar="FILE",
+            help="Default: HARNESS_WORKER_SOCKET, or /run/holdout-harness/worker.sock.",
+        ),
+    ] = None,
+    lease: Annotated[
+        float, typer.Option("--lease", metavar="S", help="End a run whose coordinator is silent this long.")
+    ] = 60.0,
+    trust_dask: Annotated[
+        bool, typer.Option("--trust-dask", help="Take a holdout though Dask runs as root or as this user.")
+    ] = False,
+    workspace: WorkspaceOption = None,
+    passphrase_file: PassphraseFileOption = None,
+) -> None:
+    """Lend this machine's engine to a Dask cluster."""
+    harness.worker(
+        socket=socket,
+        lease=lease,
+        trust_dask=trust_dask,
+        workspace=o.open_workspace(workspace, passphrase_file),
+        on_notice=tell,
+    )
 
 
 def _report(attestation: "Verified", out: Path, as_json: bool) -> None:

@@ -55,6 +55,20 @@ RuntimeOption = Annotated[
 GpusOption = Annotated[
     str | None, typer.Option("--gpus", metavar="WHICH", help="all, a count, or device=ID,ID.")
 ]
+ClusterOption = Annotated[
+    str | None,
+    typer.Option("--cluster", metavar="ADDRESS", help="Run on a Dask cluster, such as tls://host:8786."),
+]
+WorkersOption = Annotated[
+    list[Path] | None,
+    typer.Option(
+        "--worker", metavar="CARD", help="A trusted worker's card, or a folder of them. Repeatable."
+    ),
+]
+TlsOption = Annotated[
+    Path | None,
+    typer.Option("--tls", metavar="DIR", help="Holds ca.pem, cert.pem and key.pem, for the cluster."),
+]
 JudgeOption = Annotated[str | None, typer.Option("--judge", metavar="IMAGE", help="The judge's image.")]
 TaskOption = Annotated[
     str, typer.Option("--task", metavar="NAME", help="Whose public set, without --fixtures.")

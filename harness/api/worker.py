@@ -1,0 +1,41 @@
+"""`worker`: lend this machine's Docker engine to a cluster."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from harness import files
+from harness.api.custody import read_card
+from harness.cluster import relay
+from harness.cluster.desk import Desk, serve
+from harness.cluster.letters import PING_S
+from harness.cluster.seat import local_engine
+from harness.errors import BadInput
+from harness.holdout.secrecy import guarded
+from harness.trust import signing
+from harness.workspace import Where, Workspace
+
+_LEASES_S = (2 * PING_S, 3600.0)
+
+
+@guarded
+def worker(
+    *,
+    socket: files.StrPath | None = None,
+    lease: float = 60.0,
+    trust_dask: bool = False,
+    workspace: Where = None,
+    on_notice: Callable[[str], None] | None = None,
+) -> None:
+    """Answer the letters that this machine's Dask worker brings to `socket`, until interrupted.
+
+    The workspace's card is the worker's identity. A run's containers end `lease` seconds after its
+    coordinator was last heard. `trust_dask` accepts a holdout from a Dask worker that could read the keys.
+    """
+    if not _LEASES_S[0] <= lease <= _LEASES_S[1]:
+        raise BadInput(f"--lease {lease:g} is out of range.", "Choose from {:g} to {:g}.".format(*_LEASES_S))
+    ws, path = Workspace.of(workspace), Path(socket or relay.socket_path())
+    keys = ws.keyring().acting_as([read_card(ws.card)])  # This also makes the process non-dumpable.
+    local_engine().close()
+    notice = f"{keys.name} ({signing.fingerprint(keys.party.signing_key)}) is listening on {path}."
+    desk = Desk(keys, lease_s=lease, trust_dask=trust_dask)
+    serve(desk, path, lambda: on_notice(notice) if on_notice else None)
