@@ -39,6 +39,7 @@ _HOMES = {
     "api.run": ("run",),
     "api.sealing": ("Rules", "reseal", "retire", "seal"),
     "api.verify": ("verify",),
+    "api.worker": ("worker",),
     "fixtures.read": ("read_fixtures",),
     "profile": ("Limits",),
     "sandbox.build": ("build",),

@@ -31,6 +31,7 @@ from harness.api.sealing import reseal as reseal
 from harness.api.sealing import retire as retire
 from harness.api.sealing import seal as seal
 from harness.api.verify import verify as verify
+from harness.api.worker import worker as worker
 from harness.fixtures.read import read_fixtures as read_fixtures
 from harness.profile import Limits as Limits
 from harness.sandbox.build import build as build
