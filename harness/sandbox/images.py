@@ -12,6 +12,7 @@ from docker.errors import APIError
 from harness.errors import BadInput
 from harness.sandbox.archive import is_archive, read_archive
 from harness.sandbox.engine import Engine, engine_errors, explanation, is_local
+from harness.sandbox.home import SCRATCH, choose_home
 from harness.text import excerpt
 
 MAX_VOLUMES = 32
@@ -28,6 +29,10 @@ class Image:
     """The config digest, which is the same on every engine."""
     volumes: tuple[str, ...]
     environment: dict[str, str]
+    home: str = SCRATCH
+    """HOME, where the image sets none."""
+    user: str = ""
+    """Its USER, which the sandbox overrides."""
 
 
 def resolve(engine: Engine, reference: str) -> Image:
@@ -45,6 +50,8 @@ def resolve(engine: Engine, reference: str) -> Image:
             digest=_config_digest(engine, details),
             volumes=tuple(config.get("Volumes") or ()),
             environment=dict(entry.partition("=")[::2] for entry in config.get("Env") or ()),
+            home=choose_home(engine, details),
+            user=config.get("User") or "",
         )
 
 

@@ -1,0 +1,113 @@
+"""`check`: would this verifier work on a holdout? It sees public questions alone, so nothing is withheld."""
+
+import random
+from contextlib import ExitStack
+
+import msgspec
+from msgspec import Struct
+
+from harness import files, shipped, tasks
+from harness.api.sitting import dialect
+from harness.conformance.bench import Bench
+from harness.conformance.findings import Finding, Findings
+from harness.conformance.protocol import MOST, check_protocol
+from harness.errors import BadInput
+from harness.profile import Limits, Profile
+from harness.runner.outcome import Dialect, Listener
+from harness.sandbox.channel import Sandbox
+from harness.tasks.base import Question
+from harness.trust import policy
+from harness.trust.bundle import Bundle, unverified
+from harness.trust.statements import Manifest
+
+
+class Conformance(Struct, frozen=True):
+    passed: bool
+    """No check failed. A warning is no failure."""
+    checks: list[Finding]
+    task: str
+    image: str | None
+    """Its config digest. None for a local command, which has no sandbox either."""
+    sandbox: Profile | None
+    startup_s: float
+    slowest_reply_s: float
+    peak_memory: int | None
+    log: str
+    """The last MiB of its stderr and stray stdout. A `listener` hears all of it."""
+
+
+def check(
+    image: files.StrPath | None = None,
+    *,
+    command: str | None = None,
+    task: str | None = None,
+    like: files.StrPath | None = None,
+    limits: Limits | None = None,
+    runtime: str | None = None,
+    gpus: str | None = None,
+    listener: Listener | None = None,
+) -> Conformance:
+    """Try an image, or a local `command`. `task` is a task's name, or "judge" for an image that grades.
+
+    `like` is a holdout's manifest, whose task and sandbox then apply.
+    """
+    if (image is None) == (command is None):
+        raise BadInput("There must be an image or a command to check.", "Give exactly one of the two.")
+    profile, shots, findings = Profile(limits or Limits(), runtime or "runc", gpus=gpus), 0, Findings()
+    if like:
+        manifest = unverified(Bundle.parse(files.read(like)), Manifest).predicate
+        profile = policy.profile_for(manifest.policy, isolate=False, runtime=runtime, gpus=gpus)
+        task, shots = task or manifest.task, manifest.policy.shots
+    task = task or "verdict"
+    speaks, questions = _public_questions(task, shots)
+    with ExitStack() as stack:
+        if command is None:
+            sandbox, digest = _contained(stack, str(image), profile, findings)
+        else:
+            sandbox, digest = _local(command, findings), None
+        bench = Bench(sandbox, speaks, profile.limits, findings, listener)
+        check_protocol(bench, questions, profile.limits, findings)
+    checks = findings.listed()
+    return Conformance(
+        passed=all(finding.status != "fail" for finding in checks),
+        checks=checks,
+        task=task,
+        image=digest,
+        sandbox=profile if digest else None,
+        startup_s=round(bench.startup_s, 3),
+        slowest_reply_s=round(bench.slowest_s, 3),
+        peak_memory=bench.peak_memory,
+        log=bench.log.decode(errors="replace"),
+    )
+
+
+def _contained(stack: ExitStack, reference: str, profile: Profile, findings: Findings) -> tuple[Sandbox, str]:
+    from harness.conformance.files import check_files
+    from harness.sandbox.container import DockerSandbox
+    from harness.sandbox.engine import connect
+    from harness.sandbox.images import resolve
+
+    engine = stack.enter_context(connect())
+    image = resolve(engine, reference)
+    sandbox = stack.enter_context(DockerSandbox(engine, image, profile))
+    check_files(engine, image, findings)
+    return sandbox, image.digest
+
+
+def _local(command: str, findings: Findings) -> Sandbox:
+    from harness.sandbox.local import LocalSandbox
+
+    for name in ("masked-files", "caches"):
+        findings.note(name, "skip", "A local command has no image.")
+    return LocalSandbox(command)
+
+
+def _public_questions(name: str, shots: int) -> tuple[Dialect, list[Question]]:
+    task = tasks.get("judged" if name == "judge" else name)
+    public = msgspec.json.Decoder(task.fixture_type).decode_lines(shipped.public_set(task.name).read_bytes())
+    # As in a rehearsal: the public samples are too small for more than one worked example.
+    scored, examples = task.hold_out(public, min(shots, 1))
+    chosen = random.Random(0).sample(scored, min(MOST, len(scored)))
+    if task.judge and name == task.judge.task:
+        return dialect(task.judge), [task.judge.rehearsal(fixture) for fixture in chosen]
+    return dialect(task), [task.question(fixture, examples) for fixture in chosen]

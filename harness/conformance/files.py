@@ -1,0 +1,82 @@
+"""Files that are in the image, and that the verifier would not find in the sandbox."""
+
+import posixpath
+import tarfile
+from itertools import islice
+
+from harness.conformance.findings import Findings
+from harness.sandbox import home
+from harness.sandbox.contents import Contents, absolute, allows, contents_of
+from harness.sandbox.engine import Engine, engine_errors
+from harness.sandbox.images import Image
+from harness.text import excerpt
+
+_CACHE_SETTINGS = (
+    "XDG_CACHE_HOME",
+    "HF_HOME",
+    "HF_HUB_CACHE",
+    "TRANSFORMERS_CACHE",
+    "SENTENCE_TRANSFORMERS_HOME",
+    "TORCH_HOME",
+    "NLTK_DATA",
+)
+_MOVE_IT = (
+    "Put `ENV HOME=/opt/home` before the step that downloads it, and `chmod -R a+rX /opt/home` after; "
+    "or delete it, if nothing loads it."
+)
+
+
+def check_files(engine: Engine, image: Image, findings: Findings) -> None:
+    with engine_errors("read the image's files"), contents_of(engine, image.id, image.volumes) as contents:
+        findings.passed("masked-files", "caches")
+        _masked(contents, image, findings)
+        _caches(contents, image, findings)
+
+
+def _masked(contents: Contents, image: Image, findings: Findings) -> None:
+    causes = []
+    for folder in sorted({home.SCRATCH, *map(absolute, image.volumes)}):
+        names = (entry.name for entry in home.baked(contents, folder) if entry.size or entry.issym())
+        if hidden := [excerpt(name) for name in islice(names, 3)]:
+            causes.append(f"Empty scratch space covers {excerpt(folder)}, and hides {', '.join(hidden)}.")
+    if causes:
+        fix = "Move what is needed to a folder such as /opt that is not a VOLUME, and delete the rest."
+        findings.fail("masked-files", " ".join(causes), fix)
+
+
+def _caches(contents: Contents, image: Image, findings: Findings) -> None:
+    environment = image.environment
+    in_force = absolute(environment.get("HOME", image.home))
+    named = [absolute(environment[name]) for name in _CACHE_SETTINGS if environment.get(name, "")[:1] == "/"]
+    # A build usually runs as root, whichever user it ends with.
+    homes = {"/root", home.home_of(contents, image.user.partition(":")[0] or "root"), in_force} - {
+        home.SCRATCH
+    }
+    stores = {store: folder for folder in sorted(homes) for store in home.stores(contents, folder)}
+    for store in [*named, *stores]:
+        if closed := _unreadable(contents, store):
+            return findings.fail(
+                "caches",
+                f"The sandbox's uid 65534 can't read the cache in {excerpt(store)}: {excerpt(closed.name)} "
+                f"belongs to uid {closed.uid} and has mode {closed.mode & 0o777:o}.",
+                _MOVE_IT,
+            )
+        if store not in named and stores[store] != in_force and not _overlaps(store, named):
+            return findings.fail(
+                "caches",
+                f"HOME is {excerpt(in_force)} in the sandbox, so libraries won't look in {excerpt(store)}.",
+                f"Add `ENV HOME={excerpt(stores[store])}` to the Dockerfile; or delete it, if nothing loads it.",
+            )
+
+
+def _unreadable(contents: Contents, store: str) -> tarfile.TarInfo | None:
+    closed = (
+        entry for entry in home.baked(contents, store) if not allows(entry, 0o5 if entry.isdir() else 0o4)
+    )
+    # Empty files are locks and markers, which hold nothing to load.
+    needed = (entry for entry in closed if entry.isdir() or entry.size)
+    return contents.barrier(store) or next(needed, None)
+
+
+def _overlaps(store: str, named: list[str]) -> bool:
+    return any(posixpath.commonpath([store, folder]) in (store, folder) for folder in named)

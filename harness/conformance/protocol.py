@@ -1,0 +1,185 @@
+"""What is put to a running verifier, in order. A sound one is started twice."""
+
+import time
+from collections.abc import Iterator, Sequence
+from itertools import cycle, islice
+from typing import Any
+
+import msgspec
+
+from harness.conformance.bench import Bench, Broken, Failed
+from harness.conformance.findings import Findings
+from harness.profile import Limits
+from harness.runner.outcome import FIXES
+from harness.tasks.base import Question
+from harness.text import excerpt
+
+FEWEST, MOST = 6, 100
+SAMPLING_S = 1.0
+"""A quick verifier gets more questions, which makes a rare change of answer likelier to show."""
+LARGE = 200 * 1024
+
+# Quran 112:1
+_ARABIC = "قال تعالى: ﴿قُلْ هُوَ ٱللَّهُ أَحَدٌ﴾ [الإخلاص: ١]. "
+_SEPARATORS = 'One\u2028two\u2029three\x85four\r\nfive\tsix "quoted" back\\slash \u200f\U0001f54c.'
+_PROSE = "هذه جملة عادية تتكرر ليطول بها النص. "
+_FIXES = {
+    "arabic": "Decode requests as JSON, and keep text in UTF-8 from there on, whatever the locale.",
+    "separators": "Split lines on \\n alone, and let a JSON library escape what you write.",
+    "empty-context": "Treat `context` as optional: many fixtures have an empty one.",
+    "large": "Read lines of any length (Go's Scanner stops at 64 KiB), and cut text that is too long for a model.",
+}
+
+
+def check_protocol(bench: Bench, questions: Sequence[Question], limits: Limits, findings: Findings) -> None:
+    try:
+        if _starts(bench, findings) and (answers := _sample(bench, questions, findings)):
+            asked = questions[: len(answers)]
+            for name, question in _unusual(asked[0], findings):
+                _answers_unusual(bench, name, question, findings)
+            _steady(bench, asked, answers, findings)
+            _in_flight(bench, asked, answers, findings)
+            bench.close()  # A second reply or a stray line may come last of all.
+            findings.passed("ids", "stdout")
+            _deadlines(bench, limits, findings)
+    except Broken:
+        pass
+    finally:
+        bench.close()
+
+
+def _starts(bench: Bench, findings: Findings) -> bool:
+    try:
+        bench.restart()
+    except Failed as failure:
+        findings.fail("start", _sentence(failure.cause), failure.fix.replace("--timeout", "--startup"))
+        return False
+    findings.passed("start")
+    return True
+
+
+def _sample(bench: Bench, questions: Sequence[Question], findings: Findings) -> list[Any]:
+    answers: list[Any] = []
+    enough = time.monotonic() + SAMPLING_S
+    for question in questions[:MOST]:
+        try:
+            answers += bench.ask([question], first=not answers)
+        except Failed as failure:
+            if failure.fault == "crash" and failure.cause.startswith("it exited with status 0"):
+                cause = f"It exited, with status 0, after {len(answers) + 1} of its replies were sent."
+                findings.fail("stays-up", cause, "Read requests in a loop, until `shutdown`.")
+            else:
+                findings.fail("replies", f"For {_shown(question)}, {failure.cause}.", failure.fix)
+            return []
+        if len(answers) >= FEWEST and time.monotonic() > enough:
+            break
+    findings.passed("flush", "stays-up", "replies")
+    return answers
+
+
+def _unusual(model: Question, findings: Findings) -> Iterator[tuple[str, Question]]:
+    field = _text_field(model)
+    yield "arabic", model | {field: _ARABIC}
+    yield "separators", model | {field: _SEPARATORS}
+    if "context" in model:
+        yield "empty-context", model | {"context": ""}
+    else:
+        findings.note("empty-context", "skip", "This task's requests have no context.")
+    yield "large", model | {field: _PROSE * -(-LARGE // len(_PROSE.encode()))}
+
+
+def _answers_unusual(bench: Bench, name: str, question: Question, findings: Findings) -> None:
+    try:
+        bench.ask([question])
+        findings.passed(name)
+    except Failed as failure:
+        # A cause seen in its log, or a lack of memory, says more than a guess from the request does.
+        specific = failure.fix != FIXES[failure.fault] or failure.fault == "out-of-memory"
+        findings.fail(name, _sentence(failure.cause), failure.fix if specific else _FIXES[name])
+
+
+def _steady(bench: Bench, asked: Sequence[Question], answers: list[Any], findings: Findings) -> None:
+    def afresh(order: Sequence[Question]) -> list[Any]:
+        bench.restart()
+        return [bench.ask([question])[0] for question in order]
+
+    blamed = "order"
+    try:
+        if not (reordered := _change(asked, answers, afresh(asked[::-1])[::-1])):
+            return findings.passed("repeatable", "order")
+        blamed = "repeatable"
+        repeated = _change(asked, answers, afresh(asked))
+    except Failed as failure:
+        return findings.fail(
+            blamed, f"On questions that it had answered before, {failure.cause}.", failure.fix
+        )
+    if repeated:
+        fix = "Seed every source of chance, decode greedily, and don't lean on the time or on a set's order."
+        findings.fail("repeatable", repeated, fix)
+    else:
+        findings.passed("repeatable")
+        fix = (
+            "Carry nothing from one request to the next, a random generator included: a holdout is shuffled."
+        )
+        findings.fail("order", reordered, fix)
+
+
+def _in_flight(bench: Bench, asked: Sequence[Question], answers: list[Any], findings: Findings) -> None:
+    assert bench.greeting
+    window = bench.greeting.window
+    if window == 1:
+        return findings.passed("in-flight")
+    fix = "Buffer input until each newline and keep concurrent requests apart, or lower max_in_flight."
+    burst, expected = (list(islice(cycle(each), window)) for each in (asked, answers))
+    try:
+        got = bench.ask(burst)
+    except Failed as failure:
+        return findings.fail("in-flight", f"Sent {window} requests at once, {failure.cause}.", fix)
+    if not findings.failed("repeatable", "order") and (change := _change(burst, expected, got)):
+        findings.fail("in-flight", f"Sending {window} requests at once changed an answer. {change}", fix)
+    findings.passed("in-flight")
+
+
+def _deadlines(bench: Bench, limits: Limits, findings: Findings) -> None:
+    findings.passed("deadlines")
+    for what, took, limit in (
+        ("Starting", bench.startup_s, limits.startup_s),
+        ("Its slowest reply", bench.slowest_s, limits.timeout_s),
+    ):
+        if took > limit / 2:
+            cause = f"{what} took {took:.1f} s of the {limit:g} s allowed."
+            findings.note("deadlines", "warn", cause, "Leave more room: the holdout's machine may be slower.")
+
+
+def _change(asked: Sequence[Question], before: Sequence[Any], after: Sequence[Any]) -> str:
+    """The first answer that changed, as a sentence. Nothing if none did."""
+    pairs = zip(asked, map(_canonical, before), map(_canonical, after), strict=True)
+    changed = [(question, old, new) for question, old, new in pairs if old != new]
+    if not changed:
+        return ""
+    question, old, new = changed[0]
+    return (
+        f"{len(changed)} of {len(asked)} answers changed: "
+        f"{_shown(question)} got {excerpt(old)}, then {excerpt(new)}."
+    )
+
+
+def _canonical(answer: Any) -> str:
+    # The order of flags counts for nothing.
+    fields = {
+        name: sorted(value) if isinstance(value, list | tuple) else value
+        for name, value in msgspec.to_builtins(answer).items()
+    }
+    return msgspec.json.encode(fields).decode()
+
+
+def _text_field(question: Question) -> str:
+    return "answer" if "answer" in question else "question"
+
+
+def _shown(question: Question) -> str:
+    return f'"{excerpt(question[_text_field(question)], 60)}"'
+
+
+def _sentence(clause: str) -> str:
+    return f"{clause[0].upper()}{clause[1:]}."

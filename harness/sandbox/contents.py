@@ -1,0 +1,89 @@
+"""An image's files, read without running any of them."""
+
+import posixpath
+import tarfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import PurePosixPath
+from typing import IO, cast
+
+from harness.files import MIB
+from harness.profile import USER
+from harness.sandbox import cleanup
+from harness.sandbox.engine import Engine
+
+MAX_ENTRIES = 100_000
+MAX_BYTES = 1024 * MIB
+_UID, _GID = map(int, USER.split(":"))
+
+
+class Contents:
+    def __init__(self, engine: Engine, container: str) -> None:
+        self._engine, self._container = engine, container
+
+    def walk(self, path: str) -> Iterator[tarfile.TarInfo]:
+        """`path`, then what is under it, by absolute name. The engine sends content too, hence the limits."""
+        with self._tar(path) as tar:
+            for count, entry in enumerate(tar or ()):
+                entry.name = posixpath.join(posixpath.dirname(path), entry.name)
+                yield entry
+                if count == MAX_ENTRIES or entry.offset + entry.size > MAX_BYTES:
+                    return
+
+    def read(self, path: str) -> bytes:
+        """The first MiB of a file. Nothing where there is none."""
+        with self._tar(path) as tar:
+            entry = tar and tar.next()
+            content = tar.extractfile(entry) if tar and entry and entry.isfile() else None
+            return content.read(MIB) if content else b""
+
+    def barrier(self, path: str) -> tarfile.TarInfo | None:
+        """The first folder on the way to `path`, itself included, that the sandbox's user can't enter."""
+        for folder in [*reversed(PurePosixPath(path).parents[:-1]), path]:
+            entry = next(self.walk(str(folder)), None)
+            if entry and not allows(entry, 0o1):
+                return entry
+        return None
+
+    @contextmanager
+    def _tar(self, path: str) -> Iterator[tarfile.TarFile | None]:
+        # docker-py's get_archive can't be closed early, and the engine locks the container while it sends.
+        with self._engine.get(
+            f"{self._engine.base_url}/v{self._engine.api_version}/containers/{self._container}/archive",
+            params={"path": path},
+            headers={"Accept-Encoding": "identity"},
+            stream=True,
+            timeout=self._engine.timeout,
+        ) as response:
+            if not response.ok:  # Missing, or not a folder, or a loop of links: nothing is there to load.
+                yield None
+                return
+            with tarfile.open(fileobj=cast(IO[bytes], response.raw), mode="r|", bufsize=1 << 16) as tar:
+                yield tar
+
+
+@contextmanager
+def contents_of(engine: Engine, image_id: str, volumes: Iterable[str]) -> Iterator[Contents]:
+    """Through a container that is never started."""
+    settings = {
+        "Image": image_id,
+        "Labels": cleanup.labels(),
+        "NetworkDisabled": True,
+        # Or the engine would copy each volume's files to its disk. A stopped container has no tmpfs in the way.
+        "HostConfig": {"NetworkMode": "none", "Tmpfs": dict.fromkeys(map(absolute, volumes), "")},
+    }
+    container = engine.create_container_from_config(settings)["Id"]
+    try:
+        yield Contents(engine, container)
+    finally:
+        cleanup.remove(engine, container)
+
+
+def absolute(path: str) -> str:
+    return posixpath.normpath("/" + path.lstrip("/"))
+
+
+def allows(entry: tarfile.TarInfo, wanted: int) -> bool:
+    """Whether the sandbox's user has the permission bits `wanted`: 4 to read, 1 to enter."""
+    shift = 6 if entry.uid == _UID else 3 if entry.gid == _GID else 0
+    return entry.issym() or (entry.mode >> shift) & wanted == wanted

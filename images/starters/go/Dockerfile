@@ -1,0 +1,11 @@
+ARG BASE=golang:1.24
+FROM ${BASE} AS build
+COPY . /src
+WORKDIR /src
+ENV CGO_ENABLED=0
+RUN ["go", "build", "-o", "/verifier", "."]
+
+FROM scratch
+COPY --from=build /verifier /verifier
+USER 65534:65534
+CMD ["/verifier"]

@@ -1,0 +1,7 @@
+ARG BASE=python:3.12-slim
+FROM ${BASE}
+# The sandbox runs as this user, whatever the image says, so it must be able to read the files.
+COPY --chown=65534:65534 . /app
+WORKDIR /app
+USER 65534:65534
+CMD ["python3", "/app/serve.py"]

@@ -1,0 +1,21 @@
+// Your candidate. Load models and data in package variables or init: they run once, under the start-up
+// deadline. The image holds only the program, so bring data in with //go:embed or another COPY.
+package main
+
+const Method = "choose"
+
+// Request holds a multiple-choice question, and its options by letter.
+type Request struct {
+	Question string
+	Options  map[string]string
+}
+
+// Result holds the letter of one option.
+type Result struct {
+	Choice string `json:"choice"`
+}
+
+func Respond(request Request) (Result, error) {
+	// Replace this rule, which always takes the first.
+	return Result{Choice: "A"}, nil
+}

@@ -1,0 +1,7 @@
+"""Your candidate. Load models and data at the top of this file: it runs once, under the start-up deadline."""
+
+
+def choose(question: str, options: dict[str, str]) -> dict[str, object]:
+    """Answer a multiple-choice `question` with the letter of one of its `options`."""
+    # Replace this rule, which always takes the first.
+    return {"choice": min(options)}

@@ -1,0 +1,23 @@
+// Your candidate. Load models and data in package variables or init: they run once, under the start-up
+// deadline. The image holds only the program, so bring data in with //go:embed or another COPY.
+package main
+
+const Method = "answer"
+
+// Request holds an open question, and any worked examples.
+type Request struct {
+	Question string
+	Context  string
+	Examples []struct{ Question, Context, Answer string }
+}
+
+// Result holds an answer, or abstains.
+type Result struct {
+	Answer  string `json:"answer,omitempty"`
+	Abstain bool   `json:"abstain,omitempty"`
+}
+
+func Respond(request Request) (Result, error) {
+	// Replace this rule, which always abstains.
+	return Result{Abstain: true}, nil
+}
