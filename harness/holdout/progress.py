@@ -1,13 +1,14 @@
 """A running evaluation's answers, encrypted, so that a killed run can resume.
 
-The file is a row of length-prefixed records. The first is an age file that holds a random key; each
-later one is a nonce and an AES-256-GCM ciphertext under that key. Its lock says that the run is alive.
+The file opens with a length and an age file that holds a random key. Each record after that is its
+length and then its content, each as a nonce and an AES-256-GCM ciphertext under that key. The file's
+lock says that the run is alive.
 """
 
 import fcntl
 import os
-from collections.abc import Iterator
 from contextlib import suppress
+from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO
 
@@ -19,6 +20,7 @@ from harness.holdout.keys import Keyring, decrypt, encrypt
 from harness.trust.statements import Party
 
 _NONCE = 12
+_TAG = 16
 _PREFIX = 4
 
 
@@ -45,27 +47,36 @@ class Progress:
         """What was saved for this `run` so far. A record cut short by a kill is dropped."""
         self._context = b"holdout-harness/progress/v1\n" + run
         self._stream.seek(0)
-        records = _records(self._stream.read())
+        stored = BytesIO(self._stream.read())
         saved, kept = [], 0
-        header = next(records, b"")
+        header = stored.read(int.from_bytes(stored.read(_PREFIX)))
         key = decrypt(header, keyring) if header else None
         if key:
-            self._cipher, kept = AESGCM(key), _PREFIX + len(header)
+            self._cipher = cipher = AESGCM(key)
+
+            def opened(size: int) -> bytes:
+                return cipher.decrypt(stored.read(_NONCE), stored.read(size + _TAG), self._context)
+
             with suppress(InvalidTag, ValueError):
-                for record in records:
-                    saved.append(self._cipher.decrypt(record[:_NONCE], record[_NONCE:], self._context))
-                    kept += _PREFIX + len(record)
+                while True:
+                    kept = stored.tell()
+                    saved.append(opened(int.from_bytes(opened(_PREFIX))))
         self._stream.truncate(kept)
         if not key:
             key = AESGCM.generate_key(256)
             self._cipher = AESGCM(key)
-            self._append(encrypt(key, holders))
+            header = encrypt(key, holders)
+            self._append(len(header).to_bytes(_PREFIX) + header)
         return saved
 
     def save(self, data: bytes) -> None:
         if self._cipher:
-            nonce = os.urandom(_NONCE)
-            self._append(nonce + self._cipher.encrypt(nonce, data, self._context))
+            record = b""
+            # A verifier chooses each record's length, and could spell out fixtures in lengths left in clear.
+            for part in (len(data).to_bytes(_PREFIX), data):
+                nonce = os.urandom(_NONCE)
+                record += nonce + self._cipher.encrypt(nonce, part, self._context)
+            self._append(record)
 
     def discard(self) -> None:
         self._path.unlink(missing_ok=True)
@@ -74,14 +85,7 @@ class Progress:
         self._stream.close()
 
     def _append(self, record: bytes) -> None:
-        try:
-            self._stream.write(len(record).to_bytes(_PREFIX) + record)
-        except OSError:
-            self._cipher = None  # A full disk ends the saving, not a run that is already paid for.
-
-
-def _records(data: bytes) -> Iterator[bytes]:
-    start = 0
-    while (end := start + _PREFIX + int.from_bytes(data[start : start + _PREFIX])) <= len(data):
-        yield data[start + _PREFIX : end]
-        start = end
+        with suppress(OSError):
+            if self._stream.write(record) == len(record):
+                return
+        self._cipher = None  # A full disk ends the saving, not a run that is already paid for.
