@@ -4,7 +4,7 @@ import re
 import select
 import socket
 import ssl
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -44,11 +44,11 @@ class DockerSandbox:
     def open(self, on_stderr: Sink) -> Channel:
         with engine_errors("start a container"):
             container = self._create()
-            try:
-                return _Container(self, container, self._start(container), on_stderr)
-            except BaseException:
-                self.discard(container)
-                raise
+            with ExitStack() as held:
+                held.callback(self.discard, container)
+                witness = held.enter_context(self._await_removal(container)).raw.fileno()
+                attached = self._start(container)
+                return _Container(self.engine, container, attached, witness, held.pop_all(), on_stderr)
 
     def discard(self, container: str) -> None:
         # If the engine is away, the watchdog goes on trying.
@@ -73,6 +73,14 @@ class DockerSandbox:
         self._unremoved.discard(pending)
         return container
 
+    def _await_removal(self, container: str) -> Any:
+        """A request that stays unanswered for as long as the container, the engine and the link all last."""
+        engine = self.engine
+        url = f"{engine.base_url}/v{engine.api_version}/containers/{container}/wait?condition=removed"
+        response = engine.post(url, stream=True, timeout=engine.timeout)
+        response.raise_for_status()
+        return response
+
     def _start(self, container: str) -> Any:
         if wrong := measures.differences(self._settings, self.engine.inspect_container(container)):
             raise NotReady(
@@ -93,9 +101,13 @@ class DockerSandbox:
 
 
 class _Container(Channel):
-    def __init__(self, sandbox: DockerSandbox, container: str, attached: Any, on_stderr: Sink) -> None:
+    def __init__(
+        self, engine: Engine, container: str, attached: Any, witness: int, held: ExitStack, on_stderr: Sink
+    ) -> None:
         super().__init__(on_stderr)
-        self._sandbox, self._engine, self._id, self._attached = sandbox, sandbox.engine, container, attached
+        self._engine, self._id, self._attached, self._held = engine, container, attached, held
+        self._witness = select.poll()
+        self._witness.register(witness, select.POLLIN)
         # docker-py hands over a TLS socket as it is, and a plain one inside a file object.
         self._socket: socket.socket = getattr(attached, "_sock", attached)
         self._socket.setblocking(False)
@@ -120,12 +132,15 @@ class _Container(Channel):
 
     def ending(self) -> Ending:
         with engine_errors("report on a container"):
-            if self._ended:
+            if self._ended and not self._witness.poll(0):
                 with suppress(OSError):  # The stream can close a moment before the engine knows why.
                     self._engine.wait(self._id, timeout=5)
             state = self._engine.inspect_container(self._id)["State"]
         # An engine that is shutting down stops its containers, and answers old connections meanwhile.
         connect().close()
+        # One that is back already, as under systemd, shows only a container that ended.
+        if self._witness.poll(0):
+            raise NotReady("The link to the Docker engine broke while a container ran.", "Try again.")
         return Ending(
             None if state["Running"] else state["ExitCode"], state["OOMKilled"] or self._oom_kills()
         )
@@ -138,7 +153,7 @@ class _Container(Channel):
         # First the socket: the engine can't remove a container whose output is stuck behind it.
         self._attached.close()
         self._socket.close()
-        self._sandbox.discard(self._id)
+        self._held.close()
 
     def _write(self, data: bytearray) -> int:
         try:
