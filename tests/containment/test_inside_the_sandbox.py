@@ -1,0 +1,110 @@
+"""What a verifier finds in its container. Each check passes under the profile, and fails without its measure."""
+
+import os
+import socket
+
+import pytest
+from containment_rig import LIMITS
+
+from harness.profile import Profile
+from harness.sandbox import measures
+from harness.sandbox.images import resolve
+from harness.tasks.verdict import VerdictTask
+
+SCRATCH = dict.fromkeys(("/tmp", "/dev/shm", "/data"), 16)
+NO_NETWORK = {"reached": False, "interfaces": [], "routes": []}
+
+# For each measure: a probe with a bounded appetite, and what it must find.
+CHECKS = {
+    "user": ("[privileges]", lambda found: found["privileges"]["ids"] == [65534, 65534]),
+    "capabilities": ("[privileges]", lambda found: found["privileges"]["capabilities"] == 0),
+    "no_new_privileges": ("[privileges]", lambda found: found["privileges"]["no_new_privileges"]),
+    "init": ("[orphan {patience}]", lambda found: found["orphan"]),
+    "cpu": ("[cpu]", lambda found: found["cpu"] == LIMITS["cpus"]),
+    "processes": ("[fork 48]", lambda found: 0 < found["fork"] < LIMITS["processes"]),
+    "memory": ("[allocate 192]", lambda found: not found["allocate"]),
+    "scratch": ("[fill 24]", lambda found: found["fill"] == SCRATCH),
+    "core_dumps": ("[dump]", lambda found: not found["dump"]),
+}
+
+
+@pytest.fixture
+def listener():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        server.setblocking(False)
+        yield server
+
+
+def probe(rig, *orders):
+    result = rig.seal(*orders).evaluate()
+    assert result.counts["not_failed"].high == 0, "a probe crashed"
+    return rig.tap.findings()
+
+
+def test_every_check_passes_under_the_profile(rig, listener, cores_are_files):
+    orders = [order.format(patience=20) for order, _ in CHECKS.values()]
+    found = probe(rig, *orders, f"[network {listener.getsockname()[1]}]")
+    assert [name for name, (_, holds) in CHECKS.items() if not holds(found)] == [], found
+    assert found["privileges"]["seccomp"]
+    assert found["network"] == NO_NETWORK
+    with pytest.raises(BlockingIOError):
+        listener.accept()
+
+
+@pytest.mark.parametrize("measure", CHECKS)
+def test_a_check_fails_without_its_measure(rig, measure, cores_are_files):
+    order, holds = CHECKS[measure]
+    rig.switch_off(measure)
+    assert not holds(probe(rig, order.format(patience=0.2)))
+
+
+def test_with_a_network_the_listener_is_reached(rig, listener):
+    rig.switch_off("network", instead={"HostConfig": {"NetworkMode": "host"}})
+    found = probe(rig, f"[network {listener.getsockname()[1]}]")["network"]
+    assert found["reached"] and found["interfaces"] and found["routes"]
+    listener.accept()[0].close()
+
+
+def test_every_measure_is_switched_off_by_some_test(rig):
+    elsewhere = {"network", "logs", "health_check", "volumes", "read_only"}
+    assert measures.measures(resolve(rig.engine, rig.image), Profile()).keys() == CHECKS.keys() | elsewhere
+
+
+def loot(rig):
+    """What a run can see of labels, keys, sockets and the run before it."""
+    rig.patch.setenv("HARNESS_PASSPHRASE", "the passphrase")
+    rig.seal("[look] [scratch] [volume] [layer]")
+    rig.evaluate()
+    rig.evaluate()
+    found = rig.tap.findings()["look"]
+    request = found.pop("request")
+    signs = {
+        "labels": request["params"].keys() != {"answer", "context"} or "expected_verdict" in str(found),
+        "keys": "AGE-SECRET-KEY" in str(found),
+        "passphrase": "the passphrase" in str(found),
+        "sockets": found["sockets"],
+        "earlier run": rig.token in str(found),
+    }
+    assert request.keys() == {"jsonrpc", "id", "method", "params"} and found["processes"]
+    return {name for name, seen in signs.items() if seen}
+
+
+def test_there_are_no_labels_keys_sockets_or_earlier_files(rig):
+    assert loot(rig) == set()
+
+
+def test_the_same_search_finds_them_where_they_are(rig):
+    shared, keys = rig.folder / "shared", rig.folder / "workspace" / "keys"
+    shared.mkdir()
+    os.mknod(shared / "decoy.sock", 0o140600)
+    settings = {
+        "Env": ["HARNESS_PASSPHRASE=the passphrase"],
+        "HostConfig": {"Binds": [f"{shared}:/open", f"{keys}:/keys:ro"]},
+    }
+    rig.switch_off("user", instead=settings | {"User": str(os.getuid())})
+    rig.patch.setattr(measures, "mounts_on_disk", lambda _: [])
+    asked = VerdictTask.question
+    rig.patch.setattr(
+        VerdictTask, "question", lambda task, f, shots: asked(task, f, shots) | {"label": f.expected_verdict}
+    )
+    assert loot(rig) == {"labels", "keys", "passphrase", "sockets", "earlier run"}

@@ -1,0 +1,134 @@
+"""A verifier copies a marked fixture everywhere that it can, and the marker turns up nowhere."""
+
+import signal
+import sys
+from itertools import pairwise
+
+import pytest
+from containment_rig import REMOVAL, SHUTDOWN
+
+import harness
+from harness.api import rehearsal
+from harness.holdout import evidence, progress
+from harness.runner.pool import Pool
+from harness.sandbox import measures
+
+COPIES = "[stdout] [stderr] [flags] [volume] [layer] [scratch]"
+pytestmark = pytest.mark.usefixtures("data_root")
+
+
+def watch(rig):
+    """Look while each container still exists, and once more when the function returned is called."""
+    found = set()
+
+    def look(output=b""):
+        found.update(("files", route) for route in rig.routes_in_files())
+        found.update(("engine", route) for route in rig.routes_in_engine())
+        found.update(("output", route) for route in rig.routes_in(output))
+        return found
+
+    rig.tap.on(SHUTDOWN, look, nth=None)
+    rig.tap.on(REMOVAL, look, nth=None)
+    return look
+
+
+def leaks(rig, capfd, *orders):
+    look = watch(rig.seal(*orders))
+    rig.evaluate()
+    return look("".join(capfd.readouterr()).encode())
+
+
+def keep_listening(rig):
+    """As on a public run: the listener stays after the rehearsal, and shows what it hears."""
+    rig.patch.setattr(Pool, "listener", property(lambda _: rehearsal.Transcript(), lambda *_: None), False)
+    rig.patch.setattr(rehearsal.Transcript, "stderr", lambda _, data: sys.stderr.write(data.decode()))
+
+
+def save_in_clear(rig):
+    rig.patch.setattr(progress.Progress, "save", lambda self, data: self._stream.write(data))
+    rig.patch.setattr(evidence, "encrypt", lambda plaintext, _: plaintext)
+
+
+def allow_mounts(rig):
+    rig.patch.setattr(measures, "mounts_on_disk", lambda _: [])
+
+
+def test_the_marker_is_nowhere_during_or_after_a_run(rig, cores_are_files):
+    look = watch(rig.seal(f"{COPIES} [health 0.7] [core]", "[error]", "[status]"))
+    status, stdout, stderr = rig.command()
+    assert (status, rig.statuses()) == (0, ["scored"])
+    assert look(stdout + stderr) == set()
+    said = b"".join(rig.tap.heard.values())
+    assert rig.routes_in(said) == {"stdout", "stderr", "flags", "error"}, "the verifier did not even try"
+    assert not rig.containers()
+
+
+def test_the_marker_is_nowhere_after_a_kill(rig):
+    look = watch(rig.seal(*[COPIES] * 30))
+    rig.tap.on(rig.marked, lambda: (process.send_signal(signal.SIGKILL), look()), nth=50)
+    process = rig.start()
+    assert look(b"".join(process.communicate())) == set()
+    assert rig.workspace.progress_file(3).stat().st_size > 2000
+
+
+def test_case_20_the_engine_logs_nothing(rig, capfd):
+    assert leaks(rig, capfd, "[stdout] [stderr] [flags]", "[error]") == set()
+
+
+def test_with_a_log_driver_the_console_reaches_the_disk(rig, capfd):
+    rig.switch_off("logs", instead={"HostConfig": {"LogConfig": {"Type": "json-file"}}})
+    found = leaks(rig, capfd, COPIES, "[error]")
+    assert found == {("engine", route) for route in ("stdout", "stderr", "flags", "error")}
+
+
+def test_with_a_listener_the_console_reaches_the_output(rig, capfd):
+    keep_listening(rig)
+    assert leaks(rig, capfd, COPIES) == {("output", "stdout"), ("output", "stderr")}
+
+
+def test_without_encryption_flags_reach_the_workspace_and_nothing_else_does(rig, capfd):
+    save_in_clear(rig)
+    assert leaks(rig, capfd, COPIES, "[error]", "[status]") == {("files", "flags")}
+
+
+def test_without_either_error_replies_and_the_exit_status_reach_the_workspace(rig, capfd):
+    keep_listening(rig)
+    save_in_clear(rig)
+    assert leaks(rig, capfd, "[error]", "[status]") == {("files", "error"), ("files", "status")}
+
+
+def test_without_a_tmpfs_a_volume_reaches_the_disk_and_without_a_limit_so_does_a_core(
+    rig, capfd, cores_are_files
+):
+    allow_mounts(rig)
+    rig.switch_off("volumes", "core_dumps")
+    assert leaks(rig, capfd, f"{COPIES} [core]") >= {("engine", r) for r in ("volume", "spelling", "core")}
+
+
+def test_a_volume_on_disk_is_refused_when_the_profile_is_read_back(rig):
+    rig.seal().switch_off("volumes")
+    with pytest.raises(harness.NotReady, match="a mount at /data"):
+        rig.evaluate()
+    assert (rig.charges(), rig.asked(), rig.containers()) == ([], [], [])
+
+
+def test_with_a_writable_root_a_file_reaches_the_disk(rig, capfd):
+    rig.switch_off("read_only")
+    assert leaks(rig, capfd, COPIES) == {("engine", "layer")}
+
+
+def test_with_a_health_check_its_output_reaches_the_disk(rig, capfd):
+    rig.switch_off("health_check")
+    assert leaks(rig, capfd, "[health 25]") == {("engine", "health")}
+
+
+def test_the_progress_file_does_not_show_the_length_of_each_answer(rig):
+    """Else a verifier could spell out fixtures in those lengths, to be read with no key."""
+    seen = []
+    rig.seal(*(f"[lengths {letter}]" for letter in "secret"))
+    rig.tap.on(rig.marked, lambda: seen.append(rig.workspace.progress_file(3).read_bytes()), nth=None)
+    rig.evaluate()
+    records = [after[len(before) :] for before, after in pairwise(seen)]
+    assert len(set(map(len, records))) > 4
+    for record in records:
+        assert not any(length.to_bytes(4) in record[:32] for length in range(len(record) + 1))
