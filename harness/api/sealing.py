@@ -57,6 +57,15 @@ class Sealed(Struct, frozen=True):
     bits_left: int
 
 
+@dataclass(frozen=True, repr=False)
+class _Contents:
+    task: AnyTask
+    fixtures: Sequence[Any]
+    twins: int
+    plaintext: bytes
+    plaintext_hmac: str
+
+
 @guarded
 def seal(
     fixtures: files.StrPath | FixtureSet,
@@ -73,9 +82,8 @@ def seal(
         raise BadInput(f"{name!r} can't name a holdout.", "Use up to 64 letters, digits, dots and dashes.")
     with ws.ledger() as ledger:
         keyring = ws.keyring()
-        task, found, twins = _checked(fixtures, encoding, allow_twins)
-        policy = _policy(task, None, rules or Rules(), found)
-        plaintext, plaintext_hmac = sealed.pack(found)
+        contents = _from_file(fixtures, encoding, allow_twins)
+        policy = _policy(contents, None, rules or Rules())
         with ledger.write(keyring) as writer:
             if name in writer.history.holdouts or (ws.holdout_folder(name) / folder.MANIFEST).exists():
                 raise BadInput(
@@ -88,13 +96,11 @@ def seal(
                 revision=1,
                 edition=1,
                 date=today(),
-                twins=twins,
-                plaintext_hmac=plaintext_hmac,
                 policy=policy,
                 custodian=writer.history.owner,
-                **_described(task, found, policy),
+                **_described(contents, policy),
             )
-            holdout = revisions.enter(ws, writer, manifest, plaintext)
+            holdout = revisions.enter(ws, writer, manifest, contents.plaintext)
     return _finished(ws, holdout)
 
 
@@ -112,37 +118,31 @@ def reseal(
     ws = Workspace.of(workspace)
     with ws.ledger() as ledger:
         keyring = ws.keyring()
-        checked = None if fixtures is None else _checked(fixtures, encoding, allow_twins)
+        changed = None if fixtures is None else _from_file(fixtures, encoding, allow_twins)
         with ledger.write(keyring) as writer:
             holdout = writer.history.holdout(name)
             holdout.require_ours()
             before = holdout.manifest
-            task, found, twins = checked or (
-                tasks.get(before.task),
-                _opened(ws, writer, holdout),
-                before.twins,
-            )
-            if task.name != before.task:
+            contents = changed or _as_sealed(ws, writer, holdout)
+            if contents.task.name != before.task:
                 raise BadInput(
                     f"{name} is a {before.task} holdout, and these are not.", "Seal them as a new one."
                 )
-            policy = _policy(task, before.policy, rules or Rules(), found)
-            same_terms = replace(policy, budget_bits=0, levels=()) == replace(
-                before.policy, budget_bits=0, levels=()
+            policy = _policy(contents, before.policy, rules or Rules())
+            # Budgets and levels don't bear on how results compare; the rest of the policy does.
+            same_terms = before.policy == replace(
+                policy, budget_bits=before.policy.budget_bits, levels=before.policy.levels
             )
-            plaintext, plaintext_hmac = sealed.pack(found)
-            described = _described(task, found, policy)
+            described = _described(contents, policy)
             manifest = replace(
                 before,
                 revision=before.revision + 1,
-                edition=before.edition + (checked is not None or not same_terms),
+                edition=before.edition + (changed is not None or not same_terms),
                 date=today(),
-                twins=twins,
-                plaintext_hmac=plaintext_hmac,
                 policy=policy,
                 **described | {"sample": before.sample or described["sample"]},
             )
-            revisions.enter(ws, writer, manifest, plaintext)
+            revisions.enter(ws, writer, manifest, contents.plaintext)
     return _finished(ws, holdout)
 
 
@@ -154,20 +154,23 @@ def retire(holdout: str, *, workspace: Where = None) -> None:
         writer.append_as_owner(entries.Retire(holdout, today()))
 
 
-def _checked(
-    source: files.StrPath | FixtureSet, encoding: str | None, allow_twins: bool
-) -> tuple[AnyTask, list[Any], int]:
+def _from_file(source: files.StrPath | FixtureSet, encoding: str | None, allow_twins: bool) -> _Contents:
     found = source if isinstance(source, FixtureSet) else read_fixtures(source, encoding=encoding)
-    return found.task, found.fixtures, require_sealable(found, allow_twins=allow_twins)
+    twins = require_sealable(found, allow_twins=allow_twins)
+    return _Contents(found.task, found.fixtures, twins, *sealed.pack(found.fixtures, found.extras))
 
 
-def _opened(ws: Workspace, writer: Writer, holdout: Holdout) -> list[Any]:
-    ciphertext = folder.locate(ws.holdout_folder(holdout.manifest.name), holdout.current)
-    return sealed.open_fixtures(ciphertext, writer.keyring.identities, tasks.get(holdout.manifest.task))
+def _as_sealed(ws: Workspace, writer: Writer, holdout: Holdout) -> _Contents:
+    manifest, task = holdout.manifest, tasks.get(holdout.manifest.task)
+    ciphertext = folder.locate(ws.holdout_folder(manifest.name), holdout.current)
+    fixtures = sealed.open_fixtures(ciphertext, writer.keyring.identities, task)
+    plaintext = revisions.plaintext_of(ws, writer, holdout)
+    return _Contents(task, fixtures, manifest.twins, plaintext, manifest.plaintext_hmac)
 
 
-def _described(task: AnyTask, fixtures: Sequence[Any], policy: Policy) -> dict[str, Any]:
+def _described(contents: _Contents, policy: Policy) -> dict[str, Any]:
     """The manifest's fields that come from the fixtures."""
+    task, fixtures = contents.task, contents.fixtures
     scored, _ = hold_out(task, fixtures, policy.shots)
     sizes = task.sizes(scored)
     if cause := task.too_thin(sizes):
@@ -178,14 +181,17 @@ def _described(task: AnyTask, fixtures: Sequence[Any], policy: Policy) -> dict[s
         "fixtures": len(scored),
         "sizes": sizes,
         "provenance": provenance_mix(scored),
+        "twins": contents.twins,
+        "plaintext_hmac": contents.plaintext_hmac,
         "sample": not published.isdisjoint(map(task.text, fixtures)),
     }
 
 
-def _policy(task: AnyTask, before: Policy | None, rules: Rules, fixtures: Sequence[Any]) -> Policy:
+def _policy(contents: _Contents, before: Policy | None, rules: Rules) -> Policy:
+    task = contents.task
     before = before or Policy(
         levels=("standard", "detailed"),
-        budget_bits=len(hold_out(task, fixtures, rules.shots or 0)[0]),
+        budget_bits=len(hold_out(task, contents.fixtures, rules.shots or 0)[0]),
         gates=dict(task.gates),
         limits=Limits(),
     )

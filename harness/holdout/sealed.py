@@ -6,7 +6,7 @@ The plaintext is JSON Lines: a header with a random HMAC key, then the fixtures.
 import hashlib
 import hmac
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO, Literal
 
@@ -34,10 +34,16 @@ class Ciphertext(msgspec.Struct, frozen=True):
     plaintext_hmac: str
 
 
-def pack(fixtures: Sequence[Fixture]) -> tuple[bytes, str]:
-    """The plaintext and its HMAC. Unlike a plain hash, that can't confirm a guess at the fixtures."""
+def pack(fixtures: Sequence[Fixture], extras: Mapping[int, Mapping[str, Any]]) -> tuple[bytes, str]:
+    """The plaintext and its HMAC. Unlike a plain hash, that can't confirm a guess at the fixtures.
+
+    `extras` are the custodian's own columns, by position. No run reads them, but this may be the only copy.
+    """
+    rows: list[object] = list(fixtures)
+    for position, own in extras.items():
+        rows[position] = {**own, **msgspec.to_builtins(fixtures[position])}
     header = _Header("holdout-harness/holdout/v1", os.urandom(32))
-    plaintext = msgspec.json.Encoder().encode_lines([header, *fixtures])
+    plaintext = msgspec.json.Encoder().encode_lines([header, *rows])
     return plaintext, hmac.digest(header.hmac_key, plaintext, "sha256").hex()
 
 
