@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from typing import Any
 
 import msgspec
 from msgspec import Raw, Struct
@@ -28,8 +29,8 @@ class Greeting(Struct):
     """The result of `initialize`."""
 
     protocol: int
-    name: object = None
-    version: object = None
+    name: Any = None
+    version: Any = None
     max_in_flight: int | None = None
 
     @property

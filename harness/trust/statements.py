@@ -167,6 +167,7 @@ class PublicSet(_Part, frozen=True, kw_only=True):
     provenance: dict[str, int]
     shots: int = 0
     judge: Subject | None = None
+    sample: bool = False
 
 
 class PublicResult(_Part, frozen=True, kw_only=True):

@@ -1,0 +1,40 @@
+"""JSON Schemas of the stored formats and the wire, from the models: `python -m harness.schemas DIR`."""
+
+import json
+import sys
+from typing import Any
+
+import msgspec
+
+from harness import files, tasks
+from harness.runner.wire import Greeting
+from harness.trust import entries, statements
+from harness.trust.bundle import Bundle, Statement
+
+_PREDICATES = (
+    statements.Card,
+    statements.Rotation,
+    statements.Manifest,
+    statements.Agreement,
+    statements.Result,
+    statements.PublicResult,
+)
+
+
+def schemas() -> dict[str, str]:
+    """Each schema's text, by its file's name."""
+    statement: Any = Statement
+    shapes: dict[str, Any] = {"bundle": Bundle, "ledger-entry": entries.Entry, "initialize-result": Greeting}
+    shapes |= {predicate.kind: statement[predicate] for predicate in _PREDICATES}
+    for task in map(tasks.get, tasks.NAMES):
+        shapes |= {f"{task.name}-fixture": task.fixture_type, f"{task.name}-answer": task.answer_type}
+    dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+    return {
+        f"{name}.schema.json": json.dumps(dialect | msgspec.json.schema(shape), indent=1) + "\n"
+        for name, shape in shapes.items()
+    }
+
+
+if __name__ == "__main__":
+    for name, text in schemas().items():
+        files.replace(files.make_folder(sys.argv[1]) / name, text.encode())
