@@ -1,0 +1,41 @@
+PYTHON ?= python3
+BIN := .venv/bin
+export PATH := $(CURDIR)/.tools/bin:$(PATH)
+
+.PHONY: demo test test-slow lint bench schemas tools
+
+demo: .venv/installed
+	$(BIN)/harness demo
+
+test: .venv/installed-dev tools
+	$(BIN)/pytest -q -n 3 --dist loadgroup
+
+test-slow: .venv/installed-dev tools
+	$(BIN)/pip install -q -c constraints.txt -e '.[slow]'
+	$(BIN)/pytest -q -m slow
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/installed-dev
+	$(BIN)/python benchmarks/bench.py
+
+schemas: .venv/installed
+	$(BIN)/python -m harness.schemas docs/schemas
+
+tools:
+	@bash .ci/tools
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/pip install -q -c constraints.txt -e .
+	touch $@
+
+.venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/pip install -q -c constraints.txt -e '.[dev,cluster]'
+	touch $@ .venv/installed
