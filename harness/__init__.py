@@ -37,6 +37,7 @@ _HOMES = {
     "api.new": ("new",),
     "api.publish": ("publish",),
     "api.run": ("run",),
+    "api.score": ("score",),
     "api.sealing": ("Rules", "reseal", "retire", "seal"),
     "api.verify": ("verify",),
     "api.worker": ("worker",),

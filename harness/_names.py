@@ -26,6 +26,7 @@ from harness.api.ledger import void_run as void_run
 from harness.api.new import new as new
 from harness.api.publish import publish as publish
 from harness.api.run import run as run
+from harness.api.score import score as score
 from harness.api.sealing import Rules as Rules
 from harness.api.sealing import reseal as reseal
 from harness.api.sealing import retire as retire
