@@ -20,6 +20,7 @@ _HOMES = {
     "api.attest": ("attest",),
     "api.audit": ("audit",),
     "api.check": ("check",),
+    "api.compare": ("compare",),
     "api.custody": ("init", "rotate", "share"),
     "api.demo": ("demo",),
     "api.doctor": ("doctor",),

@@ -6,6 +6,7 @@ from harness.api.agreements import revoke as revoke
 from harness.api.attest import attest as attest
 from harness.api.audit import audit as audit
 from harness.api.check import check as check
+from harness.api.compare import compare as compare
 from harness.api.custody import init as init
 from harness.api.custody import rotate as rotate
 from harness.api.custody import share as share
