@@ -39,6 +39,7 @@ _HOMES = {
     "api.page": ("write_report",),
     "api.publish": ("publish",),
     "api.run": ("run",),
+    "api.saved": ("read_record",),
     "api.score": ("score",),
     "api.sealing": ("Rules", "reseal", "retire", "seal"),
     "api.verify": ("verify",),

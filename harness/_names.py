@@ -28,6 +28,7 @@ from harness.api.new import new as new
 from harness.api.page import write_report as write_report
 from harness.api.publish import publish as publish
 from harness.api.run import run as run
+from harness.api.saved import read_record as read_record
 from harness.api.score import score as score
 from harness.api.sealing import Rules as Rules
 from harness.api.sealing import reseal as reseal
