@@ -36,6 +36,7 @@ _HOMES = {
     "api.launch": ("Placement",),
     "api.ledger": ("export_attestation", "import_attestation", "list_ledger", "void_run"),
     "api.new": ("new",),
+    "api.outputs": ("GateFailed",),
     "api.page": ("write_report",),
     "api.publish": ("publish",),
     "api.run": ("run",),

@@ -25,6 +25,7 @@ from harness.api.ledger import import_attestation as import_attestation
 from harness.api.ledger import list_ledger as list_ledger
 from harness.api.ledger import void_run as void_run
 from harness.api.new import new as new
+from harness.api.outputs import GateFailed as GateFailed
 from harness.api.page import write_report as write_report
 from harness.api.publish import publish as publish
 from harness.api.run import run as run
