@@ -1,37 +1,43 @@
 """`run`: a verifier on a public set, with exact figures and nothing withheld."""
 
 import hashlib
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Collection, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from harness import files, shipped, tasks
+from harness import files
+from harness.api import conditions
+from harness.api.conditions import LimitChanges, Speaker
 from harness.api.launch import Launched, Placement, launch_command, launch_image
+from harness.api.outputs import Outputs, Scored, open_set
+from harness.api.paper import Filter, Paper
 from harness.api.rehearsal import Transcript
-from harness.api.sitting import OnProgress, Sitting, dialect
-from harness.disclosure.release import Count
+from harness.api.sitting import OnProgress, Sitting, dialect, hold_out
 from harness.errors import BadInput
-from harness.fixtures.read import FixtureSet, read_fixtures
+from harness.fixtures.read import FixtureSet
 from harness.profile import Limits, Profile
+from harness.report.record import Origin, Record, Source
 from harness.runner.outcome import Dialect, Listener
-from harness.tasks.base import AnyTask, Score, provenance_mix
-from harness.trust import policy
+from harness.text import excerpt
 from harness.trust.bundle import Subject
+from harness.trust.statements import Manifest
 
 
 @dataclass(frozen=True)
-class PublicRun:
+class PublicRun(Scored):
     fixture_set: FixtureSet
     sitting: Sitting
+    """What this run asked. After a rerun, `record` holds the earlier answers too."""
+    answers: list[Any]
+    """One for each of `sitting.fixtures`."""
     profile: Profile
     image: Subject | None
     judge: Subject | None
-    answers: list[Any]
-    score: Score
-    counts: dict[str, Count]
 
 
 def run(
@@ -39,56 +45,159 @@ def run(
     *,
     command: str | None = None,
     fixtures: files.StrPath | None = None,
-    task: str = "verdict",
-    shots: int = 0,
+    task: str | None = None,
+    shots: int | None = None,
     judge: str | None = None,
     judge_command: str | None = None,
-    limits: Limits | None = None,
+    categories: Collection[str] = (),
+    ids: Collection[str] = (),
+    rerun: files.StrPath | None = None,
+    resume: files.StrPath | None = None,
+    like: files.StrPath | None = None,
+    limits: Limits | LimitChanges | None = None,
     placement: Placement | None = None,
     encoding: str | None = None,
+    out: files.StrPath | None = None,
+    junit: files.StrPath | None = None,
+    max_false_pass: str | float | None = None,
+    max_false_reject: str | float | None = None,
     listener: Listener | None = None,
     on_progress: OnProgress | None = None,
+    on_stop: Callable[[Record, Path], None] | None = None,
 ) -> PublicRun:
-    """Run an image, or a local `command`, on `fixtures` or else on the task's public set."""
+    """Run an image, or a local `command`, on `fixtures` or else on the task's public set. Raises GateFailed.
+
+    `resume` asks what a record never asked, and `rerun` also what it got wrong. If the run is stopped
+    and there is an `out` or an `on_stop`, what was answered is saved, and `on_stop` hears where.
+    """
     placement, listener = placement or Placement(), listener or Transcript()
-    profile = Profile(limits or Limits(), placement.runtime or "runc", placement.isolate, placement.gpus)
-    found = read_fixtures(fixtures or shipped.public_set(tasks.get(task).name), encoding=encoding)
-    sitting = Sitting(found.task, found.fixtures, shots)
-    with ExitStack() as stack:
+    manifest = None if like is None else conditions.read_manifest(like)
+    earlier = _earlier(rerun, resume)
+    task, shots = _terms(task, shots, manifest, earlier)
+    only = Filter(categories, ids)
+    if earlier:
+        found = _same_set(earlier, Path(rerun or resume or ""), fixtures, encoding)
+        name, paper = earlier.origin.set, Paper.following(earlier, only, mistakes=rerun is not None)
+    else:
+        found, name = open_set(fixtures, task, encoding)
+        paper = Paper.fresh(found, shots, only)
+    if manifest and manifest.task != found.task.name:
+        raise BadInput(f"{manifest.name} is a {manifest.task} holdout.", f"Give {manifest.task} fixtures.")
+    verifier, grader = Speaker(image, command), Speaker(judge, judge_command)
+    conditions.check_speakers(found.task, verifier, grader)
+    profile = conditions.profile_for(limits, placement, manifest, verifier, grader)
+    outputs = Outputs(found.task, out, junit, max_false_pass, max_false_reject)
+    started = time.monotonic()
+    candidate = judging = None
 
-        def launch(role: str, image: files.StrPath | None, command: str | None, speaks: Dialect) -> Launched:
-            if (image is None) == (command is None):
-                raise BadInput(f"The {role} needs an image or a command.", "Give exactly one of the two.")
-            if command is not None:
-                return launch_command(stack, command, speaks, profile, placement, listener)
-            return launch_image(stack, str(image), speaks, profile, placement, listener, holdout=False)
+    def launch(stack: ExitStack, speaker: Speaker, speaks: Dialect) -> Launched:
+        if speaker.command is not None:
+            return launch_command(stack, speaker.command, speaks, profile, placement, listener)
+        return launch_image(stack, str(speaker.image), speaks, profile, placement, listener, holdout=False)
 
-        candidate = launch("verifier", image, command, dialect(found.task))
-        grader = (
-            launch("judge", judge, judge_command, dialect(found.task.judge)) if found.task.judge else None
+    def record(candidate: Launched, answers: Sequence[Any]) -> Record:
+        origin = Origin(
+            verifier=_source(verifier, candidate),
+            judge=_source(grader, judging) if judging else None,
+            set=name,
+            set_size=earlier.origin.set_size if earlier else len(found.fixtures) - len(paper.examples),
+            shots=shots,
+            sandbox=profile,
+            like=_likeness(manifest, judging) if manifest else None,
+            ranking_gates=dict(manifest.policy.gates if manifest else found.task.gates),
+            seconds=round(time.monotonic() - started, 3),
+            peak_memory=candidate.examiner.peak_memory,
+            restarts=candidate.examiner.restarts,
         )
-        sitting.conduct(candidate.examiner, grader.examiner if grader else None, on_progress=on_progress)
-    answers = sitting.answers()
-    score, counts = scored(found.task, sitting.fixtures, answers)
-    return PublicRun(
-        found, sitting, profile, candidate.image, grader.image if grader else None, answers, score, counts
-    )
+        return paper.record(origin, answers)
 
-
-def scored(task: AnyTask, fixtures: Sequence[Any], answers: Sequence[Any]) -> tuple[Score, dict[str, Count]]:
-    """A public run's figures, and the exact counts by which it is ranked."""
-    counts = policy.public_plan(task, task.sizes(fixtures)).release(task.tally(fixtures, answers))
-    score = {
-        "task": task.name,
-        "fixtures": len(fixtures),
-        "errors": sum(answer is None for answer in answers),
-        "provenance": provenance_mix(fixtures),
-        **task.score(fixtures, answers),
-    }
-    _, unranked = policy.public_derived(task, counts, score)
-    return score | {"ranked": unranked is None, "unranked": unranked}, counts
+    try:
+        with ExitStack() as stack:
+            candidate = launch(stack, verifier, dialect(found.task))
+            judging = launch(stack, grader, dialect(found.task.judge)) if found.task.judge else None
+            if judging:
+                judging.examiner.ready()  # A judge that can't start is better found before the answers.
+            paper.conduct(candidate.examiner, judging.examiner if judging else None, on_progress=on_progress)
+        answers = paper.answers()
+        whole = record(candidate, answers)
+        outputs.write(whole)
+    except BaseException:
+        if candidate and paper.begun and (out or on_stop):
+            partial = record(candidate, paper.answers())
+            path = outputs.rescue(partial)
+            if on_stop:
+                on_stop(partial, path)
+        raise
+    judged_by = judging.image if judging else None
+    done = PublicRun(whole, outputs.gates(whole), found, paper, answers, profile, candidate.image, judged_by)
+    done.require_gates()
+    return done
 
 
 def set_digest(fixtures: Sequence[Any]) -> str:
     """Names a PUBLIC set by its content, whatever the format of its file."""
     return hashlib.sha256(msgspec.json.Encoder().encode_lines(fixtures)).hexdigest()
+
+
+def _earlier(rerun: files.StrPath | None, resume: files.StrPath | None) -> Record | None:
+    if rerun is not None and resume is not None:
+        raise BadInput("--rerun already asks all that --resume would.", "Give one of the two.")
+    if (path := resume if rerun is None else rerun) is None:
+        return None
+    from harness.api.saved import read_record
+
+    return read_record(path)
+
+
+def _terms(
+    task: str | None, shots: int | None, manifest: Manifest | None, earlier: Record | None
+) -> tuple[str | None, int]:
+    """The task and shots, on which the options, the holdout and the earlier run must agree."""
+    fixed = [("--like", manifest.task, manifest.policy.shots)] if manifest else []
+    fixed += [("The earlier run", earlier.task.name, earlier.origin.shots)] if earlier else []
+    for who, their_task, their_shots in fixed:
+        if task not in (None, their_task) or shots not in (None, their_shots):
+            raise BadInput(
+                f"{who} sets the task to {their_task} and the shots to {their_shots}.",
+                "Leave out the option that says otherwise.",
+            )
+        task, shots = their_task, their_shots
+    return task, shots or 0
+
+
+def _same_set(
+    earlier: Record, path: Path, fixtures: files.StrPath | None, encoding: str | None
+) -> FixtureSet:
+    """A record holds its fixtures. A file named beside it must still be the set that it ran."""
+    held = [entry.fixture for entry in earlier.entries]
+    if fixtures is None:
+        return FixtureSet(earlier.task, held, path, list(range(1, len(held) + 1)), "result", {})
+    found, _ = open_set(fixtures, None, encoding)
+    scored = (
+        hold_out(found.task, found.fixtures, earlier.origin.shots)[0] if found.task is earlier.task else ()
+    )
+    by_id = {fixture.id: fixture for fixture in scored}
+    if len(scored) != earlier.origin.set_size or any(by_id.get(fixture.id) != fixture for fixture in held):
+        raise BadInput(
+            f"{fixtures} is not the set that {path} ran, or it has changed since.",
+            "Run it afresh, or leave --fixtures out to use the record's own.",
+        )
+    return found
+
+
+def _source(speaker: Speaker, launched: Launched) -> Source:
+    greeting = launched.examiner.greeting
+    said = (greeting.name, greeting.version) if greeting else ()
+    calls_itself = " ".join(excerpt(str(part), 60) for part in said if isinstance(part, str | int | float))
+    if launched.image:
+        return Source("image", excerpt(launched.image.name, 200), launched.image.reference, calls_itself)
+    digest = hashlib.sha256(ascii(speaker.command).encode()).hexdigest()
+    return Source("command", "a local command", f"sha256:{digest}", calls_itself)
+
+
+def _likeness(manifest: Manifest, judging: Launched | None) -> str:
+    theirs, ours = manifest.policy.judge, judging.image if judging else None
+    other_judge = theirs and (ours is None or ours.digest != theirs.digest)
+    return f"{manifest.name}, edition {manifest.edition}" + (
+        ", but with another judge" if other_judge else ""
+    )

@@ -1,0 +1,94 @@
+"""`compare`: two run records or predictions files, or two attestations."""
+
+from harness import files, tasks
+from harness.api.outputs import open_set
+from harness.api.saved import UNVERIFIED, Claim, read_saved
+from harness.api.score import record_of
+from harness.errors import BadInput
+from harness.report.attestation import SAMPLE
+from harness.report.comparison import ReleaseComparison, RunComparison, compare_runs, paired_tests
+from harness.report.public_run import name_of
+from harness.report.record import Record
+from harness.report.significance import compare_releases
+from harness.text import printable
+from harness.trust.attestation import Verified
+from harness.trust.statements import PublicResult, Result
+
+
+def compare(
+    a: files.StrPath,
+    b: files.StrPath,
+    *,
+    key: files.StrPath | None = None,
+    fixtures: files.StrPath | None = None,
+    task: str | None = None,
+    encoding: str | None = None,
+) -> RunComparison | ReleaseComparison:
+    """`key` verifies attestations. `fixtures`, `task` and `encoding` are for predictions files."""
+    first, second = read_saved(a, key), read_saved(b, key)
+    if first and second and (fixtures, task, encoding) != (None, None, None):
+        raise BadInput(
+            "--fixtures, --task and --encoding are for predictions files alone.", "Leave them out."
+        )
+    if isinstance(first, Claim) and isinstance(second, Claim):
+        return _compare_claims(first, second)
+    if isinstance(first, Claim) or isinstance(second, Claim):
+        raise BadInput(
+            "An attestation can be compared only with another attestation.",
+            "Give two attestations, or two run records.",
+        )
+    if not (first and second):
+        known = first or second
+        found, name = open_set(fixtures, task or (known.task.name if known else None), encoding)
+        first = first or record_of(a, found, name, encoding)
+        second = second or record_of(b, found, name, encoding)
+    return compare_runs(first, second, (_label(a, first), _label(b, second)))
+
+
+def _label(path: files.StrPath, record: Record) -> str:
+    source = record.origin.verifier
+    return printable(str(path) if source.kind == "predictions" else f"{path}: {name_of(source)}")
+
+
+def _compare_claims(first: Claim, second: Claim) -> ReleaseComparison:
+    a, b = first.attestation, second.attestation
+    _require_comparable(a, b)
+    notes = [] if first.verified else [UNVERIFIED]
+    if a.manifest and a.manifest.sample:
+        notes.append(SAMPLE)
+    for side, result in (("A", a.result), ("B", b.result)):
+        if not result.counts:
+            raise BadInput(f"{side} is a void run, so it has no counts.", "Compare two scored runs.")
+        if result.unranked:
+            notes.append(
+                f"{side} is unranked, so fewer mistakes on one count may mean little. {result.unranked}"
+            )
+        if isinstance(result, Result) and result.operator == "pilot":
+            notes.append(f"{side} was run by a pilot, whose administrators can read the holdout.")
+    paired = {}
+    if isinstance(a.result, PublicResult) and isinstance(b.result, PublicResult):
+        credits = zip(a.result.credits, b.result.credits, strict=False)
+        paired = paired_tests({"correct": [(x == "2", y == "2") for x, y in credits if "-" not in (x, y)]})
+    found = compare_releases(tasks.get(a.result.task), a.result.counts, b.result.counts)
+    names = [f"{each.result.organisation}: {each.image.name}, {each.result.date}" for each in (a, b)]
+    return ReleaseComparison(
+        a.result.task, names[0], names[1], first.verified, notes, found.better, found.tests, paired
+    )
+
+
+def _require_comparable(a: Verified, b: Verified) -> None:
+    if _fixtures_of(a) != _fixtures_of(b):
+        same_holdout = a.manifest and b.manifest and a.manifest.lineage == b.manifest.lineage
+        differing = "editions of a holdout" if same_holdout else "holdouts, or on different sets or terms"
+        raise BadInput(
+            f"The two attestations are on different {differing}.",
+            "Results compare only within one edition of one holdout, or on one public set.",
+        )
+
+
+def _fixtures_of(attestation: Verified) -> tuple[object, ...]:
+    result, manifest = attestation.result, attestation.manifest
+    if isinstance(result, PublicResult):
+        return result.task, result.set.sha256, result.set.shots, result.set.judge and result.set.judge.digest
+    assert manifest
+    return result.task, manifest.lineage, manifest.edition, manifest.sizes

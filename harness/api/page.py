@@ -1,0 +1,26 @@
+"""`report`: a run record or an attestation as one self-contained page."""
+
+from pathlib import Path
+
+from harness import files
+from harness.api.saved import UNVERIFIED, read_saved
+from harness.errors import BadInput
+from harness.report import html, pages
+from harness.report.record import Record
+
+
+def write_report(file: files.StrPath, *, out: files.StrPath, key: files.StrPath | None = None) -> Path:
+    """An attestation is verified if there is a `key`, and otherwise marked as unverified."""
+    files.check_writable(out, replacing=html.MARKER)
+    saved = read_saved(file, key)
+    if saved is None:
+        raise BadInput(
+            f"{file} is neither a run record nor an attestation.",
+            "Make a record with `harness run --out FILE` or `harness score --out FILE`.",
+        )
+    if isinstance(saved, Record):
+        page = pages.run_page(saved)
+    else:
+        page = pages.attestation_page(saved.attestation, warning=None if saved.verified else UNVERIFIED)
+    files.save(out, page.encode(), replacing=html.MARKER)
+    return Path(out)

@@ -1,0 +1,42 @@
+"""`score`: a file of answers that was made without the harness."""
+
+from pathlib import Path
+
+from harness import files
+from harness.api.outputs import Outputs, Scored, open_set
+from harness.fixtures.predictions import read_predictions
+from harness.fixtures.read import FixtureSet
+from harness.report.record import Entry, Origin, Record, Source
+from harness.text import printable
+
+
+def score(
+    predictions: files.StrPath,
+    *,
+    fixtures: files.StrPath | None = None,
+    task: str | None = None,
+    encoding: str | None = None,
+    out: files.StrPath | None = None,
+    junit: files.StrPath | None = None,
+    max_false_pass: str | float | None = None,
+    max_false_reject: str | float | None = None,
+) -> Scored:
+    """Score one answer for each of `fixtures`, or else of the task's public set. Raises GateFailed."""
+    found, name = open_set(fixtures, task, encoding)
+    outputs = Outputs(found.task, out, junit, max_false_pass, max_false_reject)
+    record = record_of(predictions, found, name, encoding)
+    outputs.write(record)
+    done = Scored(record, outputs.gates(record))
+    done.require_gates()
+    return done
+
+
+def record_of(predictions: files.StrPath, found: FixtureSet, name: str, encoding: str | None) -> Record:
+    answers = read_predictions(predictions, found, encoding=encoding)
+    origin = Origin(
+        verifier=Source("predictions", printable(Path(predictions).name)),
+        set=name,
+        set_size=len(answers),
+        ranking_gates=dict(found.task.gates),
+    )
+    return Record(found.task, origin, list(map(Entry, found.fixtures, answers)))

@@ -1,0 +1,218 @@
+"""The record of a public run: each fixture with what became of it, and the figures that follow. No I/O."""
+
+import datetime
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated, Any, Generic, Literal
+
+import msgspec
+from msgspec import Meta, Raw, Struct
+
+from harness import tasks
+from harness.disclosure.release import Count, Plan
+from harness.profile import Profile
+from harness.runner.outcome import FIXES, Fault
+from harness.tasks.base import A, AnyTask, Case, F, Score, provenance_mix
+from harness.trust import policy
+from harness.trust.statements import today
+from harness.version import VERSION
+
+FORMAT, FORMAT_VERSION = "holdout-harness/run", 1
+MARKER = f'"{FORMAT}"'.encode()
+
+
+class Entry(Struct, Generic[F, A], omit_defaults=True, gc=False):
+    """One fixture's fate. Asked and with no answer, it is an error. A `fault` beside an answer is the judge's."""
+
+    fixture: F
+    answer: A | None = None
+    seconds: Annotated[float, Meta(ge=0)] | None = None
+    fault: Fault | None = None
+    detail: str = ""
+    asked: bool = True
+
+
+AnyEntry = Entry[Any, Any]
+
+
+class Source(Struct, frozen=True, omit_defaults=True):
+    """What gave the answers. A command may hold a secret, so it is known by its hash alone."""
+
+    kind: Literal["image", "command", "predictions"]
+    name: str
+    digest: str = ""
+    calls_itself: str = ""
+
+
+class Origin(Struct, frozen=True, kw_only=True):
+    """How the answers came about."""
+
+    verifier: Source
+    judge: Source | None = None
+    set: str
+    set_size: int
+    """The fixtures that there were to score, before any filter."""
+    shots: int = 0
+    sandbox: Profile | None = None
+    like: str | None = None
+    ranking_gates: dict[str, float]
+    date: datetime.date = msgspec.field(default_factory=today)
+    harness_version: str = VERSION
+    seconds: float | None = None
+    peak_memory: int | None = None
+    restarts: int = 0
+    kept: int = 0
+    """Answers carried over from an earlier record."""
+    mixed: bool = False
+    """Whether a single run of this verifier might have answered those differently."""
+
+
+class FaultGroup(Struct, frozen=True):
+    """The fixtures that one kind of fault struck. `detail` describes the first."""
+
+    fault: Fault
+    of: Literal["verifier", "judge"]
+    ids: list[str]
+    detail: str
+    fix: str
+
+
+@dataclass(frozen=True, repr=False)
+class Record:
+    task: AnyTask
+    origin: Origin
+    entries: list[AnyEntry]
+    examples: Sequence[Any] = ()
+    """The worked examples that went with the questions."""
+
+    @cached_property
+    def asked(self) -> list[AnyEntry]:
+        """Every figure counts these alone."""
+        return [entry for entry in self.entries if entry.asked]
+
+    @property
+    def unasked(self) -> int:
+        return len(self.entries) - len(self.asked)
+
+    @cached_property
+    def cases(self) -> list[Case]:
+        """One for each of `asked`."""
+        return [self.task.case(entry.fixture, entry.answer) for entry in self.asked]
+
+    @property
+    def doubt(self) -> str | None:
+        """Why these figures are not those of one whole run, if they are not."""
+        if self.unasked:
+            return (
+                f"The run was stopped early: {self.unasked:,} of {len(self.entries):,} fixtures "
+                "were never asked, and count in no figure."
+            )
+        if self.origin.mixed:
+            return (
+                f"{self.origin.kept:,} answers were kept from an earlier run and not asked again, "
+                "so one whole run may score worse."
+            )
+        return None
+
+    @property
+    def score(self) -> Score:
+        """The figures that the answers alone decide."""
+        return self._scored[0]
+
+    @property
+    def counts(self) -> dict[str, Count]:
+        """The exact counts by which a public run is ranked."""
+        return self._scored[1]
+
+    @property
+    def unranked_on_holdout(self) -> str | None:
+        """Why a holdout of this size would give these counts no rank. Its gates test the bands' high edges."""
+        return self._scored[2]
+
+    @cached_property
+    def _scored(self) -> tuple[Score, dict[str, Count], str | None]:
+        task = self.task
+        fixtures, answers = [e.fixture for e in self.asked], [e.answer for e in self.asked]
+        plan, tally = policy.public_plan(task, task.sizes(fixtures)), task.tally(fixtures, answers)
+        counts = plan.release(tally)
+        score = {
+            "task": task.name,
+            "fixtures": len(fixtures),
+            "errors": sum(answer is None for answer in answers),
+            "provenance": provenance_mix(fixtures),
+            **task.score(fixtures, answers),
+        }
+        partial = self.doubt or (
+            "Only part of the set was run." if len(self.entries) < self.origin.set_size else None
+        )
+        unranked = partial or policy.public_derived(task, counts, score)[1]
+        banded = task.standing(Plan(plan.chains, banded=True).release(tally), self.origin.ranking_gates)
+        on_holdout = partial or banded.unranked or (unranked if score.get("ungraded") else None)
+        return score | {"ranked": unranked is None, "unranked": unranked}, counts, on_holdout
+
+    @cached_property
+    def latency(self) -> dict[str, float] | None:
+        """Seconds a reply, by nearest rank."""
+        times = sorted(entry.seconds for entry in self.asked if entry.seconds is not None)
+        ranks = {"median": 50, "p95": 95, "max": 100}
+        return {name: times[(len(times) * at - 1) // 100] for name, at in ranks.items()} if times else None
+
+    @cached_property
+    def faults(self) -> list[FaultGroup]:
+        struck: dict[tuple[Fault, bool], list[AnyEntry]] = defaultdict(list)
+        for entry in self.asked:
+            if entry.fault:
+                struck[entry.fault, entry.answer is None].append(entry)
+        return [
+            FaultGroup(
+                fault,
+                "verifier" if own else "judge",
+                [e.fixture.id for e in hit],
+                hit[0].detail,
+                FIXES[fault],
+            )
+            for (fault, own), hit in struck.items()
+        ]
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        """What `--json` prints, and a saved record begins with."""
+        return {
+            **self.score,
+            "ranked_on_holdout": self.unranked_on_holdout is None,
+            "unranked_on_holdout": self.unranked_on_holdout,
+            "complete": self.doubt is None,
+            "unasked": self.unasked,
+            "latency": self.latency,
+            "faults": self.faults,
+            "run": self.origin,
+        }
+
+    def to_bytes(self) -> bytes:
+        head = {"format": FORMAT, "version": FORMAT_VERSION, **self.summary}
+        return msgspec.json.encode(head | {"examples": self.examples, "results": self.entries}) + b"\n"
+
+    @classmethod
+    def parse(cls, data: bytes) -> "Record":
+        """A record, or a ValueError. Its stored figures are not read: they are worked out afresh."""
+        saved = msgspec.json.decode(data, type=_Saved)
+        task = tasks.get(saved.task)
+        listed: Any = list
+        entry: Any = Entry
+        entries = msgspec.json.decode(saved.results, type=listed[entry[task.fixture_type, task.answer_type]])
+        examples = msgspec.json.decode(saved.examples, type=listed[task.fixture_type])
+        record = cls(task, saved.run, entries, examples)
+        if not record.asked or len({entry.fixture.id for entry in entries}) < len(entries):
+            raise ValueError("it has no results, or repeats an id")
+        if not saved.run.ranking_gates.keys() <= task.gates.keys():
+            raise ValueError("it names a ranking gate that its task lacks")
+        return record
+
+
+class _Saved(Struct):
+    task: str
+    run: Origin
+    examples: Raw
+    results: Raw
