@@ -5,6 +5,7 @@ from collections.abc import Hashable, Mapping, Sequence
 
 from msgspec import Struct
 
+from harness.api.saved import read_saved
 from harness.errors import BadInput
 from harness.files import StrPath
 from harness.fixtures.formats import read_records
@@ -12,6 +13,7 @@ from harness.fixtures.headers import normal
 from harness.fixtures.predictions import malformed
 from harness.fixtures.records import Malformed, Wanted
 from harness.fixtures.shape import Shape
+from harness.report.record import Record
 from harness.stats.kappa import cohens_kappa
 from harness.tasks.grades import OUTCOMES, Answer
 from harness.tasks.views import Table, View, percent
@@ -74,6 +76,19 @@ class _Row(Answer, kw_only=True):
 
 
 def _grades(path: StrPath, encoding: str | None) -> Mapping[str, Answer]:
+    saved = read_saved(path)
+    if saved is None:
+        answers = _rows(path, encoding)
+    elif isinstance(saved, Record) and saved.task.answer_type is Answer:
+        answers = {entry.fixture.id: entry.answer for entry in saved.entries if entry.answer}
+    else:
+        raise BadInput(
+            f"{path} holds no grades.", "Give a public run of the judged task, or a file of grades."
+        )
+    return {name: answer for name, answer in answers.items() if answer.score is not None}
+
+
+def _rows(path: StrPath, encoding: str | None) -> Mapping[str, Answer]:
     shape = Shape(_Row)
     unit, records = read_records(path, _WANTED, encoding)
     rows: dict[str, _Row] = {}
@@ -86,4 +101,4 @@ def _grades(path: StrPath, encoding: str | None) -> Mapping[str, Answer]:
                 raise Malformed("its `id` is empty, or has been graded already")
         except Malformed as why:
             raise malformed(path, f"{unit} {number}", why) from None
-    return {name: row for name, row in rows.items() if row.score is not None}
+    return rows

@@ -54,3 +54,16 @@ def test_a_judges_failure_is_not_the_candidates(tmp_path):
         False,
     )
     assert "the judge failed" in cli(*run).stdout
+
+
+def test_a_saved_run_can_be_checked_against_people_compared_and_drawn(tmp_path):
+    run, silent = tmp_path / "run.json", tmp_path / "silent.json"
+    for out, reply in ((run, "{'answer': 'Hanafi'}"), (silent, "{'abstain': True}")):
+        cli("run", "--task", "judged", "--command", replying(reply), "--judge-command", JUDGE, "--out", out)
+    people = write_jsonl(
+        tmp_path / "people.jsonl", [{"id": f"judged-0{n}", "score": 2 * (n == 1)} for n in (1, 2)]
+    )
+    assert cli_json("kappa", run, people)["score"] == {"kappa": 1, "agreed": 1}
+    assert "McNemar" in cli("compare", run, silent).stdout
+    cli("report", run, "--out", tmp_path / "run.html")
+    assert "Danger zone" in (tmp_path / "run.html").read_text(encoding="utf-8")
