@@ -33,6 +33,7 @@ _HOMES = {
         "review_fixtures",
         "split_fixtures",
     ),
+    "api.generate": ("generate_hadith", "generate_quran"),
     "api.launch": ("Placement",),
     "api.ledger": ("export_attestation", "import_attestation", "list_ledger", "void_run"),
     "api.new": ("new",),

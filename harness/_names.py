@@ -19,6 +19,8 @@ from harness.api.fixture_tools import export_fixtures as export_fixtures
 from harness.api.fixture_tools import import_fixtures as import_fixtures
 from harness.api.fixture_tools import review_fixtures as review_fixtures
 from harness.api.fixture_tools import split_fixtures as split_fixtures
+from harness.api.generate import generate_hadith as generate_hadith
+from harness.api.generate import generate_quran as generate_quran
 from harness.api.launch import Placement as Placement
 from harness.api.ledger import export_attestation as export_attestation
 from harness.api.ledger import import_attestation as import_attestation
