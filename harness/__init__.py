@@ -16,6 +16,7 @@ __version__ = VERSION
 
 # Where each public name lives. A test keeps this in step with `_names`, which type checkers read.
 _HOMES = {
+    "api.agreement": ("kappa",),
     "api.agreements": ("accept", "agree", "revoke"),
     "api.attest": ("attest",),
     "api.audit": ("audit",),

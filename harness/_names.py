@@ -1,5 +1,6 @@
 """The public names, for type checkers and editors. At run time `harness` loads each on first use."""
 
+from harness.api.agreement import kappa as kappa
 from harness.api.agreements import accept as accept
 from harness.api.agreements import agree as agree
 from harness.api.agreements import revoke as revoke
