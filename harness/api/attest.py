@@ -2,11 +2,12 @@
 
 from pathlib import Path
 
-from harness import files
+from harness import files, shipped
 from harness.api import results
 from harness.api.launch import Placement
 from harness.api.run import run, set_digest
 from harness.api.sitting import OnProgress
+from harness.fixtures.read import read_fixtures
 from harness.ledger import published
 from harness.profile import Limits
 from harness.tasks.base import provenance_mix
@@ -16,6 +17,9 @@ from harness.trust.attestation import Verified, verify_attestation
 from harness.trust.statements import PublicResult, PublicSet, today
 from harness.version import VERSION
 from harness.workspace import Where, Workspace
+
+_SAMPLE_SETS = ("choice", "judged")
+"""The tasks whose shipped set only shows the format."""
 
 
 def attest(
@@ -56,14 +60,16 @@ def attest(
             kind.case(fixture, answer).credit for fixture, answer in zip(scored, done.answers, strict=True)
         )
         figures, unranked = policy.public_derived(kind, done.counts, done.score)
+        digest = set_digest(done.fixture_set.fixtures)
         described = PublicSet(
             name=Path(fixtures).stem if fixtures else "public",
-            sha256=set_digest(done.fixture_set.fixtures),
+            sha256=digest,
             fixtures=len(scored),
             sizes=kind.sizes(scored),
             provenance=provenance_mix(scored),
             shots=shots,
             judge=done.judge,
+            sample=_is_sample(kind.name, digest),
         )
         with ledger.write(keyring) as writer:
             keys = writer.owner_keys
@@ -90,3 +96,7 @@ def attest(
                 position = writer.attest(entries.Public(bundle.id), bundle.to_bytes())
         results.hand_over(ledger, position, out)
     return attestation
+
+
+def _is_sample(task: str, digest: str) -> bool:
+    return task in _SAMPLE_SETS and digest == set_digest(read_fixtures(shipped.public_set(task)).fixtures)

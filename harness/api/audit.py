@@ -1,12 +1,15 @@
-"""`audit`: replay a published ledger with one public key."""
+"""`audit`: replay a published ledger with one public key, and make its leaderboard again."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
+from typing import get_args
 
 from harness import files
 from harness.api.verify import read_keys
-from harness.errors import CheckFailed
+from harness.errors import BadInput, CheckFailed
 from harness.ledger import published
+from harness.report.site.build import Compared, Scope, compare, site_files
 from harness.trust.audit import Audited, audit_ledger, require_growth
 from harness.trust.bundle import Bundle
 from harness.trust.checkpoint import Checkpoint
@@ -16,6 +19,7 @@ from harness.trust.checkpoint import Checkpoint
 class Audit:
     ledger: Audited
     since: Checkpoint | None
+    compared: Compared
 
 
 def audit(
@@ -24,14 +28,25 @@ def audit(
     key: files.StrPath,
     since: files.StrPath | None = None,
     includes: Sequence[files.StrPath] = (),
+    scope: str = "all",
+    rebuild: files.StrPath | None = None,
 ) -> Audit:
     """Return what was proven, or raise CheckFailed.
 
     `since` is an earlier checkpoint or .tlog-proof. `includes` are attestations that must be in the ledger.
+    `scope` is "all", "data" (no page or badge is compared) or "ledger" (no part of the leaderboard is).
+    `rebuild` is a new folder, for this version's own site from the audited ledger.
     """
-    keys = read_keys(key)
-    audited = audit_ledger(published.read(folder), keys)
+    scopes: dict[str, Scope] = {name: name for name in get_args(Scope)}
+    if scope not in scopes:
+        raise BadInput(f"There is no scope called {scope!r}.", f"The scopes are {', '.join(scopes)}.")
+    keys, publication = read_keys(key), published.read(folder)
+    audited = audit_ledger(publication, keys)
     for path in includes:
         if Bundle.parse(files.read(path)).id not in audited.history.attestations:
             raise CheckFailed(f"{path} is not in this ledger.", "Ask the custodian why.")
-    return Audit(audited, require_growth(audited, files.read(since)) if since else None)
+    earlier = require_growth(audited, files.read(since)) if since else None
+    compared = compare(Path(folder), audited, scopes[scope])
+    if rebuild:
+        published.write(files.make_empty_folder(rebuild), publication, dict(site_files(audited)))
+    return Audit(audited, earlier, compared)

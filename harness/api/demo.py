@@ -1,6 +1,7 @@
 """`demo`: the whole story, in a throwaway workspace."""
 
 import shlex
+import shutil
 import sys
 import tempfile
 from collections.abc import Callable
@@ -12,17 +13,23 @@ from msgspec.structs import replace
 
 from harness import files, shipped, tasks
 from harness.api.agreements import agree
+from harness.api.attest import attest
+from harness.api.audit import audit
 from harness.api.custody import init
 from harness.api.evaluate import evaluate
+from harness.api.publish import publish
 from harness.api.run import run
-from harness.api.sealing import seal
+from harness.api.sealing import Rules, seal
 from harness.api.verify import verify
 from harness.errors import CheckFailed, NotReady
 from harness.fixtures.read import FixtureSet
 from harness.holdout import sample
 from harness.report import custody
 from harness.report.attestation import findings, summary
-from harness.report.terminal import render
+from harness.report.site import words
+from harness.report.site.boards import Board, boards_of
+from harness.report.site.build import compared_text
+from harness.report.terminal import columns, render
 from harness.sandbox.build import build
 from harness.sandbox.engine import connect
 from harness.tasks.base import Score
@@ -30,8 +37,14 @@ from harness.trust.bundle import Bundle
 from harness.workspace import Workspace
 
 IMAGE = "holdout-harness-baseline:demo"
-ORG = "Sample team"
+ORG = "Sample: baseline"
 HOLDOUT = "sample"
+RIVALS = {
+    "Sample: keywords": ("suspicious", "keywords"),
+    "Sample: no citation": ("no-citation",),
+    "Sample: always warn": ("always-warn",),
+}
+"""The rules of images/demo that each sample entry runs on the holdout, in order."""
 
 Narrator = Callable[[str], None]
 
@@ -44,6 +57,8 @@ class Demo(Struct, frozen=True):
     attestation: Path | None = None
     key: Path | None = None
     tampered_refused: str | None = None
+    site: Path | None = None
+    """The leaderboard's front page."""
 
 
 def demo(out: files.StrPath | None = None, *, narrate: Narrator = lambda _: None) -> Demo:
@@ -55,7 +70,7 @@ def demo(out: files.StrPath | None = None, *, narrate: Narrator = lambda _: None
         narrate("== No Docker engine: running the baseline verifier on the public set as a local command")
         command = shlex.join([sys.executable, str(shipped.IMAGES / "baseline" / "verifier.py")])
         public = _show_public(run(command=command).score, narrate)
-        narrate(f"\nThe holdout half was left out: a holdout never runs outside the sandbox.\n{error}")
+        narrate(f"\nThe holdout and the leaderboard were left out: a signed run needs the sandbox.\n{error}")
         return Demo(public, missing=str(error))
 
     narrate(f"== A team builds its verifier as {IMAGE}, and scores it on the public set")
@@ -65,7 +80,11 @@ def demo(out: files.StrPath | None = None, *, narrate: Narrator = lambda _: None
     ws = Workspace(folder, keys=folder / "keys")
     narrate("\n== A custodian makes keys, seals the sample holdout and signs an agreement")
     init("Sample custodian", locked=False, workspace=ws)
-    narrate(custody.sealed_text(seal(_sample_set(), name=HOLDOUT, workspace=ws), None))
+    rules = Rules(gates={"not_failed": 1.0})
+    narrate(custody.sealed_text(seal(_sample_set(), name=HOLDOUT, rules=rules, workspace=ws), None))
+    narrate(
+        "No verifier here fails half of the faulty answers, so this policy lifts the gate that asks for that."
+    )
     narrate(custody.agreed_text(agree(ORG, holdout=HOLDOUT, workspace=ws)))
 
     narrate("\n== The custodian evaluates the image in the sandbox, and signs the result")
@@ -80,8 +99,54 @@ def demo(out: files.StrPath | None = None, *, narrate: Narrator = lambda _: None
     refusal = _tamper(attestation, folder / "sample-tampered.json", ws.public_key)
     narrate(f"Refused. {refusal}")
 
-    narrate(f"\nEverything is in {folder}. Try:\n  harness verify {attestation} --key {ws.public_key}")
-    return Demo(public, None, folder, attestation, ws.public_key, refusal)
+    narrate("\n== Some crude sample verifiers enter too, on the holdout and on the public set")
+    _enter_rivals(ws)
+
+    narrate("\n== The custodian publishes the leaderboard, and an auditor recomputes it from the ledger")
+    site = folder / "site"
+    publish(site, workspace=ws)
+    audited = audit(site, key=ws.public_key)
+    for board in boards_of(audited.ledger):
+        narrate(_board_text(board) + "\n")
+    narrate(f"Audit passed. {compared_text(audited.compared)}")
+
+    key = ["--key", str(ws.public_key)]
+    narrate(f"\nEverything is in {folder}. Try:")
+    narrate("  " + shlex.join(["harness", "verify", str(attestation), *key]))
+    narrate("  " + shlex.join(["harness", "audit", str(site), *key]))
+    narrate(f"\nOpen the leaderboard in a browser:\n  {(site / 'index.html').resolve().as_uri()}")
+    return Demo(public, None, folder, attestation, ws.public_key, refusal, site / "index.html")
+
+
+def _enter_rivals(ws: Workspace) -> None:
+    out = files.make_folder(ws.path / "results")
+    attest(IMAGE, org=ORG, out=out / "baseline-public.json", workspace=ws)
+    for org, rules in RIVALS.items():
+        agree(org, holdout=HOLDOUT, workspace=ws)
+        for rule in rules:
+            image = _build_rule(rule)
+            evaluate(image, holdout=HOLDOUT, org=org, out=out / f"{rule}.json", workspace=ws)
+        attest(image, org=org, out=out / f"{rule}-public.json", workspace=ws)
+
+
+def _build_rule(rule: str) -> str:
+    with tempfile.TemporaryDirectory() as context:
+        for name in ("Dockerfile", "verifier.py"):
+            shutil.copy(shipped.IMAGES / "demo" / name, context)
+        choice = Path(context, "rule.txt")
+        choice.write_text(rule)
+        choice.chmod(0o644)  # Whatever the umask, the image's user must read it.
+        return build(context, f"holdout-harness-{rule}:demo")
+
+
+def _board_text(board: Board) -> str:
+    task = tasks.get(board.task)
+    rows = [
+        [str(entry.rank or "unranked"), entry.org, *(words.figure(entry, name) for name in task.headline)]
+        for entry in board.entries
+    ]
+    title = ", ".join([words.title(board), *map(str.lower, words.marks(board))])
+    return f"{title}\n{columns([['rank', 'entry', *(task.title(name).lower() for name in task.headline)], *rows])}"
 
 
 def _show_public(score: Score, narrate: Narrator) -> Score:

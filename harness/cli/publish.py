@@ -1,4 +1,4 @@
-"""The commands that write and replay a published ledger."""
+"""The commands that write and check a published ledger and its leaderboard."""
 
 from pathlib import Path
 from typing import Annotated
@@ -20,11 +20,13 @@ def publish(
     workspace: WorkspaceOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Write the ledger, its checkpoint and the attestations for anyone to audit."""
+    """Write the leaderboard, with the ledger and the attestations for anyone to audit."""
     audited = harness.publish(out, workspace=workspace)
     entries, attestations = audited.checkpoint.size, len(audited.attestations)
-    result = {"folder": out, "entries": entries, "attestations": attestations}
-    emit(as_json, result, f"Published {entries} entries and {attestations} attestations in {out}.")
+    site = out / "index.html"
+    result = {"folder": out, "site": site, "entries": entries, "attestations": attestations}
+    text = f"Published {entries} entries and {attestations} attestations in {out}.\nThe leaderboard is {site}"
+    emit(as_json, result, text)
 
 
 @app.command()
@@ -39,14 +41,29 @@ def audit(
         list[Path] | None,
         typer.Option("--includes", metavar="FILE", help="An attestation that must be in it."),
     ] = None,
+    scope: Annotated[
+        str,
+        typer.Option(
+            "--scope",
+            metavar="all|data|ledger",
+            help="data: compare no page or badge. ledger: compare no part of the leaderboard.",
+        ),
+    ] = "all",
+    rebuild: Annotated[
+        Path | None,
+        typer.Option("--rebuild", metavar="NEW", help="Write the site afresh from the audited ledger."),
+    ] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Replay a published ledger: signatures, budgets and every charge."""
+    """Replay a published ledger, and check that the leaderboard follows from it."""
     from harness.api.ledger import listing
     from harness.report.ledger import listing_text
+    from harness.report.site.build import compared_text
 
     try:
-        done = harness.audit(folder, key=key, since=since, includes=includes or ())
+        done = harness.audit(
+            folder, key=key, since=since, includes=includes or (), scope=scope, rebuild=rebuild
+        )
     except CheckFailed as error:
         fail(error, verified=False)
     found = listing(done.ledger.history)
@@ -57,4 +74,7 @@ def audit(
     )
     verdict = "Audit passed: every signature holds, every result has its charge, and no budget was exceeded."
     result = {"verified": True, "checkpoint": done.ledger.checkpoint, "since": done.since, "ledger": found}
-    emit(as_json, result, lambda: f"{listing_text(found)}\n\n{verdict}\n{growth}")
+    lines = [verdict, compared_text(done.compared), growth]
+    if rebuild:
+        lines.append(f"The site as this version makes it is {rebuild / 'index.html'}")
+    emit(as_json, result | {"compared": done.compared}, lambda: "\n".join([listing_text(found), "", *lines]))

@@ -1,6 +1,8 @@
 """A ledger as a folder of plain files, and an attestation as a file with its proof beside it."""
 
+import os
 import re
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,6 +16,11 @@ LEDGER = "ledger.jsonl"
 CHECKPOINT = "checkpoint"
 ATTESTATIONS = "attestations"
 MAX_LEDGER = 1024 * files.MIB
+SIGNATURE = "Written by harness publish, which replaces it."
+"""In the first kilobyte of each of the leaderboard's files, but for the CSV, which is known by its header."""
+
+_OURS = (SIGNATURE.encode(), b'"board","kind",')
+_PAGE = re.compile(r"(boards|results|badges)/.*\.(x?html?|svg)", re.I | re.S)
 
 
 def attestation_path(position: int) -> str:
@@ -42,9 +49,12 @@ def read_attachment(path: files.StrPath) -> "Attachment":
     return Attachment(attestation, files.read(proof) if proof.exists() else None)
 
 
-def write(folder: files.StrPath, publication: "Publication") -> None:
-    """Write into a new folder, or bring an earlier publication of the same ledger up to date."""
-    root = files.make_folder(folder)
+def write(folder: files.StrPath, publication: "Publication", site: Mapping[str, bytes] | None = None) -> None:
+    """Write into a new folder, or bring an earlier publication of the same ledger up to date.
+
+    `site` is the leaderboard's files, by path. Nothing is touched if any of the user's is in the way.
+    """
+    root, site = files.make_folder(folder), site or {}
     lines = b"".join(line + b"\n" for line in publication.lines)
     if (root / LEDGER).exists():
         if not lines.startswith(files.read(root / LEDGER, MAX_LEDGER)):
@@ -54,15 +64,66 @@ def write(folder: files.StrPath, publication: "Publication") -> None:
             )
     elif any(not path.name.startswith(".") for path in root.iterdir()):
         raise BadInput(f"{root} holds files that are not an earlier publication.", "Name a new folder.")
+    folders = {ATTESTATIONS, *(name.partition("/")[0] for name in site if "/" in name)}
+    affected = [
+        n for n in other_files(root, publication.attachments) if n in site or n in folders or is_page(n)
+    ]
+    for name in sorted(affected):
+        if not _is_ours(root / name):
+            raise BadInput(
+                f"{root / name} was not written by `harness publish`, and is in the leaderboard's way.",
+                "Move it elsewhere, or name a new folder.",
+            )
     files.replace(root / LEDGER, lines)
-    files.make_folder(root / ATTESTATIONS)
     with files.writing(root):
+        for name in folders:
+            (root / name).mkdir(exist_ok=True)
         for position, attachment in publication.attachments.items():
             path = root / attestation_path(position)
-            path.write_bytes(attachment.attestation)
+            _update(path, attachment.attestation)
             if attachment.proof:
-                proof_path(path).write_bytes(attachment.proof)
+                _update(proof_path(path), attachment.proof)
+        for name, content in site.items():
+            _update(root / name, content)
+        for name in affected:
+            if name not in site:
+                (root / name).unlink()
     files.replace(root / CHECKPOINT, publication.checkpoint)
+
+
+def other_files(root: Path, positions: Iterable[int]) -> set[str]:
+    """The paths of all but the ledger's own files. A linked folder, or git's, counts as one file."""
+    found: set[str] = set()
+    for parent, folders, names in os.walk(root):
+        closed = {name for name in folders if os.path.islink(os.path.join(parent, name)) or name == ".git"}
+        folders[:] = set(folders) - closed
+        prefix = Path(parent).relative_to(root).as_posix()
+        found.update(f"{prefix}/{name}".removeprefix("./") for name in (*names, *closed))
+    attested = [attestation_path(position) for position in positions]
+    return found - {LEDGER, CHECKPOINT, *attested, *(proof_path(name).as_posix() for name in attested)}
+
+
+def is_page(name: str) -> bool:
+    """Whether a reader would take the file at this path for a board, a result or a badge."""
+    return _PAGE.fullmatch(name) is not None
+
+
+def read_start(path: Path, size: int) -> bytes:
+    if not path.is_file():  # A pipe would never end.
+        return b""
+    with files.reading(path) as stream:
+        return stream.read(size)
+
+
+def _is_ours(path: Path) -> bool:
+    head = read_start(path, 1024)
+    # An empty file is what an interrupted write leaves.
+    return path.is_file() and not path.is_symlink() and (not head or any(mark in head for mark in _OURS))
+
+
+def _update(path: Path, content: bytes) -> None:
+    if read_start(path, len(content) + 1) != content:
+        path.write_bytes(content)
 
 
 def read(folder: files.StrPath) -> "Publication":

@@ -1,0 +1,162 @@
+// The page around the checks: taking files in, and saying what was found.
+{
+  const MAX_BYTES = 16 << 20;
+  const STEPS = {
+    1: "The file is an attestation, with nothing unknown in it.",
+    2: "Each change of the custodian’s key was signed with both the old key and the new.",
+    3: "The custodian signed the holdout’s description and the organisation’s agreement.",
+    4: "The result was signed by someone entitled to sign it, and is unchanged.",
+    5: "It names the right holdout and organisation.",
+    6: "Its date, level of detail and sandbox keep to the agreed terms.",
+    7: "It states truly how much it reveals of the holdout, and that fits the budget.",
+    8: "Its counts are ones that this test can give.",
+    9: "Its percentages, and whether it can be ranked, follow from the counts.",
+    10: "It is recorded in the operator’s ledger.",
+    11: "An image that you hold is the one that was tested.",
+  };
+  const STATES = {
+    passed: ["Checked", "good"],
+    failed: ["Failed", "bad"],
+    needless: ["Not needed", ""],
+    left: ["Not checked", "warn"],
+    unreached: ["Not reached", ""],
+  };
+  const inputs = { attestation: byId("attestation"), key: byId("key"), proof: byId("proof") };
+  let latest = 0;
+  let hadAttestation = false;
+
+  const card = (title, body) => element("section", "card", element("h2", "inner", title), body);
+  const notice = (tone, headline, ...rest) => element("p", `notice ${tone}`, element("strong", "", headline), " ", ...rest);
+
+  const stepList = (steps, hasProof) => {
+    const advice = {
+      10: hasProof ? "This browser is too old for it: use “harness verify”." : "Add the ledger proof to check it.",
+      11: "That needs “harness verify --image”.",
+    };
+    const items = Object.entries(STEPS).map(([number, text]) => {
+      const state = steps[number] ?? "unreached";
+      const [word, tone] = STATES[state];
+      const more = state === "left" ? ` ${advice[number] ?? "That needs “harness verify”."}` : "";
+      const item = element("li", "", element("span", `badge ${tone}`, word), element("span", "", `${number}. ${text}`, element("span", "quiet", more)));
+      Object.assign(item.dataset, { step: number, state });
+      return item;
+    });
+    return card("The checks", element("ol", "steps", ...items));
+  };
+
+  const figureRows = ({ task, counts, figures }) => {
+    const { headline, titles } = RULES.tasks[task];
+    return headline.filter((name) => figures[name]).map((name) => {
+      const count = counts[name] ? `${bandText(counts[name])}; ` : "";
+      return [titles[name], count + intervalText(figures[name])];
+    });
+  };
+
+  // The reason in the file is its signer's own wording, which no check covers.
+  const ranking = ({ result, manifest }) => {
+    if (result.status === "void") return "No: the run is void. It was started and not finished.";
+    if (result.unranked === null) return "Yes, if it is the organisation’s latest run.";
+    const { titles, gates } = RULES.tasks[result.task];
+    const missed = missedGates(result.counts, manifest?.policy.gates ?? gates);
+    return missed.length ? `No. Too many: ${missed.map((name) => titles[name].toLowerCase()).join("; ")}.` : "No.";
+  };
+
+  const factList = async (found, trusted) => {
+    const { result, manifest, image } = found;
+    const set = manifest ?? result.set;
+    const judge = (manifest?.policy ?? set).judge;
+    const rows = [
+      ["Organisation", result.organisation],
+      ...figureRows(result),
+      ["Can be ranked", ranking(found)],
+      manifest ? ["Holdout", `${set.name}, edition ${set.edition}`] : ["Public set", set.name],
+      ["Labels", Object.entries(set.provenance).map(([kind, number]) => `${number} ${kind}`).join(", ")],
+      ...(manifest ? [["Custodian", manifest.custodian.name], ["Run", `${result.run} of ${result.runs_allowed}, by the ${result.operator}`]] : []),
+      ["Date", result.date],
+      ["Image", image.name],
+      ["Digest", `sha256:${image.digest.sha256}`],
+      ...(judge ? [["Judge", judge.name]] : []),
+      ...(await Promise.all(trusted.map(async (key) => ["Your key’s fingerprint", await fingerprint(key)]))),
+    ];
+    const lines = rows.map(([name, value]) => element("div", "", element("dt", "", name), element("dd", "", theirs(value))));
+    return card("What it says", element("dl", "facts", ...lines));
+  };
+
+  const cautions = ({ result, isPublic, steps }) =>
+    [
+      (result.sample || result.set?.sample) && "This is a sample, made for demonstration. It says nothing about unseen data.",
+      result.status === "void" && "This run is void, so it has no score.",
+      result.operator === "pilot" && "The organisation ran this test itself, with the custodian’s permission, on a machine where it could read the holdout.",
+      isPublic && "This test is public, so the system may have been tuned on it.",
+      steps[9] === "left" && "This page can’t recompute this kind of result. Use “harness verify” for its figures.",
+    ].filter(Boolean).map((text) => element("p", "notice warn", text));
+
+  /** The outcome's name, its notices, and the cards under them. */
+  const examine = async () => {
+    const [attestation, key, proof] = Object.values(inputs).map((input) => input.files[0]);
+    const unable = (text) => ["unable", [notice("warn", "Nothing was checked.", text)], []];
+    if (!globalThis.crypto?.subtle) return unable("Browsers check signatures only on an https address or in a saved copy of this site.");
+    if (!attestation || !key) {
+      const wanted = attestation ? "the custodian’s public key" : key ? "the attestation" : "the attestation and the public key";
+      return ["waiting", [element("p", "notice", `Add ${wanted} to start.`)], []];
+    }
+    if ([attestation, key, proof].some((file) => file?.size > MAX_BYTES)) return unable("One of the files is larger than 16 MiB, so it is not the right file.");
+    const trusted = await keysOf(await key.text());
+    if (!trusted.length) return unable("The second file is not a custodian’s public key. Ask the custodian for signing.pub.");
+    const found = await verifyAttestation(await attestation.arrayBuffer(), trusted, proof ? await proof.text() : null);
+    const steps = stepList(found.steps, Boolean(proof));
+    // Nothing that a failed file says is shown, so that no one can screenshot a forged score from here.
+    if (found.fault) return ["failed", [notice("bad", "Do not rely on this result.", found.fault)], [steps]];
+    const signer = found.result.operator === "pilot" ? "a pilot whom the holder of this key authorised" : "the holder of this key, or by someone it vouches for";
+    const good = notice("good", "The signature is genuine.", `This result was signed by ${signer}, and has not been changed.`);
+    return ["verified", [good, ...cautions(found)], [await factList(found, trusted), steps]];
+  };
+
+  const show = (state, notices, cards) => {
+    byId("outcome").replaceChildren(...notices);
+    byId("details").replaceChildren(element("div", "cards", ...cards));
+    byId("outcome").dataset.state = state;
+  };
+
+  const refresh = async () => {
+    const turn = ++latest;
+    // An earlier verdict must never stand beside later files.
+    show("checking", [], []);
+    const unread = ["unable", [notice("warn", "Nothing was checked.", "A file could not be read. Choose it again.")], []];
+    const outcome = await examine().catch(() => unread);
+    if (turn === latest) show(...outcome);
+  };
+
+  const slotOf = async (file) => {
+    const start = await file.slice(0, 4096).text().catch(() => "");
+    return start.includes("c2sp.org/tlog-proof") ? "proof" : /-----BEGIN|AGE-SECRET-KEY/.test(start) ? "key" : "attestation";
+  };
+
+  // The proof of the attestation before would fail the next one.
+  const changeAttestation = () => {
+    if (hadAttestation) inputs.proof.value = "";
+    hadAttestation = true;
+  };
+
+  const take = async (files) => {
+    const slots = await Promise.all(files.map(slotOf));
+    if (slots.includes("attestation")) changeAttestation();
+    files.forEach((file, at) => {
+      const one = new DataTransfer();
+      one.items.add(file);
+      inputs[slots[at]].files = one.files;
+    });
+    await refresh();
+  };
+
+  inputs.attestation.addEventListener("change", changeAttestation);
+  byId("drop").addEventListener("change", refresh);
+  for (const name of ["dragover", "dragleave", "drop"]) {
+    addEventListener(name, (event) => {
+      event.preventDefault();
+      byId("drop").classList.toggle("over", name === "dragover");
+      if (name === "drop") take([...event.dataTransfer.files]);
+    });
+  }
+  addEventListener("pageshow", refresh);
+}

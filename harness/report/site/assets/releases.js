@@ -1,0 +1,125 @@
+// What a release may hold and what follows from it: harness/disclosure, and each task's part in that.
+// For a task that is not listed here, the page leaves steps 7 to 9 to `harness verify`.
+
+const sum = (numbers) => numbers.reduce((a, b) => a + b, 0);
+const band = (count) => Math.ceil(2 * Math.sqrt(count));
+
+/** tasks/_groups.py: small groups are pooled, by their sizes alone. */
+function pool(sizes) {
+  // UTF-8 sorts by code point, as Python does.
+  const order = (name) => String.fromCharCode(...utf8(name));
+  const groups = Object.entries(sizes).sort(([a, m], [b, n]) => m - n || (order(a) < order(b) ? -1 : 1));
+  const alone = groups.filter(([, size]) => size >= RULES.minGroup);
+  const pooled = groups.filter(([, size]) => size < RULES.minGroup);
+  const total = () => sum(pooled.map(([, size]) => size));
+  if (pooled.length && alone.length && total() < RULES.minGroup) pooled.push(alone.shift());
+  let name = "pooled";
+  while (name in sizes) name += "*";
+  return [...alone, ...(pooled.length > 1 ? [[name, total()]] : pooled)];
+}
+
+function groupChains(kinds, sizes, pooled) {
+  const groups = pooled ? pool(sizes) : Object.entries(sizes);
+  return groups.map(([name, size]) => [kinds.map((kind) => `${kind}/${name}`), size]);
+}
+
+/** Each task's chains at a level, or "public"; its means, as [kind of count, complement]; and if it can rank. */
+const RELEASES = {
+  verdict: {
+    chains: (sizes, level) => [
+      [["false_pass", "not_failed"], sizes.verdict.fail],
+      [["false_reject", "not_passed"], sizes.verdict.pass],
+      [["missed", "not_warned"], sizes.verdict.warn],
+      ...(level === "detailed" ? groupChains(["false_pass"], sizes.fail_by_category, false) : []),
+    ],
+    means: {},
+    rankable: (names) => names.includes("false_pass") && names.includes("false_reject"),
+  },
+  choice: {
+    chains: (sizes, level) => [
+      ...groupChains(["wrong"], sizes.track, level !== "public"),
+      ...(level === "detailed" ? groupChains(["wrong_by_type"], sizes.type, true) : []),
+      ...(level === "detailed" ? groupChains(["chose"], sizes.school, false) : []),
+    ],
+    means: { overall: ["wrong", true] },
+    rankable: (names) => names.some((name) => name.startsWith("wrong/")),
+  },
+  judged: {
+    chains: (sizes, level) => [
+      ...(level === "detailed"
+        ? [
+            ...groupChains(["incorrect", "hallucinated", "flawed", "not_correct"], sizes.type, true),
+            ...groupChains(["hallucinated_by_complexity", "not_correct_by_complexity"], sizes.complexity, true),
+          ]
+        : groupChains(["hallucinated", "not_correct"], sizes.type, level !== "public")),
+      [["premise_accepted"], sizes.premise.false],
+    ],
+    means: { overall: ["not_correct", true], hallucination_rate: ["hallucinated", false] },
+    rankable: (names) => names.some((name) => name.startsWith("not_correct/")),
+  },
+};
+
+function planOf(task, sizes, level) {
+  const chains = RELEASES[task].chains(sizes, level);
+  insist(chains.every(([, size]) => size >= 0 && size <= 1e7), "The result’s sizes do not fit its task.");
+  const least = level === "public" ? 1 : RULES.minGroup;
+  return { chains: chains.filter(([, size]) => size >= least), banded: !["exact", "public"].includes(level) };
+}
+
+function bitsOf({ chains, banded }) {
+  let outcomes = 1n;
+  for (const [names, size] of chains) {
+    const values = banded ? band(size) : size + 1;
+    outcomes *= names.reduce((ways, _, k) => (ways * BigInt(values + k)) / BigInt(k + 1), 1n);
+  }
+  return outcomes.toString(2).length;
+}
+
+function allows({ chains, banded }, counts) {
+  const fits = (count, size) => {
+    if (!count || count.of !== size || count.low < 0 || count.low > size) return false;
+    if (!banded || !count.low) return count.low === count.high;
+    const number = band(count.low);
+    return count.low === Math.floor((number - 1) ** 2 / 4) + 1 && count.high === Math.min(size, Math.floor(number ** 2 / 4));
+  };
+  const nested = (names, size) => names.every((name, at) => fits(counts[name], size) && (!at || counts[names[at - 1]].low <= counts[name].low));
+  return Object.keys(counts).length === sum(chains.map(([names]) => names.length)) && chains.every((chain) => nested(...chain));
+}
+
+/** stats/means.py: the lower limit of a mean of proportions, each given as [count, of]. */
+function meanLower(groups) {
+  const margins = groups.map(([k, n]) => {
+    const normal = groups.length > 1 ? 1.959964 * Math.sqrt((k * (n - k)) / n ** 3) : 0;
+    return Math.max(k / n - lowerLimit(k, n, RULES.alpha), normal);
+  });
+  return Math.max(0, (sum(groups.map(([k, n]) => k / n)) - Math.hypot(...margins)) / groups.length);
+}
+
+function figuresOf(task, counts) {
+  const limits = (group) => [
+    meanLower(group.map(({ low, of }) => [low, of])),
+    1 - meanLower(group.map(({ high, of }) => [of - high, of])),
+  ];
+  const figures = new Map(Object.entries(counts).map(([name, count]) => [name, limits([count])]));
+  for (const [name, [kind, complement]] of Object.entries(RELEASES[task].means)) {
+    const group = Object.keys(counts).filter((each) => each.startsWith(`${kind}/`)).map((each) => counts[each]);
+    if (!group.length) continue;
+    const [low, high] = limits(group);
+    figures.set(name, complement ? [1 - high, 1 - low] : [low, high]);
+  }
+  return figures;
+}
+
+/** The gates that these counts miss. */
+const missedGates = (counts, gates) => Object.keys(gates).filter((name) => counts[name]?.high > gates[name] * counts[name]?.of);
+
+function followsFromCounts(result, gates) {
+  const figures = figuresOf(result.task, result.counts);
+  // The stated figure is rounded to six places, and its last may round the other way on another machine.
+  const near = (stated, exact) => Math.abs(stated - Number(exact.toFixed(6))) < 1.5e-6;
+  const same = ([name, [low, high]]) => near(result.figures[name]?.low, low) && near(result.figures[name]?.high, high);
+  insist(Object.keys(result.figures).length === figures.size && [...figures].every(same), "The percentages do not follow from the counts.");
+  const ungraded = Number(result.score?.ungraded);
+  const ranked = RELEASES[result.task].rankable(Object.keys(result.counts)) && !missedGates(result.counts, gates).length && !ungraded;
+  insist(ranked === (result.unranked === null), "The result misstates whether it can be ranked.");
+}

@@ -1,0 +1,104 @@
+// trust/attestation.py, with the same numbered steps.
+
+/**
+ * Check an attestation's bytes against trusted keys, and against a proof's text if there is one.
+ * `steps` gives each step that was reached as "passed", "failed", "needless" or "left" to `harness verify`.
+ */
+async function verifyAttestation(bytes, trusted, proof) {
+  const found = { steps: {}, fault: null };
+  const step = async (number, check) => {
+    found.steps[number] = "failed";
+    found.steps[number] = (await check()) ?? "passed";
+  };
+  try {
+    await step(1, () => {
+      found.bundle = decode(bytes, RULES.shapes.bundle);
+      const { kind, subject, predicate } = unverified(found.bundle, "result", "public-result");
+      Object.assign(found, { isPublic: kind !== "result", image: subject, result: predicate });
+    });
+    await step(2, async () => {
+      found.keys = await custodianKeys(trusted, found.result.rotations);
+      if (!found.result.rotations.length) return "needless";
+    });
+    await (found.isPublic ? publicSteps : holdoutSteps)(found, step);
+    await step(10, async () => {
+      if (proof === null || !(await checkProof(proof, found.bundle, found.result.log_key))) return "left";
+    });
+    found.steps[11] = "left";
+  } catch (error) {
+    // Whatever went wrong, the file did not pass.
+    found.fault = error instanceof Refusal ? error.message : "The file’s parts do not fit together.";
+  }
+  return found;
+}
+
+async function holdoutSteps(found, step) {
+  const { result, keys } = found;
+  let manifest, agreement, plan;
+  await step(3, async () => {
+    manifest = found.manifest = await opened(result.manifest, "manifest", keys, "description of the holdout");
+    agreement = found.agreement = await opened(result.agreement, "agreement", keys, "agreement");
+    const sameCopy = !agreement.self_run || agreement.self_run.manifest === (await idOf(result.manifest));
+    insist(agreement.lineage === manifest.lineage && sameCopy, "The agreement is for another holdout.");
+  });
+  await step(4, async () => {
+    const { self_run: grant } = agreement;
+    const holders = [manifest.custodian, ...manifest.co_custodians].map((party) => party.signing_key);
+    found.signer = await signerOf(found.bundle, grant ? [grant.pilot.signing_key] : [...holders, ...keys], "result");
+    insist(result.operator === (grant ? "pilot" : "custodian"), "The result misstates who ran the test.");
+  });
+  await step(5, () => {
+    const same = result.holdout === manifest.name && result.task === manifest.task && result.sample === manifest.sample;
+    insist(same, "The result misstates which holdout it is for.");
+    insist(result.organisation === agreement.organisation, "The result names another organisation than its agreement.");
+  });
+  await step(6, () => {
+    const [{ policy }, { sandbox }] = [manifest, result];
+    insist(result.date <= agreement.expires, "The run is dated after its agreement ended.");
+    insist(policy.levels.includes(result.disclosure.level), "The result gives more detail than the holdout allows.");
+    const required = {
+      ...RULES.shapes.result.fields.sandbox.defaults,
+      limits: policy.limits,
+      runtime: policy.runtime || sandbox.runtime,
+      isolate: policy.isolate || sandbox.isolate,
+      gpus: sandbox.gpus,
+    };
+    const kept = Object.keys(sandbox).every((name) => JSON.stringify(sandbox[name]) === JSON.stringify(required[name]));
+    insist(kept, "The test was not run in the sandbox that the holdout requires.");
+  });
+  await step(7, () => {
+    const { level, bits } = result.disclosure;
+    insist(result.run <= result.runs_allowed && bits <= agreement.budget_bits, "The run is beyond its agreement’s budget.");
+    if (!knows(result.task)) return "left";
+    plan = planOf(result.task, manifest.sizes, level);
+    insist(bits === bitsOf(plan), "The result misstates how much it reveals of the holdout.");
+  });
+  if (result.status === "void") {
+    await step(8, () => insist(!Object.keys(result.counts).length, "The run is void, yet it has counts."));
+    await step(9, () => insist(!Object.keys(result.figures).length && result.unranked, "The run is void, yet it has figures or a rank."));
+  } else {
+    await step(8, () => (plan ? insist(allows(plan, result.counts), "The counts are not ones that this holdout can release.") : "left"));
+    await step(9, () => (plan ? followsFromCounts(result, manifest.policy.gates) : "left"));
+  }
+}
+
+async function publicSteps(found, step) {
+  const { result } = found;
+  found.steps[3] = "needless";
+  await step(4, async () => {
+    found.signer = await signerOf(found.bundle, found.keys, "result");
+  });
+  Object.assign(found.steps, { 5: "needless", 6: "needless", 7: "needless" });
+  await step(8, () => {
+    insist(result.credits.length === result.set.fixtures, "The result does not have one mark for each fixture.");
+    if (!knows(result.task)) return "left";
+    insist(allows(planOf(result.task, result.set.sizes, "public"), result.counts), "The counts do not fit the public set.");
+  });
+  await step(9, () => (knows(result.task) ? followsFromCounts(result, RULES.tasks[result.task].gates) : "left"));
+}
+
+/** A task that the harness lacks too is a fault. One that only this script lacks is left to `harness verify`. */
+function knows(task) {
+  insist(Object.hasOwn(RULES.tasks, task), "The result is for a kind of test that this page does not know.");
+  return Object.hasOwn(RELEASES, task);
+}
