@@ -2,15 +2,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: demo test test-slow lint bench schemas tools
+.PHONY: demo test test-slow lint bench schemas tools compiled
 
 demo: .venv/installed
 	$(BIN)/harness demo
 
-test: .venv/installed-dev tools
+test: compiled tools
 	$(BIN)/pytest -q -n 3 --dist loadgroup
 
-test-slow: .venv/installed-dev tools
+test-slow: compiled
+	@bash .ci/tools --slow
 	$(BIN)/pip install -q -c constraints.txt -e '.[slow]'
 	$(BIN)/pytest -q -m slow
 
@@ -20,7 +21,7 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/installed-dev
+bench: compiled
 	$(BIN)/python benchmarks/bench.py
 
 schemas: .venv/installed
@@ -28,6 +29,10 @@ schemas: .venv/installed
 
 tools:
 	@bash .ci/tools
+
+# As an installed wheel is, even where PYTHONDONTWRITEBYTECODE is set.
+compiled: .venv/installed-dev
+	@$(BIN)/python -m compileall -q harness
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
