@@ -7,6 +7,9 @@ import msgspec
 from msgspec import Struct
 
 from harness import files, shipped, tasks
+from harness.api import conditions
+from harness.api.conditions import LimitChanges, Speaker
+from harness.api.launch import Placement
 from harness.api.sitting import dialect
 from harness.conformance.bench import Bench
 from harness.conformance.findings import Finding, Findings
@@ -15,10 +18,7 @@ from harness.errors import BadInput
 from harness.profile import Limits, Profile
 from harness.runner.outcome import Dialect, Listener
 from harness.sandbox.channel import Sandbox
-from harness.tasks.base import Question
-from harness.trust import policy
-from harness.trust.bundle import Bundle, unverified
-from harness.trust.statements import Manifest
+from harness.tasks.base import AnyTask, Question
 
 
 class Conformance(Struct, frozen=True):
@@ -42,7 +42,7 @@ def check(
     command: str | None = None,
     task: str | None = None,
     like: files.StrPath | None = None,
-    limits: Limits | None = None,
+    limits: Limits | LimitChanges | None = None,
     runtime: str | None = None,
     gpus: str | None = None,
     listener: Listener | None = None,
@@ -53,12 +53,14 @@ def check(
     """
     if (image is None) == (command is None):
         raise BadInput("There must be an image or a command to check.", "Give exactly one of the two.")
-    profile, shots, findings = Profile(limits or Limits(), runtime or "runc", gpus=gpus), 0, Findings()
-    if like:
-        manifest = unverified(Bundle.parse(files.read(like)), Manifest).predicate
-        profile = policy.profile_for(manifest.policy, isolate=False, runtime=runtime, gpus=gpus)
-        task, shots = task or manifest.task, manifest.policy.shots
-    task = task or "verdict"
+    manifest = None if like is None else conditions.read_manifest(like)
+    placement, findings = Placement(runtime=runtime, gpus=gpus), Findings()
+    profile = conditions.profile_for(
+        limits, placement, manifest, Speaker(image, command), Speaker(None, None)
+    )
+    task, shots = task or (manifest.task if manifest else "verdict"), manifest.policy.shots if manifest else 0
+    if manifest and manifest.task != _task_behind(task).name:
+        raise BadInput(f"{manifest.name} is a {manifest.task} holdout.", "Leave --task out.")
     speaks, questions = _public_questions(task, shots)
     with ExitStack() as stack:
         if command is None:
@@ -102,8 +104,12 @@ def _local(command: str, findings: Findings) -> Sandbox:
     return LocalSandbox(command)
 
 
+def _task_behind(name: str) -> AnyTask:
+    return tasks.get("judged" if name == "judge" else name)
+
+
 def _public_questions(name: str, shots: int) -> tuple[Dialect, list[Question]]:
-    task = tasks.get("judged" if name == "judge" else name)
+    task = _task_behind(name)
     public = msgspec.json.Decoder(task.fixture_type).decode_lines(shipped.public_set(task.name).read_bytes())
     # As in a rehearsal: the public samples are too small for more than one worked example.
     scored, examples = task.hold_out(public, min(shots, 1))

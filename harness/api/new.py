@@ -49,15 +49,16 @@ def new(folder: files.StrPath, *, lang: str = "python", task: str = "verdict", h
             f"There is no starter for {excerpt(lang)!r}.", f"Choose from: {', '.join(_LANGUAGES)}."
         )
     judged = tasks.get(task).judge
-    variant = _STARTERS / "variants" / ("http" if http else task)
-    if http and (lang, task) != ("python", "verdict"):
-        raise BadInput(
-            "The HTTP adapter is written in Python, for the verdict task.",
-            "Leave --lang and --task out: the service itself can be in any language.",
-        )
     content = _read(_STARTERS / lang)
-    if variant.is_dir():
-        content |= {name: data for name, data in _read(variant).items() if http or name in content}
+    if http and task != "verdict":
+        raise BadInput(
+            "The HTTP adapter is written for the verdict task.",
+            "Leave --task out, then give its function the name and fields that your task uses.",
+        )
+    if http:
+        content |= _read(_STARTERS / "http" / lang)
+    elif task != "verdict":
+        content |= {name: data for name, data in _read(_STARTERS / task).items() if name in content}
     tag = (
         "-".join(re.findall("[a-z0-9]+", Path(folder).resolve().name.lower()))[:100].strip("-") or "verifier"
     )

@@ -1,8 +1,6 @@
 """A verifier team's first commands: a starter, and the check that it would work on a holdout."""
 
-import codecs
 import shlex
-import sys
 import textwrap
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -11,9 +9,8 @@ import typer
 
 import harness
 from harness.cli import options as o
-from harness.cli.common import JsonOption, emit, tell
+from harness.cli.common import JsonOption, emit
 from harness.errors import CheckFailed
-from harness.text import printable
 
 if TYPE_CHECKING:
     from harness.api.check import Conformance
@@ -73,31 +70,23 @@ def check(
     as_json: JsonOption = False,
 ) -> None:
     """Find out whether a verifier would work on a holdout. Its own log goes to stderr."""
-    limits = harness.Limits().changed(**o.limit_changes(memory, cpus, processes, scratch, timeout, startup))
-    done = harness.check(
-        image,
-        command=command,
-        task=task,
-        like=like,
-        limits=limits,
-        runtime=runtime,
-        gpus=gpus,
-        listener=_Log(),
-    )
+    from harness.report.console import Console
+
+    limits = o.limit_changes(memory, cpus, processes, scratch, timeout, startup)
+    with Console() as log:
+        done = harness.check(
+            image,
+            command=command,
+            task=task,
+            like=like,
+            limits=limits,
+            runtime=runtime,
+            gpus=gpus,
+            listener=log,
+        )
     emit(as_json, done, lambda: _report(done))
     if not done.passed:
         raise typer.Exit(CheckFailed.exit_status)
-
-
-class _Log:
-    def __init__(self) -> None:
-        self._decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
-
-    def stderr(self, data: bytes) -> None:
-        print(printable(self._decoder.decode(data)), end="", file=sys.stderr, flush=True)
-
-    def stray_line(self, line: bytes) -> None:
-        tell(f"[stdout, not a reply] {line.decode(errors='replace')}")
 
 
 def _report(done: "Conformance") -> str:

@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from harness.conformance.findings import Findings, fix_from_log
+from harness.conformance.findings import Findings, symptom_in
 from harness.errors import HarnessError
 from harness.files import MIB
 from harness.profile import Limits
@@ -127,7 +127,8 @@ class Bench:
         except Lost as lost:
             over.set()
             self.close()  # Its last words may hold the reason.
-            fix = fix_from_log(self._recent) or FIXES[lost.fault]
+            symptom = symptom_in(self._recent)
+            fix = symptom[1] if symptom and lost.fault != "out-of-memory" else FIXES[lost.fault]
             raise Failed(lost.detail, fix, lost.fault) from None
         finally:
             over.set()

@@ -24,6 +24,7 @@ TITLES = {
     "in-flight": "It honours its max_in_flight",
     "stdout": "Only replies go to stdout",
     "deadlines": "It has time to spare",
+    "log": "Its log shows no brush with the sandbox",
 }
 
 # What the sandbox's limits look like in a verifier's own log.
@@ -79,6 +80,10 @@ class Findings:
         ]
 
 
-def fix_from_log(log: bytes) -> str | None:
-    text = log.decode(errors="replace")
-    return next((fix for symptom, fix in _SYMPTOMS.items() if re.search(symptom, text, re.I)), None)
+def symptom_in(log: bytes | bytearray) -> tuple[str, str] | None:
+    """The last line of a log that shows a limit of the sandbox, and the fix."""
+    for line in reversed(log.decode(errors="replace").splitlines()):
+        for symptom, fix in _SYMPTOMS.items():
+            if re.search(symptom, line, re.I):
+                return line, fix
+    return None

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from harness.conformance.bench import Bench, Broken, Failed
-from harness.conformance.findings import Findings
+from harness.conformance.findings import Findings, symptom_in
 from harness.profile import Limits
 from harness.runner.outcome import FIXES
 from harness.tasks.base import Question
@@ -18,6 +18,8 @@ FEWEST, MOST = 6, 100
 SAMPLING_S = 1.0
 """A quick verifier gets more questions, which makes a rare change of answer likelier to show."""
 LARGE = 200 * 1024
+SPARE = 0.5
+"""The share of each deadline that should be left over."""
 
 # Quran 112:1
 _ARABIC = "قال تعالى: ﴿قُلْ هُوَ ٱللَّهُ أَحَدٌ﴾ [الإخلاص: ١]. "
@@ -42,6 +44,7 @@ def check_protocol(bench: Bench, questions: Sequence[Question], limits: Limits, 
             bench.close()  # A second reply or a stray line may come last of all.
             findings.passed("ids", "stdout")
             _deadlines(bench, limits, findings)
+            _log(bench, findings)
     except Broken:
         pass
     finally:
@@ -66,7 +69,7 @@ def _sample(bench: Bench, questions: Sequence[Question], findings: Findings) -> 
             answers += bench.ask([question], first=not answers)
         except Failed as failure:
             if failure.fault == "crash" and failure.cause.startswith("it exited with status 0"):
-                cause = f"It exited, with status 0, after {len(answers) + 1} of its replies were sent."
+                cause = f"It exited with status 0, before it answered request {len(answers) + 1}."
                 findings.fail("stays-up", cause, "Read requests in a loop, until `shutdown`.")
             else:
                 findings.fail("replies", f"For {_shown(question)}, {failure.cause}.", failure.fix)
@@ -146,9 +149,17 @@ def _deadlines(bench: Bench, limits: Limits, findings: Findings) -> None:
         ("Starting", bench.startup_s, limits.startup_s),
         ("Its slowest reply", bench.slowest_s, limits.timeout_s),
     ):
-        if took > limit / 2:
+        if took > limit * (1 - SPARE):
             cause = f"{what} took {took:.1f} s of the {limit:g} s allowed."
             findings.note("deadlines", "warn", cause, "Leave more room: the holdout's machine may be slower.")
+
+
+def _log(bench: Bench, findings: Findings) -> None:
+    """A verifier that can't reach its model often says so, and carries on without it."""
+    findings.passed("log")
+    if symptom := symptom_in(bench.log):
+        line, fix = symptom
+        findings.note("log", "warn", f"It may be doing without something: {excerpt(line, 200)}", fix)
 
 
 def _change(asked: Sequence[Question], before: Sequence[Any], after: Sequence[Any]) -> str:

@@ -18,6 +18,7 @@ type request struct {
 }
 
 func main() {
+	Load()
 	requests := json.NewDecoder(os.NewFile(uintptr(stdio.Requests), "requests"))
 	replies := json.NewEncoder(os.NewFile(uintptr(stdio.Replies), "replies"))
 	for {

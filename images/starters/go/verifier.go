@@ -1,5 +1,4 @@
-// Your verifier. Load models and data in package variables or init: they run once, under the start-up
-// deadline. The image holds only the program, so bring data in with //go:embed or another COPY.
+// Your verifier. The image holds only the program, so bring data in with //go:embed or another COPY.
 package main
 
 import (
@@ -24,6 +23,9 @@ type Result struct {
 const suras = 114
 
 var reference = regexp.MustCompile(`\b(\d{1,3}):\d{1,3}\b`)
+
+// Load runs once, under the start-up deadline. Load models and data here.
+func Load() {}
 
 func Respond(request Request) (Result, error) {
 	// Replace this rule, which only catches a reference to a sura that does not exist.

@@ -9,6 +9,7 @@ import (
 )
 
 func TestEachExampleGetsItsResult(t *testing.T) {
+	Load()
 	file, err := os.Open("examples.jsonl")
 	if err != nil {
 		t.Fatal(err)

@@ -4,4 +4,4 @@ FROM ${BASE}
 COPY --chown=65534:65534 . /app
 WORKDIR /app
 USER 65534:65534
-CMD ["python3", "/app/serve.py"]
+ENTRYPOINT ["python3", "/app/serve.py"]

@@ -1,5 +1,4 @@
-// Your candidate. Load models and data in package variables or init: they run once, under the start-up
-// deadline. The image holds only the program, so bring data in with //go:embed or another COPY.
+// Your candidate. The image holds only the program, so bring data in with //go:embed or another COPY.
 package main
 
 const Method = "choose"
@@ -14,6 +13,9 @@ type Request struct {
 type Result struct {
 	Choice string `json:"choice"`
 }
+
+// Load runs once, under the start-up deadline. Load models and data here.
+func Load() {}
 
 func Respond(request Request) (Result, error) {
 	// Replace this rule, which always takes the first.

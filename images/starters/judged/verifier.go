@@ -1,5 +1,4 @@
-// Your candidate. Load models and data in package variables or init: they run once, under the start-up
-// deadline. The image holds only the program, so bring data in with //go:embed or another COPY.
+// Your candidate. The image holds only the program, so bring data in with //go:embed or another COPY.
 package main
 
 const Method = "answer"
@@ -16,6 +15,9 @@ type Result struct {
 	Answer  string `json:"answer,omitempty"`
 	Abstain bool   `json:"abstain,omitempty"`
 }
+
+// Load runs once, under the start-up deadline. Load models and data here.
+func Load() {}
 
 func Respond(request Request) (Result, error) {
 	// Replace this rule, which always abstains.

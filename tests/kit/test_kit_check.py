@@ -1,0 +1,179 @@
+"""Each check, against a verifier that fails it."""
+
+import shlex
+import sys
+from pathlib import Path
+
+import pytest
+
+import harness
+from harness import shipped
+from harness.conformance import bench
+from harness.conformance.findings import TITLES
+from support import cli, cli_json, make_workspace
+
+FLAWED = Path(__file__).with_name("flawed.py")
+PASSES = "def verify(answer, context): return {'verdict': 'pass'}"
+WEIGHTS = {"root/.cache/": b"", "root/.cache/torch/": b"", "root/.cache/torch/model.pt": b"weights"}
+
+
+def command(flaw=""):
+    return shlex.join([sys.executable, "-S", str(FLAWED), flaw])
+
+
+def faults(done, status="fail"):
+    return {each.name: f"{each.cause} {each.fix}" for each in done.checks if each.status == status}
+
+
+@pytest.mark.parametrize(
+    ("flaw", "name", "words"),
+    [
+        ("downloads", "start", "There is no network"),
+        ("wrong-id", "ids", '"id": 1001'),
+        ("string-id", "ids", '"id": "0"'),
+        ("twice", "ids", "Reply once"),
+        ("one-shot", "stays-up", "in a loop"),
+        ("capitals", "replies", "lower case"),
+        ("plain-arabic", "arabic", "UTF-8"),
+        ("splitlines", "separators", "Split lines"),
+        ("needs-context", "empty-context", "optional"),
+        ("short-lines", "large", "any length"),
+        ("random", "repeatable", "Seed"),
+        ("remembers", "order", "shuffled"),
+        ("one-per-read", "in-flight", "Sent 8 requests at once, it exited"),
+        ("crossed", "in-flight", "changed an answer"),
+        ("banner", "stdout", "Loading model"),
+        ("dots", "stdout", "ran into a reply"),
+    ],
+)
+def test_a_flaw_fails_its_own_check_and_no_other(flaw, name, words, monkeypatch):
+    monkeypatch.setattr("harness.conformance.protocol.FEWEST", 40)
+    done = harness.check(command=command(flaw))
+    assert not done.passed
+    assert list(faults(done)) == [name]
+    assert words in faults(done)[name]
+
+
+@pytest.mark.parametrize("flaw", ["no-flush", "flushes-greeting-only"])
+def test_a_reply_held_back_is_named_without_waiting_for_the_deadline(flaw, monkeypatch):
+    monkeypatch.setattr(bench, "SILENCE_S", 0.3)
+    done = harness.check(command=command(flaw), limits=harness.Limits(timeout_s=86_400, startup_s=86_400))
+    assert list(faults(done)) == ["flush"]
+
+
+def test_a_missing_newline_is_named(monkeypatch):
+    monkeypatch.setattr(bench, "SILENCE_S", 0.3)
+    assert "newline" in faults(harness.check(command=command("no-newline")))["flush"]
+
+
+def test_a_slow_start_is_not_taken_for_a_missing_flush(monkeypatch):
+    monkeypatch.setattr(bench, "SILENCE_S", 0.3)
+    assert harness.check(command=command("slow-start")).passed
+
+
+def test_using_over_half_of_a_deadline_is_a_warning(monkeypatch):
+    monkeypatch.setattr("harness.conformance.protocol.SPARE", 0.999_999)
+    done = harness.check(command=command())
+    assert done.passed
+    assert "s allowed" in faults(done, "warn")["deadlines"]
+
+
+def test_carrying_on_after_a_failed_download_is_a_warning():
+    done = harness.check(command=command("falls-back"))
+    assert done.passed
+    assert "Network is unreachable" in faults(done, "warn")["log"]
+
+
+def test_the_order_of_flags_is_no_change_of_answer():
+    assert harness.check(command=command("shuffled-flags")).passed
+
+
+def test_a_judge_is_checked_with_a_judges_questions():
+    judge = shlex.join([sys.executable, str(shipped.IMAGES / "judge/judge.py")])
+    assert harness.check(command=judge, task="judge").passed
+    assert not harness.check(command=judge, task="choice").passed
+
+
+def test_the_command_line_shows_cause_and_fix_and_exits_1():
+    done = cli("check", "--command", command("banner"), status=1)
+    assert "FAIL  Only replies go to stdout" in done.stdout
+    assert "Cause: It printed: Loading model" in done.stdout
+    assert "Fix:   Send logs to stderr" in done.stdout
+    assert "Loading model" in done.stderr
+    assert "\x1b" not in done.stdout + done.stderr
+
+
+def test_json_lists_every_check():
+    result = cli_json("check", "--command", command())
+    assert result["passed"]
+    assert [each["name"] for each in result["checks"]] == list(TITLES)
+
+
+@pytest.mark.parametrize("arguments", [{}, {"image": "a", "command": "b"}, {"command": "b", "like": FLAWED}])
+def test_bad_input_is_not_a_failed_check(arguments):
+    with pytest.raises(harness.BadInput):
+        harness.check(**arguments)
+
+
+def test_files_under_a_volume_or_tmp_are_named(starter_image):
+    entries = {"data/": b"", "data/index.bin": b"x", "tmp/": (b"", 0o1777, 0), "tmp/model.onnx": b"x"}
+    found = faults(harness.check(starter_image(PASSES, entries, Volumes={"/data": {}})))
+    assert list(found) == ["masked-files"]
+    assert "/data/index.bin" in found["masked-files"]
+    assert "/tmp/model.onnx" in found["masked-files"]
+
+
+def test_what_building_leaves_behind_is_no_fault(starter_image):
+    entries = {
+        "root/": (b"", 0o700, 0),
+        "root/.cache/pip/http/wheel": b"x",
+        "tmp/": (b"", 0o1777, 0),
+        "tmp/node-compile-cache/v22": b"x",
+        "empty/": b"",
+    }
+    assert harness.check(starter_image(PASSES, entries, Volumes={"/empty": {}})).passed
+
+
+@pytest.mark.parametrize(
+    ("entries", "settings", "words"),
+    [
+        ({"root/": (b"", 0o700, 0), **WEIGHTS}, {}, "/root belongs to uid 0 and has mode 700"),
+        ({"root/": b"", **WEIGHTS}, {"User": "65534"}, "ENV HOME=/root"),
+        ({"models/": b"", "models/blob": (b"x", 0o600, 0)}, {"Env": ["HF_HOME=/models"]}, "/models/blob"),
+    ],
+)
+def test_a_cache_out_of_reach_is_named(starter_image, entries, settings, words):
+    found = faults(harness.check(starter_image("raise SystemExit", entries, **settings)))
+    assert words in found["caches"]
+
+
+def test_case_18_check_and_run_reproduce_the_sandbox_with_full_logs(starter_image, tmp_path):
+    image = starter_image("for n in range(3000): print('loading part', n)\nopen('/app/cache.db', 'w')")
+    checked, ran = cli("check", image, status=1), cli("run", image, status=1)
+    assert "Fix:   Write only under /tmp" in checked.stdout
+    assert all(f"loading part {n}\n" in checked.stderr for n in range(3000))
+    for done in (checked, ran):
+        assert "Read-only file system: '/app/cache.db'" in done.stderr
+
+
+def test_case_15_shared_memory_is_large_and_the_same_in_rehearsal(starter_image, tmp_path):
+    source = """
+import os
+disk = os.statvfs("/dev/shm")
+print("shm MiB", disk.f_blocks * disk.f_frsize >> 20)
+with open("/dev/shm/tensor", "wb") as file:
+    os.posix_fallocate(file.fileno(), 0, 512 << 20)
+"""
+    image = starter_image(source + PASSES)
+    usual = harness.check(image)
+    assert usual.passed
+    assert f"shm MiB {usual.sandbox.limits.shm_mb}\n" in usual.log
+
+    workspace = make_workspace(tmp_path, limits={"shm_mb": 64})
+    manifest = tmp_path / "holdout_encrypted/main/manifest.json"
+    small = cli_json("check", image, "--like", manifest, status=1)
+    assert small["sandbox"]["limits"]["shm_mb"] == 64
+    assert "shm MiB 64\n" in small["log"]
+    assert "Write less" in small["checks"][2]["fix"]
+    with pytest.raises(harness.CheckFailed, match="shm MiB 64\n"):
+        harness.evaluate(image, holdout="main", org="Acme", out=tmp_path / "a.json", workspace=workspace)
