@@ -70,10 +70,15 @@ def _compare_claims(first: Claim, second: Claim) -> ReleaseComparison:
         credits = zip(a.result.credits, b.result.credits, strict=False)
         paired = paired_tests({"correct": [(x == "2", y == "2") for x, y in credits if "-" not in (x, y)]})
     found = compare_releases(tasks.get(a.result.task), a.result.counts, b.result.counts)
-    names = [f"{each.result.organisation}: {each.image.name}, {each.result.date}" for each in (a, b)]
     return ReleaseComparison(
-        a.result.task, names[0], names[1], first.verified, notes, found.better, found.tests, paired
+        a.result.task, _title(a), _title(b), first.verified, notes, found.better, found.tests, paired
     )
+
+
+def _title(attestation: Verified) -> str:
+    result = attestation.result
+    run = f"run {result.run} on {result.holdout}" if isinstance(result, Result) else f"on {result.set.name}"
+    return f"{result.organisation}: {attestation.image.name}, {run}, {result.date}"
 
 
 def _require_comparable(a: Verified, b: Verified) -> None:

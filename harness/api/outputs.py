@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from time import strftime
@@ -95,10 +96,7 @@ class Outputs:
     def write(self, record: Record) -> None:
         if self._out is not None:
             files.save(self._out, record.to_bytes(), replacing=MARKER)
-        if self._junit is not None:
-            from harness.report import junit
-
-            files.save(self._junit, junit.to_xml(record, self.gates(record)), replacing=junit.MARKER)
+        self._write_junit(record)
 
     def rescue(self, record: Record) -> Path:
         """Save a stopped run: to `out` if there is one and it works, else here, else among temporary files."""
@@ -111,4 +109,12 @@ class Outputs:
                 continue
         else:
             files.create(path := Path(tempfile.gettempdir()) / name, data, mode=0o600)
+        with suppress(HarnessError):  # Or an earlier run's passing gates would stand for this one.
+            self._write_junit(record)
         return Path(path)
+
+    def _write_junit(self, record: Record) -> None:
+        if self._junit is not None:
+            from harness.report import junit
+
+            files.save(self._junit, junit.to_xml(record, self.gates(record)), replacing=junit.MARKER)

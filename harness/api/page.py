@@ -22,5 +22,5 @@ def write_report(file: files.StrPath, *, out: files.StrPath, key: files.StrPath 
         page = pages.run_page(saved)
     else:
         page = pages.attestation_page(saved.attestation, warning=None if saved.verified else UNVERIFIED)
-    files.save(out, page.encode(), replacing=html.MARKER)
+    files.save(out, page, replacing=html.MARKER)
     return Path(out)

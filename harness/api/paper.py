@@ -6,12 +6,12 @@ from typing import Any
 
 from msgspec import structs
 
-from harness.api.sitting import Sitting, hold_out
+from harness.api.sitting import Sitting, Stage, hold_out
 from harness.errors import BadInput
 from harness.fixtures.read import FixtureSet
 from harness.fixtures.records import listed
 from harness.report.record import AnyEntry, Entry, Origin, Record
-from harness.runner.outcome import Outcome
+from harness.runner.outcome import Batch, Outcome
 from harness.tasks.base import AnyTask
 from harness.text import excerpt, name_key
 
@@ -65,6 +65,8 @@ class Paper(Sitting):
         self._earlier: Origin | None = None
         self._second_chances = False
         self._only_graded = 0
+        self.begun = False
+        """Whether there is anything new to lose."""
 
     @classmethod
     def fresh(cls, found: FixtureSet, shots: int, only: Filter) -> "Paper":
@@ -101,9 +103,9 @@ class Paper(Sitting):
     def examples(self) -> Sequence[Any]:
         return self._examples
 
-    @property
-    def begun(self) -> bool:
-        return any(self.outcomes["candidate"])
+    def take(self, stage: Stage, batch: Batch) -> None:
+        super().take(stage, batch)
+        self.begun = True
 
     def record(self, origin: Origin, answers: Sequence[Any]) -> Record:
         """The entries, with whatever has been answered so far in its place."""

@@ -39,7 +39,8 @@ def read_saved(path: files.StrPath, key: files.StrPath | None = None) -> Record 
     """None for any other kind of file. With `key`, the file must be an attestation that verifies."""
     data = files.read(path, MAX_BYTES)
     try:
-        data = as_utf8(path, data, None)
+        if not data.startswith(b'{"'):  # An editor or a shell has saved it its own way.
+            data = as_utf8(path, data, None)
         kind = msgspec.json.decode(data, type=_Kind)
     except (BadInput, *UNREADABLE) as error:
         if MARKER in data[:1024]:

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from typing import Any
 
 import msgspec
-from markupsafe import Markup
 
 from harness import tasks
 from harness.report import attestation as attested
@@ -16,10 +15,12 @@ from harness.tasks.views import Rate, Rates
 from harness.text import printable
 from harness.trust.attestation import Verified
 
-_MOST_TILES = 4
+_MOST_TILES = 3
+_ROWS = b'<script id="rows" type="application/json">'
+_OMITTED = ("language", "provenance")  # The figures above the list sum these up.
 
 
-def run_page(record: Record) -> str:
+def run_page(record: Record) -> bytes:
     views = record.task.views(record.score)
     tiles: list[Rate] = []
     if views and isinstance(views[0], Rates) and len(views[0].rows) <= _MOST_TILES:
@@ -34,7 +35,7 @@ def run_page(record: Record) -> str:
     outcomes = Counter(row.outcome for row in rows)
     order = {name: place for place, name in enumerate([*made, *sorted(outcomes.keys() - made.keys())])}
     rows.sort(key=lambda row: order[row.outcome])
-    return html.page(
+    page = html.page(
         "report.html",
         styles=["report.css"],
         scripts=["report.js"],
@@ -47,12 +48,14 @@ def run_page(record: Record) -> str:
         views=views,
         outcomes=[(name, outcomes[name]) for name in order],
         groups=sorted({row.group for row in rows}),
-        # Inside a script element, only "<" can begin something that ends it.
-        rows=Markup(msgspec.json.encode(rows).replace(b"<", rb"\u003c").decode()),
     )
+    # The rows go in as bytes: as text, a large set would be copied several times at four bytes a letter.
+    # Inside a script element, only "<" can begin something that ends it.
+    before, opening, after = page.encode().partition(_ROWS)
+    return b"".join([before, opening, msgspec.json.encode(rows).replace(b"<", rb"\u003c"), after])
 
 
-def attestation_page(attestation: Verified, *, warning: str | None) -> str:
+def attestation_page(attestation: Verified, *, warning: str | None) -> bytes:
     """The release alone. Unless there is a `warning`, the attestation was verified."""
     result = attestation.result
     views = attested.release_views(result)
@@ -68,7 +71,7 @@ def attestation_page(attestation: Verified, *, warning: str | None) -> str:
         facts=attested.facts(attestation),
         tiles=released[: sum(name in result.figures for name in task.headline)],
         views=views,
-    )
+    ).encode()
 
 
 class _Row(msgspec.Struct, array_like=True, gc=False):
@@ -109,7 +112,7 @@ def _more(entry: AnyEntry, case: Case) -> Iterator[tuple[str, str]]:
             if isinstance(value, tuple):
                 listed = [item for item in value if isinstance(item, str)]
                 value = "" if all(item in case.context for item in listed) else ", ".join(listed)
-            if (value is True or (value and isinstance(value, str))) and value not in shown:
+            if value and isinstance(value, str | bool) and value not in shown and name not in _OMITTED:
                 yield name.replace("_", " "), "yes" if value is True else value
 
 

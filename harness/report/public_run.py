@@ -72,7 +72,7 @@ def summary(record: Record, gates: Sequence[Gate] = (), show: int = 10) -> str:
     verdicts = [f"  {'passed' if gate.passed else 'FAILED'}  {gate.message}" for gate in gates]
     views = record.task.views(record.score)
     parts = [
-        f"INCOMPLETE. {record.doubt}" if record.doubt else "",
+        f"NOT ONE WHOLE RUN. {record.doubt}" if record.doubt else "",
         render(views),
         f"Run\n{columns(facts(record))}",
         _faults(record.faults),
@@ -85,7 +85,7 @@ def summary(record: Record, gates: Sequence[Gate] = (), show: int = 10) -> str:
 
 def _recap(views: Sequence[View]) -> str:
     """The leading figures again: by the end, they have left the screen."""
-    leading = views[0].rows[:3] if views and isinstance(views[0], Rates) else []
+    leading = views[0].rows[:5] if views and isinstance(views[0], Rates) else []
     figures = [f"{excerpt(row.label, 40)} {percent(row.value)}" for row in leading if row.value is not None]
     return f"{' | '.join(figures)}\n" if figures else ""
 

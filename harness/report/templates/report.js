@@ -34,7 +34,9 @@ function element(tag, className, ...children) {
 function paragraphs(tag, className, text) {
   const block = element(tag, className);
   for (const line of text.split("\n").filter((line) => line.trim())) {
-    const paragraph = element("p", "", line);
+    const paragraph = element("p");
+    // A verse's brackets are not mirrored, so in an English line they would face outwards.
+    line.split(/(﴿[^﴿﴾]*﴾)/).forEach((part, at) => paragraph.append(at % 2 ? Object.assign(element("bdi", "", part), { dir: "rtl", lang: "ar" }) : part));
     paragraph.dir = direction(line);
     if (paragraph.dir === "rtl") paragraph.lang = "ar";
     block.append(paragraph);
@@ -53,8 +55,7 @@ function card(row) {
   );
   const item = element("li", "card", heading, paragraphs("div", "text", row.text));
   if (row.context) item.append(element("div", "text context", element("span", "quiet", "Context"), paragraphs("div", "", row.context)));
-  item.append(facts([["expected", row.expected], ["got", row.got]].filter((pair) => pair[1])));
-  if (row.more.length) item.append(element("details", "", element("summary", "", "Details"), facts(row.more)));
+  item.append(facts([["expected", row.expected], ["got", row.got], ...row.more].filter((pair) => pair[1])));
   return item;
 }
 
