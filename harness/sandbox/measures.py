@@ -51,7 +51,9 @@ def measures(image: Image, profile: Profile) -> dict[str, Settings]:
 def settings(image: Image, profile: Profile, labels: dict[str, str]) -> Settings:
     """The body of the request that creates a container."""
     # The forced uid has no passwd entry. An image's own HOME stays, as its caches may be baked in there.
-    defaults = {"HOME": "/tmp", "USER": "verifier", "LOGNAME": "verifier"}
+    defaults = {"HOME": image.home, "USER": "verifier", "LOGNAME": "verifier"}
+    # Or huggingface_hub retries the network before it reads its cache.
+    defaults["HF_HUB_OFFLINE"] = "1"
     environment = {name: value for name, value in defaults.items() if name not in image.environment}
     body: Settings = {
         "Image": image.id,
