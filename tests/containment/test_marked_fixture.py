@@ -1,8 +1,11 @@
 """A verifier copies a marked fixture everywhere that it can, and the marker turns up nowhere."""
 
 import signal
+import subprocess
 import sys
+from contextlib import closing
 from itertools import pairwise
+from pathlib import Path
 
 import pytest
 from containment_rig import REMOVAL, SHUTDOWN
@@ -12,6 +15,8 @@ from harness.api import rehearsal
 from harness.holdout import evidence, progress
 from harness.runner.pool import Pool
 from harness.sandbox import measures
+from support import need, program
+from support.second_engine import SecondEngine
 
 COPIES = "[stdout] [stderr] [flags] [volume] [layer] [scratch]"
 pytestmark = pytest.mark.usefixtures("data_root")
@@ -53,9 +58,12 @@ def allow_mounts(rig):
     rig.patch.setattr(measures, "mounts_on_disk", lambda _: [])
 
 
-def test_the_marker_is_nowhere_during_or_after_a_run(rig, cores_are_files):
+@pytest.mark.parametrize(
+    "options", ["", *(pytest.param(options, marks=pytest.mark.slow) for options in ("--jobs 3", "--isolate"))]
+)
+def test_the_marker_is_nowhere_during_or_after_a_run(rig, options, cores_are_files):
     look = watch(rig.seal(f"{COPIES} [health 0.7] [core]", "[error]", "[status]"))
-    status, stdout, stderr = rig.command()
+    status, stdout, stderr = rig.command(*options.split())
     assert (status, rig.statuses()) == (0, ["scored"])
     assert look(stdout + stderr) == set()
     said = b"".join(rig.tap.heard.values())
@@ -132,3 +140,23 @@ def test_the_progress_file_does_not_show_the_length_of_each_answer(rig):
     assert len(set(map(len, records))) > 4
     for record in records:
         assert not any(length.to_bytes(4) in record[:32] for length in range(len(record) + 1))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("runtime", ["runc", "runsc"])
+def test_only_gvisor_keeps_a_process_name_out_of_the_kernel_log(
+    engine, hostile, rig_on, runtime, cores_are_files
+):
+    """A known limit of runc, which no setting of a container closes."""
+    need(Path("/proc/sys/debug/exception-trace").read_text() == "1\n", "a kernel that logs faults")
+    runtimes = {"runsc": {"path": program("runsc"), "runtimeArgs": ["--network=none"]}}
+    with (
+        SecondEngine(engine, {"runtimes": runtimes}) as second,
+        closing(rig_on(second.api, second.socket)) as rig,
+    ):
+        second.copy_image(hostile)
+        rig.seal("[name]", limits={"memory_mb": 512, "processes": 512})
+        result = rig.evaluate(placement=harness.Placement(runtime=runtime))
+    assert result.counts["not_failed"].high == 0
+    log = subprocess.run([program("dmesg")], capture_output=True, check=True).stdout
+    assert (rig.marked[:15] in log) == (runtime == "runc")

@@ -46,8 +46,10 @@ def test_case_08_a_verifier_that_ignores_the_end_is_killed_and_its_score_stands(
 @pytest.mark.parametrize(
     "kind", ["line", *(pytest.param(kind, marks=pytest.mark.slow) for kind in ("lines", "replies", "stderr"))]
 )
-def test_printing_without_end_costs_one_fixture(rig, kind):
-    assert wrong(rig.seal(f"[flood {kind}]", limits={"timeout_s": 2.5}).evaluate()) == ("scored", 1, 1)
+def test_case_04_printing_without_end_costs_one_fixture(rig, kind):
+    result, peak = with_peak_memory(rig.seal(f"[flood {kind}]", limits={"timeout_s": 2.5}))
+    assert wrong(result) == ("scored", 1, 1)
+    assert peak < 24 * MIB
     assert not rig.containers()
 
 

@@ -77,6 +77,16 @@ def core(request, _, fields):
     os.abort()
 
 
+def name(request, _, fields):
+    """Fault in a process that is named after the fixture: a kernel logs both."""
+    import ctypes
+
+    if child := os.fork():
+        return os.waitpid(child, 0)[1]
+    ctypes.CDLL(None).prctl(15, request["params"]["answer"].encode(), 0, 0, 0)
+    ctypes.string_at(0)
+
+
 def lengths(request, text, fields):
     """One character of the fixture as the length of the flags, for whoever sees the size of a record."""
     fields["result"]["flags"] = ["x" * 100] * 2 + ["x" * (ord(text) - 32)]
@@ -139,5 +149,5 @@ def linger():
         time.sleep(600)
 
 
-_COPIES = (stdout, stderr, flags, error, status, volume, layer, scratch, health, core, lengths)
+_COPIES = (stdout, stderr, flags, error, status, volume, layer, scratch, health, core, name, lengths)
 ORDERS = {order.__name__: order for order in (*_COPIES, line, chatter, flood, hoard, garble, stay)}
