@@ -5,15 +5,18 @@ from pathlib import Path
 from harness import files, shipped
 from harness.api import results
 from harness.api.launch import Placement
-from harness.api.run import run, set_digest
+from harness.api.run import PublicRun, run, set_digest
 from harness.api.sitting import OnProgress
+from harness.errors import Refused
 from harness.fixtures.read import read_fixtures
 from harness.ledger import published
+from harness.ledger.store import Ledger, Writer
 from harness.profile import Limits
 from harness.tasks.base import provenance_mix
-from harness.text import clean_name
+from harness.text import clean_name, name_key
 from harness.trust import entries, policy
 from harness.trust.attestation import Verified, verify_attestation
+from harness.trust.bundle import Bundle, unverified
 from harness.trust.statements import PublicResult, PublicSet, today
 from harness.version import VERSION
 from harness.workspace import Where, Workspace
@@ -54,48 +57,69 @@ def attest(
             encoding=encoding,
             on_progress=on_progress,
         )
-        assert done.image
-        kind, scored = done.sitting.task, done.sitting.fixtures
-        credits = (
-            kind.case(fixture, answer).credit for fixture, answer in zip(scored, done.answers, strict=True)
-        )
-        figures, unranked = policy.public_derived(kind, done.counts, done.score)
-        digest = set_digest(done.fixture_set.fixtures)
-        described = PublicSet(
-            name=Path(fixtures).stem if fixtures else "public",
+        with ledger.write(keyring) as writer:
+            name = Path(fixtures).stem if fixtures else "public"
+            position, attestation = enter_public_run(writer, done, organisation, name, shots)
+        _require_latest(ledger, position)
+        results.hand_over(ledger, position, out)
+    return attestation
+
+
+def enter_public_run(
+    writer: Writer, done: PublicRun, organisation: str, set_name: str, shots: int = 0
+) -> tuple[int, Verified]:
+    assert done.image
+    task, scored, keys = done.sitting.task, done.sitting.fixtures, writer.owner_keys
+    credits = (task.case(*pair).credit for pair in zip(scored, done.answers, strict=True))
+    figures, unranked = policy.public_derived(task, done.counts, done.score)
+    digest = set_digest(done.fixture_set.fixtures)
+    result = PublicResult(
+        organisation=organisation,
+        task=task.name,
+        date=today(),
+        sandbox=done.profile,
+        harness_version=VERSION,
+        set=PublicSet(
+            name=set_name,
             sha256=digest,
             fixtures=len(scored),
-            sizes=kind.sizes(scored),
+            sizes=task.sizes(scored),
             provenance=provenance_mix(scored),
             shots=shots,
             judge=done.judge,
-            sample=_is_sample(kind.name, digest),
+            sample=_is_sample(task.name, digest),
+        ),
+        counts=done.counts,
+        figures=figures,
+        unranked=unranked,
+        credits="".join("-" if credit is None else str(round(2 * credit)) for credit in credits),
+        score=done.score,
+        log_key=keys.party.log_key,
+        rotations=tuple(writer.history.rotations),
+    )
+    bundle = keys.sign(done.image, result)
+    attestation = verify_attestation(bundle, [keys.party.signing_key])
+    # The same image, figures and day give the same statement, which is entered once.
+    position = writer.history.attestations.get(bundle.id)
+    if position is None:
+        position = writer.attest(entries.Public(bundle.id), bundle.to_bytes())
+    return position, attestation
+
+
+def _require_latest(ledger: Ledger, position: int) -> None:
+    """A repeated statement keeps its old entry, which the board passes over if a later run stands there."""
+    this, *later = (
+        unverified(Bundle.parse(ledger.attachment(at).attestation), PublicResult).predicate
+        for at in ledger.read().public_runs
+        if at >= position
+    )
+    if any(
+        (name_key(each.organisation), each.set) == (name_key(this.organisation), this.set) for each in later
+    ):
+        raise Refused(
+            f"This very result is entry {position} already, and a later run by {this.organisation} counts in its place.",
+            "Attest it again tomorrow (UTC), or now under another image tag.",
         )
-        with ledger.write(keyring) as writer:
-            keys = writer.owner_keys
-            result = PublicResult(
-                organisation=organisation,
-                task=kind.name,
-                date=today(),
-                sandbox=done.profile,
-                harness_version=VERSION,
-                set=described,
-                counts=done.counts,
-                figures=figures,
-                unranked=unranked,
-                credits="".join("-" if credit is None else str(round(2 * credit)) for credit in credits),
-                score=done.score,
-                log_key=keys.party.log_key,
-                rotations=tuple(writer.history.rotations),
-            )
-            bundle = keys.sign(done.image, result)
-            attestation = verify_attestation(bundle, [keys.party.signing_key])
-            # The same image, figures and day give the same statement, which is entered once.
-            position = writer.history.attestations.get(bundle.id)
-            if position is None:
-                position = writer.attest(entries.Public(bundle.id), bundle.to_bytes())
-        results.hand_over(ledger, position, out)
-    return attestation
 
 
 def _is_sample(task: str, digest: str) -> bool:

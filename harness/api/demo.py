@@ -145,7 +145,7 @@ def _board_text(board: Board) -> str:
         [str(entry.rank or "unranked"), entry.org, *(words.figure(entry, name) for name in task.headline)]
         for entry in board.entries
     ]
-    title = ", ".join([words.title(board), *map(str.lower, words.marks(board))])
+    title = words.title(board) + " (SAMPLE)" * board.sample
     return f"{title}\n{columns([['rank', 'entry', *(task.title(name).lower() for name in task.headline)], *rows])}"
 
 

@@ -7,10 +7,10 @@ from harness.tasks.views import Rate, percent
 
 KINDS = {"custodian": "Custodian-run", "pilot": "Pilot-run", "public": "Public set"}
 _DIFFERENCES = {
-    "better": "Significantly ahead of",
-    "worse": "Significantly behind",
-    "mixed": "Significantly ahead of and behind",
-    "none": "No clear difference from",
+    "better": "Significantly ahead of rank {}",
+    "worse": "Significantly behind rank {}",
+    "mixed": "Against rank {}: significantly better on one count, worse on another",
+    "none": "No clear difference from rank {}",
 }
 
 
@@ -47,7 +47,7 @@ def count(number: int, noun: str) -> str:
 
 def differences(entry: Entry) -> list[tuple[Difference, str]]:
     found = filter(None, (entry.against_first, entry.against_next))
-    return [(each, f"{_DIFFERENCES[each.significant]} rank {each.rank}") for each in found]
+    return [(each, _DIFFERENCES[each.significant].format(each.rank)) for each in found]
 
 
 def headline(task: AnyTask, entry: Entry) -> list[str]:
@@ -60,7 +60,11 @@ def figure(entry: Entry, name: str) -> str:
         return percent(entry.values[name])
     found, interval = entry.counts.get(name), entry.figures[name]
     low, high = (found.low / found.of, found.high / found.of) if found else (interval.low, interval.high)
-    return percent(low) if low == high else f"{100 * low:.1f}–{percent(high)}"
+    return span(low, high)
+
+
+def span(low: float, high: float) -> str:
+    return f"{100 * low:.1f}–{percent(high)}"
 
 
 def rate(task: AnyTask, entry: Entry, name: str) -> Rate:
