@@ -10,7 +10,7 @@ from harness import files, shipped, tasks
 from harness.api import conditions
 from harness.api.conditions import LimitChanges, Speaker
 from harness.api.launch import Placement
-from harness.api.sitting import dialect
+from harness.api.sitting import OnProgress, dialect
 from harness.conformance.bench import Bench
 from harness.conformance.findings import Finding, Findings
 from harness.conformance.protocol import MOST, check_protocol
@@ -46,6 +46,7 @@ def check(
     runtime: str | None = None,
     gpus: str | None = None,
     listener: Listener | None = None,
+    on_progress: OnProgress | None = None,
 ) -> Conformance:
     """Try an image, or a local `command`. `task` is a task's name, or "judge" for an image that grades.
 
@@ -54,7 +55,7 @@ def check(
     if (image is None) == (command is None):
         raise BadInput("There must be an image or a command to check.", "Give exactly one of the two.")
     manifest = None if like is None else conditions.read_manifest(like)
-    placement, findings = Placement(runtime=runtime, gpus=gpus), Findings()
+    placement, findings = Placement(runtime=runtime, gpus=gpus), Findings(on_progress)
     profile = conditions.profile_for(
         limits, placement, manifest, Speaker(image, command), Speaker(None, None)
     )

@@ -23,7 +23,7 @@ _LANGUAGES = {
     "python": _Language(
         "verifier.py",
         "python3 -m unittest",
-        "Put packages in vendor/ with\n`python3 -m pip install --target vendor NAME`.",
+        "Put packages in vendor/ with\n`python3 -m pip install --upgrade --target vendor NAME`.",
     ),
     "node": _Language(
         "verifier.mjs", "node --test", "Put packages in node_modules/ with\n`npm install NAME`."

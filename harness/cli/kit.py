@@ -73,7 +73,7 @@ def check(
     from harness.report.console import Console
 
     limits = o.limit_changes(memory, cpus, processes, scratch, timeout, startup)
-    with Console() as log:
+    with Console() as log, o.progress_line() as on_progress:
         done = harness.check(
             image,
             command=command,
@@ -83,6 +83,7 @@ def check(
             runtime=runtime,
             gpus=gpus,
             listener=log,
+            on_progress=on_progress,
         )
     emit(as_json, done, lambda: _report(done))
     if not done.passed:

@@ -1,6 +1,7 @@
 """The checks by name, and what each found."""
 
 import re
+from collections.abc import Callable
 from typing import Literal
 
 from msgspec import Struct
@@ -56,8 +57,9 @@ class Finding(Struct, frozen=True):
 class Findings:
     """The first fault under each name stands, whatever passes later."""
 
-    def __init__(self) -> None:
+    def __init__(self, on_progress: Callable[[int, int], None] | None = None) -> None:
         self._found: dict[str, Finding] = {}
+        self._on_progress = on_progress
 
     def passed(self, *names: str) -> None:
         for name in names:
@@ -66,6 +68,8 @@ class Findings:
     def note(self, name: str, status: Status, cause: str = "", fix: str = "") -> None:
         if not self.failed(name):
             self._found[name] = Finding(name, TITLES[name], status, cause, fix)
+        if self._on_progress:
+            self._on_progress(len(self._found), len(TITLES))
 
     def fail(self, name: str, cause: str, fix: str) -> None:
         self.note(name, "fail", cause, fix)

@@ -19,7 +19,7 @@ from harness.files import MIB, StrPath, reading
 
 MAX_MEMBERS = 20_000
 MAX_JSON = 8 * MIB
-_MAX_INDEX_DEPTH = 4
+MAX_LISTED = 64
 _ZSTD = b"\x28\xb5\x2f\xfd"
 _DAMAGE = (
     tarfile.TarError,
@@ -28,6 +28,7 @@ _DAMAGE = (
     EOFError,
     LookupError,
     TypeError,
+    AttributeError,
     ValueError,
     RecursionError,
 )
@@ -79,17 +80,22 @@ def is_archive(reference: str) -> bool:
 
 def read_archive(path: StrPath) -> Archive:
     with _opened(path) as tar:
-        if "manifest.json" in tar.getnames():
-            images = {image["Config"]: image["Layers"] for image in _json(tar, "manifest.json")}
-        else:
-            images = dict(_oci_images(tar, _json(tar, "index.json"), _MAX_INDEX_DEPTH))
+        present = set(tar.getnames())
+        # The containerd store loads what index.json lists, and the classic store what manifest.json does.
+        # Both count, or an archive could match an attestation by one and load as another image by the other.
+        listed = list(_oci_images(tar, _json(tar, "index.json"), present)) if "index.json" in present else []
+        if "manifest.json" in present or not listed:
+            listed += [(image["Config"], image["Layers"]) for image in _json(tar, "manifest.json")]
+        if len(listed) > MAX_LISTED:
+            raise tarfile.TarError
+        images = {_member(tar, config).read(MAX_JSON): layers for config, layers in listed}
         if len(images) != 1:
             raise BadInput(
                 f"{path} holds {len(images)} images.",
                 "Save exactly one, for one platform: `docker save NAME:TAG -o FILE`.",
             )
         [(config, layers)] = images.items()
-        return Archive(path, _member(tar, config).read(MAX_JSON), list(layers))
+        return Archive(path, config, list(layers))
 
 
 @contextmanager
@@ -131,18 +137,25 @@ def _json(tar: tarfile.TarFile, name: str) -> Any:
     return msgspec.json.decode(_member(tar, name).read(MAX_JSON))
 
 
-def _oci_images(tar: tarfile.TarFile, node: Any, depth: int) -> Iterator[tuple[str, list[str]]]:
+def _oci_images(tar: tarfile.TarFile, index: Any, present: set[str]) -> Iterator[tuple[str, list[str]]]:
     def blob(descriptor: Any) -> str:
         return "blobs/" + str(descriptor["digest"]).replace(":", "/")
 
-    if "config" in node:
-        yield blob(node["config"]), [blob(layer) for layer in node["layers"]]
-    elif depth:
-        present = set(tar.getnames())
-        for child in node["manifests"][:16]:
-            # Build attestations pose as images for the platform "unknown".
-            if blob(child) in present and ("platform" not in child or child["platform"]["os"] != "unknown"):
-                yield from _oci_images(tar, _json(tar, blob(child)), depth - 1)
+    nodes = [index]
+    for node in nodes:
+        if "config" in node:
+            # Build attestations pose as images for the system "unknown".
+            if (
+                blob(node["config"]) in present
+                and _json(tar, blob(node["config"])).get("os", "unknown") != "unknown"
+            ):
+                yield blob(node["config"]), [blob(layer) for layer in node["layers"]]
+            continue
+        # An index also names the platforms that were not saved.
+        for name in present.intersection(map(blob, node["manifests"] or ())):
+            if len(nodes) > MAX_LISTED:
+                raise tarfile.TarError
+            nodes.append(_json(tar, name))
 
 
 def _tar_entry(name: str, size: int, content: IO[bytes]) -> Iterator[bytes]:

@@ -1,11 +1,14 @@
 """An image's files, read without running any of them."""
 
 import posixpath
+import re
 import tarfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import PurePosixPath
 from typing import IO, cast
+
+from docker.errors import APIError
 
 from harness.files import MIB
 from harness.profile import USER
@@ -14,6 +17,9 @@ from harness.sandbox.engine import Engine
 
 MAX_ENTRIES = 100_000
 MAX_BYTES = 1024 * MIB
+_NOTHING_THERE = re.compile(
+    "could not find the file|no such file|not a directory|too many (levels|links)", re.I
+)
 _UID, _GID = map(int, USER.split(":"))
 
 
@@ -55,7 +61,9 @@ class Contents:
             stream=True,
             timeout=self._engine.timeout,
         ) as response:
-            if not response.ok:  # Missing, or not a folder, or a loop of links: nothing is there to load.
+            if not response.ok:
+                if not _NOTHING_THERE.search(response.text):
+                    raise APIError(response.reason, response, response.text)
                 yield None
                 return
             with tarfile.open(fileobj=cast(IO[bytes], response.raw), mode="r|", bufsize=1 << 16) as tar:

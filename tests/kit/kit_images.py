@@ -77,6 +77,9 @@ class Maker:
     def __init__(self, engine, base):
         self._engine, self._made = engine, set()
         self._base = engine.inspect_image(base)
+        # The classic store does not open a layer that it already has, which saves sending the base.
+        classic = "containerd" not in str(engine.info().get("DriverStatus"))
+        self._layers = [b""] if classic else parts_of(b"".join(engine.get_image(base)))[1]
 
     def __call__(self, entries, command, architecture=None, history="", **settings):
         layer = tar_of(entries)
@@ -89,8 +92,7 @@ class Maker:
             "rootfs": {"type": "layers", "diff_ids": [*below, digest(layer)]},
             "history": [*({} for _ in below), {"created_by": history}],
         }
-        # The engine does not open a layer that it already has.
-        archive = legacy((json.dumps(config).encode(), [*(b"" for _ in below), layer]))
+        archive = legacy((json.dumps(config).encode(), [*self._layers, layer]))
         [*_, said] = self._engine.load_image(archive)
         image = said["stream"].split()[-1]
         self._made.add(image)

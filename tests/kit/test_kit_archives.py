@@ -78,6 +78,14 @@ def test_case_10_an_archive_of_several_images_is_refused(engine, tmp_path, layou
     assert not any(find(engine, digest(config)) for config, _ in images)
 
 
+def test_an_archive_cannot_show_one_image_to_each_kind_of_engine(engine, tmp_path):
+    shown, hidden = tiny(engine), tiny(engine)
+    honest = written(tmp_path / "honest.tar", tar_of(members(legacy(shown)) | members(oci(shown))))
+    assert read_archive(honest).digest == digest(shown[0])
+    with pytest.raises(harness.BadInput, match="holds 2 images"):
+        read_archive(written(tmp_path / "two.tar", tar_of(members(legacy(shown)) | members(oci(hidden)))))
+
+
 def test_case_10_loading_never_moves_a_tag(engine, puppet, tag, tmp_path):
     engine.tag(puppet, *tag.split(":"))
     image = resolve(engine, str(written(tmp_path / "image.tar", legacy(tiny(engine), tags=[tag]))))

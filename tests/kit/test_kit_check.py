@@ -130,8 +130,10 @@ def test_what_building_leaves_behind_is_no_fault(starter_image):
         "tmp/": (b"", 0o1777, 0),
         "tmp/node-compile-cache/v22": b"x",
         "empty/": b"",
+        "loop": "loop",
     }
-    assert harness.check(starter_image(PASSES, entries, Volumes={"/empty": {}})).passed
+    nowhere = ["HF_HOME=/app/serve.py/hub", "TORCH_HOME=/loop/hub", "NLTK_DATA=/absent"]
+    assert harness.check(starter_image(PASSES, entries, Volumes={"/empty": {}}, Env=nowhere)).passed
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """What `harness new` writes: it passes its own test, guards the protocol, builds, and passes `check`."""
 
+import os
 import shlex
 import socket
 import subprocess
@@ -117,7 +118,7 @@ def test_prints_go_to_stderr_and_an_exception_costs_one_fixture(tmp_path, lang):
 
 
 @pytest.mark.parametrize("task", ["choice", "judged"])
-@pytest.mark.parametrize("lang", ["python", "node", pytest.param("go", marks=slow)])
+@pytest.mark.parametrize("lang", ["python", pytest.param("node", marks=slow), pytest.param("go", marks=slow)])
 def test_a_candidate_for_another_task_works(tmp_path, lang, task):
     harness.new(tmp_path, lang=lang, task=task)
     assert own_test_passes(tmp_path, lang)
@@ -142,7 +143,24 @@ def test_a_starter_builds_and_passes_check_in_the_sandbox(tmp_path, build_image,
     assert {each.status for each in done.checks} == {"pass"}, done
 
 
-@pytest.mark.parametrize("lang", ["python", "node", pytest.param("go", marks=slow)])
+@slow
+@pytest.mark.parametrize(("lang", "official"), [("python", "python"), ("node", "node"), ("go", "golang")])
+def test_a_starter_builds_with_plain_docker_from_files_that_only_their_owner_can_read(
+    engine, tmp_path, tag, lang, official
+):
+    harness.new(tmp_path, lang=lang)
+    for path in tmp_path.rglob("*"):
+        path.chmod(0o700 if path.is_dir() else 0o600)
+    base = f"BASE={base_image.STAND_INS[official](engine)}"
+    # The classic builder never asks a registry about an image that the engine has.
+    classic = os.environ | {"DOCKER_BUILDKIT": "0"}
+    subprocess.run(
+        [program("docker"), "build", "--build-arg", base, "-t", tag, tmp_path], env=classic, check=True
+    )
+    assert harness.check(tag).passed
+
+
+@pytest.mark.parametrize("lang", ["python", pytest.param("node", marks=slow), pytest.param("go", marks=slow)])
 def test_an_http_starter_passes_its_own_test(tmp_path, lang):
     http_starter(tmp_path, lang)
     assert own_test_passes(tmp_path, lang)
