@@ -32,7 +32,8 @@ class _Kind(Struct):
     format: object = None
     version: object = None
     media_type: object = msgspec.field(default=None, name="mediaType")
-    complete: object = None
+    ranked_on_holdout: object = None
+    """Tells what `--json` prints."""
 
 
 def read_saved(path: files.StrPath, key: files.StrPath | None = None) -> Record | Claim | None:
@@ -51,7 +52,7 @@ def read_saved(path: files.StrPath, key: files.StrPath | None = None) -> Record 
     if key is not None:
         raise BadInput(f"{path} is not an attestation, so there is nothing to verify.", "Leave --key out.")
     if kind.format != FORMAT:
-        if kind.complete is not None:
+        if kind.ranked_on_holdout is not None:
             raise BadInput(f"{path} holds a run's figures but not its answers.", "Save the run with --out.")
         return None
     if kind.version != FORMAT_VERSION:

@@ -4,9 +4,10 @@ from pathlib import Path
 
 from harness import files
 from harness.api.outputs import Outputs, Scored, open_set
+from harness.errors import BadInput
 from harness.fixtures.predictions import read_predictions
 from harness.fixtures.read import FixtureSet
-from harness.report.record import Entry, Origin, Record, Source
+from harness.report.record import MARKER, Entry, Origin, Record, Source
 from harness.text import printable
 
 
@@ -22,6 +23,12 @@ def score(
     max_false_reject: str | float | None = None,
 ) -> Scored:
     """Score one answer for each of `fixtures`, or else of the task's public set. Raises GateFailed."""
+    if Path(predictions).is_file():  # A pipe can be read only once.
+        with files.reading(predictions) as stream:
+            if MARKER in stream.read(64):
+                raise BadInput(
+                    f"{predictions} is a run record, not predictions.", "Open it with `harness report`."
+                )
     found, name = open_set(fixtures, task, encoding)
     outputs = Outputs(found.task, out, junit, max_false_pass, max_false_reject)
     record = record_of(predictions, found, name, encoding)

@@ -51,7 +51,7 @@ def _runs(task: AnyTask, compared: RunComparison, show: int) -> list[str]:
         for change in changed[:show]
     ]
     lines = [
-        f"Changed in B: {len(changed):,} fixtures, {worse:,} for the worse and {better:,} for the better",
+        f"Fixtures changed in B: {len(changed):,} ({worse:,} worse, {better:,} better)",
         columns(listed),
         f"  {len(changed) - show:,} more: add --show N, or --json." if len(changed) > show else "",
     ]

@@ -11,6 +11,7 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
+from harness.report.terminal import unmeasured
 from harness.tasks.views import Point, Rates, Scatter, Table, View, percent
 from harness.text import printable
 from harness.version import VERSION
@@ -69,7 +70,7 @@ def environment() -> jinja2.Environment:
         auto_reload=False,
     )
     made.filters.update(percent=percent, along=_along)
-    made.globals.update(draw=draw, axis_end=axis_end)
+    made.globals.update(draw=draw, axis_end=axis_end, unmeasured=unmeasured)
     return made
 
 

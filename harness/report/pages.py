@@ -113,7 +113,7 @@ def _more(entry: AnyEntry, case: Case) -> Iterator[tuple[str, str]]:
                 listed = [item for item in value if isinstance(item, str)]
                 value = "" if all(item in case.context for item in listed) else ", ".join(listed)
             if value and isinstance(value, str | bool) and value not in shown and name not in _OMITTED:
-                yield name.replace("_", " "), "yes" if value is True else value
+                yield name.replace("_", " "), value if isinstance(value, str) else "yes"
 
 
 def _plain(text: str) -> str:

@@ -25,6 +25,7 @@ def facts(record: Record) -> list[tuple[str, str]]:
         ("Config digest", origin.verifier.digest if origin.verifier.kind == "image" else ""),
         ("Judge", name_of(origin.judge) if origin.judge else ""),
         ("Fixtures", f"{score['fixtures']:,}{part} from {origin.set}{shots}"),
+        ("Kept", f"{origin.kept:,} answers of an earlier run" if origin.kept else ""),
         ("Labels", ", ".join(f"{number:,} {kind}" for kind, number in score["provenance"].items())),
         ("Errors", f"{score['errors']:,}" + (", each scored as the worst answer" if score["errors"] else "")),
         ("Sandbox", origin.sandbox.describe() if origin.sandbox and origin.verifier.kind == "image" else ""),

@@ -17,6 +17,11 @@ def render(views: Iterable[View]) -> str:
     return "\n\n".join(f"{view.title}\n{columns(_rows(view))}" for view in views)
 
 
+def unmeasured(rate: Rate) -> bool:
+    """A band has no value either, but its interval says something."""
+    return rate.value is None and (rate.low, rate.high) == (0, 1)
+
+
 def _rows(view: View) -> list[list[str]]:
     match view:
         case Rates():
@@ -29,5 +34,7 @@ def _rows(view: View) -> list[list[str]]:
 
 
 def _rate(rate: Rate) -> list[str]:
+    if unmeasured(rate):
+        return [rate.label, "-", rate.detail, "(nothing to measure it on)"]
     value = "" if rate.value is None else percent(rate.value)
     return [rate.label, value, rate.detail, f"(95% interval {percent(rate.low)} to {percent(rate.high)})"]

@@ -76,7 +76,7 @@ def test_the_other_tasks_compare_on_their_own_overall(two, tmp_path, task, field
     a, b = (harness.score(path, task=task, out=tmp_path / "other.json").score["overall"] for path in paths)
     found = harness.compare(*paths, task=task)
     assert found.differences["overall"].difference == pytest.approx(b["value"] - a["value"])
-    assert f"Changed in B: {len(fixtures)} fixtures" in summary(found)
+    assert f"changed in B: {len(fixtures)} (" in summary(found)
     with pytest.raises(harness.BadInput, match="of the verdict task and one of"):
         harness.compare(two[0], tmp_path / "other.json")
 

@@ -119,6 +119,7 @@ def test_a_stopped_runs_page_says_so(tmp_path, visit):
     page = visit(harness.write_report(tmp_path / "a.json", out=tmp_path / "page.html"))
     assert "1 of 2 fixtures were never asked" in page.inner_text(".notice.bad")
     assert page.locator("#list .badge").all_text_contents() == ["correct", "never asked"]
+    assert "Nothing to measure it on" in page.locator(".tiles li").nth(1).inner_text()
     assert "0 of 1" in page.locator(".tiles li").first.inner_text()
 
 

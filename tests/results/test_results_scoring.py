@@ -104,6 +104,8 @@ def test_score_agrees_with_a_run_that_gave_the_same_answers(tmp_path):
     saved = json.loads((tmp_path / "r.json").read_text())
     assert (saved["format"], saved["version"], saved["errors"]) == ("holdout-harness/run", 1, 3)
     assert saved["false_pass_rate"] == printed["false_pass_rate"]
+    with pytest.raises(harness.BadInput, match="a run record, not predictions"):
+        harness.score(tmp_path / "r.json")
 
 
 def test_ids_that_do_not_fit_are_named(tmp_path):
