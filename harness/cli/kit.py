@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
-_MARKS = {"pass": "ok", "warn": "WARN", "fail": "FAIL", "skip": "-"}
+_MARKS = {"pass": "ok", "warn": "WARN", "fail": "FAIL", "skip": "skip"}
 
 
 @app.command()

@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from harness.conformance.findings import Findings, symptom_in
+from harness.conformance.findings import Findings, last_words, symptom_in
 from harness.errors import HarnessError
 from harness.files import MIB
 from harness.profile import Limits
@@ -129,7 +129,10 @@ class Bench:
             self.close()  # Its last words may hold the reason.
             symptom = symptom_in(self._recent)
             fix = symptom[1] if symptom and lost.fault != "out-of-memory" else FIXES[lost.fault]
-            raise Failed(lost.detail, fix, lost.fault) from None
+            said = excerpt(last_words(self._recent), 200).rstrip(".") if lost.fault == "crash" else ""
+            raise Failed(
+                f"{lost.detail}, after logging: {said}" if said else lost.detail, fix, lost.fault
+            ) from None
         finally:
             over.set()
             if witness.is_alive():

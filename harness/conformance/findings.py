@@ -30,6 +30,10 @@ TITLES = {
 
 # What the sandbox's limits look like in a verifier's own log.
 _SYMPTOMS = {
+    r"FATAL tini.*(No such file|Exec format error)": (
+        "Name a program that is in the image, with its interpreter and libraries, in CMD or ENTRYPOINT. "
+        "A script needs a #! line and Unix line endings."
+    ),
     r"name resolution|Name or service not known|ENOTFOUND|EAI_AGAIN|Network is unreachable|no such host": (
         "There is no network, and not even `localhost` resolves: put downloads in the image, "
         "and reach a service of your own at 127.0.0.1."
@@ -91,3 +95,10 @@ def symptom_in(log: bytes | bytearray) -> tuple[str, str] | None:
             if re.search(symptom, line, re.I):
                 return line, fix
     return None
+
+
+def last_words(log: bytes) -> str:
+    """The line most likely to say why a process ended: some runtimes print a trace or a version after it."""
+    lines = log.decode(errors="replace").strip().splitlines()
+    telling = [line for line in lines if re.search(r"^\S*(error|exception|panic|fatal)", line, re.I)]
+    return (telling or lines or [""])[-1]

@@ -149,9 +149,16 @@ def test_a_cache_out_of_reach_is_named(starter_image, entries, settings, words):
     assert words in found["caches"]
 
 
+def test_a_command_that_is_not_in_the_image_is_named(make_image):
+    found = faults(harness.check(make_image({"absent": b""}, ["python9", "serve.py"])))
+    assert "python9" in found["start"]
+    assert "Name a program that is in the image" in found["start"]
+
+
 def test_case_18_check_and_run_reproduce_the_sandbox_with_full_logs(starter_image, tmp_path):
     image = starter_image("for n in range(3000): print('loading part', n)\nopen('/app/cache.db', 'w')")
     checked, ran = cli("check", image, status=1), cli("run", image, status=1)
+    assert "after logging: OSError: [Errno 30]" in checked.stdout
     assert "Fix:   Write only under /tmp" in checked.stdout
     assert all(f"loading part {n}\n" in checked.stderr for n in range(3000))
     for done in (checked, ran):
