@@ -62,7 +62,7 @@ def allow_mounts(rig):
     "options", ["", *(pytest.param(options, marks=pytest.mark.slow) for options in ("--jobs 3", "--isolate"))]
 )
 def test_the_marker_is_nowhere_during_or_after_a_run(rig, options, cores_are_files):
-    look = watch(rig.seal(f"{COPIES} [health 0.7] [core]", "[error]", "[status]"))
+    look = watch(rig.seal(f"{COPIES} [health 0.7] [core]", *["[error]", "[status]"] * 2))
     status, stdout, stderr = rig.command(*options.split())
     assert (status, rig.statuses()) == (0, ["scored"])
     assert look(stdout + stderr) == set()
@@ -102,7 +102,8 @@ def test_without_encryption_flags_reach_the_workspace_and_nothing_else_does(rig,
 def test_without_either_error_replies_and_the_exit_status_reach_the_workspace(rig, capfd):
     keep_listening(rig)
     save_in_clear(rig)
-    assert leaks(rig, capfd, "[error]", "[status]") == {("files", "error"), ("files", "status")}
+    # Two of each, as the progress file is gone before the run's last record can be seen.
+    assert leaks(rig, capfd, *["[error]", "[status]"] * 2) == {("files", "error"), ("files", "status")}
 
 
 def test_without_a_tmpfs_a_volume_reaches_the_disk_and_without_a_limit_so_does_a_core(

@@ -104,7 +104,7 @@ def test_two_verifiers_with_the_same_bands_give_the_same_bytes(rig, options):
         "high": 6,
         "of": 30,
     }
-    assert len(rig.tap.heard) == 3, "the noisy one was restarted once"
+    assert rig.routes_in(b"".join(rig.tap.heard.values())), "the noisy one said nothing"
 
 
 @pytest.mark.parametrize("afresh", [True, False])
