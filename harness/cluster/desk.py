@@ -53,7 +53,8 @@ class Desk:
     def vacate_abandoned(self) -> None:
         for seat in list(self._seats):
             if time.monotonic() - seat.last_heard > self._lease_s:
-                self._vacate(seat)
+                # Aside, or a slow engine would hold up the pings of other runs.
+                Thread(target=self._vacate, args=[seat], daemon=True).start()
 
     def close(self) -> None:
         for seat in list(self._seats):

@@ -40,6 +40,14 @@ def _guard_unpickling() -> None:
     sys.addaudithook(_refuse_pickled_code)
 
 
+class _Client(Client):
+    def _handle_task_erred(
+        self, key: object = None, exception: object = None, traceback: object = None
+    ) -> None:
+        # Dask's own handler would stop at the refused pickle, and leave the task pending for ever.
+        super()._handle_task_erred(key, RuntimeError("Failed."), None)  # type: ignore[no-untyped-call]
+
+
 def security_for(address: str, tls: StrPath | None, *, holdout: bool) -> Security:
     """From the folder `tls`, or else from Dask's own configuration."""
     scheme, separator, _ = address.partition("://")
@@ -133,7 +141,7 @@ class Link:
         return asyncio.run_coroutine_threadsafe(work, self._loop)
 
     async def _connect(self) -> Any:
-        client = Client(
+        client: Any = _Client(  # type: ignore[no-untyped-call]
             self._address,
             security=self._security,
             asynchronous=True,
@@ -159,8 +167,16 @@ class Link:
 
     async def _send(self, letter: bytes, worker: str, patience: float) -> bytes:
         with suppress(Exception):
-            call = self._client.run(relay.deliver_now, letter, workers=[worker])
-            return _as_bytes((await asyncio.wait_for(call, patience))[worker])
+            async with asyncio.timeout(patience):
+                call = asyncio.ensure_future(self._client.run(relay.deliver_now, letter, workers=[worker]))
+                try:
+                    # A scheduler goes on calling a worker for half a minute after it has seen it die.
+                    while not (await asyncio.wait([call], timeout=1))[0]:
+                        if worker not in await self._client.nthreads([worker]):
+                            return b""
+                    return _as_bytes(call.result()[worker])
+                finally:
+                    call.cancel()
         return b""
 
     async def _submit(self, letter: bytes, workers: Sequence[str]) -> tuple[str, bytes]:
