@@ -21,6 +21,7 @@ LARGE = 200 * 1024
 SPARE = 0.5
 """The share of each deadline that should be left over."""
 
+_NO_SUCH_METHOD = "-32601"  # JSON-RPC's code
 # Quran 112:1
 _ARABIC = "قال تعالى: ﴿قُلْ هُوَ ٱللَّهُ أَحَدٌ﴾ [الإخلاص: ١]. "
 _SEPARATORS = 'One\u2028two\u2029three\x85four\r\nfive\tsix "quoted" back\\slash \u200f\U0001f54c.'
@@ -71,6 +72,10 @@ def _sample(bench: Bench, questions: Sequence[Question], findings: Findings) -> 
             if failure.fault == "crash" and failure.cause.startswith("it exited with status 0"):
                 cause = f"It exited with status 0, before it answered request {len(answers) + 1}."
                 findings.fail("stays-up", cause, "Read requests in a loop, until `shutdown`.")
+            elif _NO_SUCH_METHOD in failure.cause:
+                findings.fail(
+                    "replies", _sentence(failure.cause), "Add that method, or name its task with --task."
+                )
             else:
                 findings.fail("replies", f"For {_shown(question)}, {failure.cause}.", failure.fix)
             return []
@@ -96,9 +101,22 @@ def _answers_unusual(bench: Bench, name: str, question: Question, findings: Find
         bench.ask([question])
         findings.passed(name)
     except Failed as failure:
+        if name == "large" and failure.fault == "timeout" and _answers_padded(bench, question):
+            cause = f"It can read a request that long, but with so much text to work on, {failure.cause}."
+            return findings.note(
+                name, "warn", cause, "Cap the work done for one request: a time-out is an error."
+            )
         # A cause seen in its log, or a lack of memory, says more than a guess from the request does.
         specific = failure.fix != FIXES[failure.fault] or failure.fault == "out-of-memory"
         findings.fail(name, _sentence(failure.cause), failure.fix if specific else _FIXES[name])
+
+
+def _answers_padded(bench: Bench, question: Question) -> bool:
+    """The same length with next to nothing in it tells a slow verifier from one that can't read a long line."""
+    try:
+        return bool(bench.ask([question | {_text_field(question): _PROSE.ljust(LARGE)}]))
+    except Failed:
+        return False
 
 
 def _steady(bench: Bench, asked: Sequence[Question], answers: list[Any], findings: Findings) -> None:

@@ -28,6 +28,11 @@ def verdict(number, answer, context):
         raise SystemExit("cannot encode")
     if FLAW == "splitlines" and "\u2028" in answer:
         return "unknown"
+    if (
+        len(answer.split() if FLAW == "slow-on-words" else answer if FLAW == "stuck-on-length" else "")
+        > 10_000
+    ):
+        time.sleep(600)
     if FLAW == "needs-context":
         context[0]
     return "PASS" if FLAW == "capitals" else ("pass", "warn", "fail")[len(answer) % 3]

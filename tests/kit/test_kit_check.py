@@ -78,6 +78,14 @@ def test_using_over_half_of_a_deadline_is_a_warning(monkeypatch):
     assert "s allowed" in faults(done, "warn")["deadlines"]
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(("flaw", "status"), [("slow-on-words", "warn"), ("stuck-on-length", "fail")])
+def test_being_slow_on_a_large_request_is_told_from_being_stuck(flaw, status):
+    done = harness.check(command=command(flaw), limits=harness.Limits(timeout_s=4))
+    assert "timed out" in faults(done, status)["large"]
+    assert done.passed == (status == "warn")
+
+
 def test_carrying_on_after_a_failed_download_is_a_warning():
     done = harness.check(command=command("falls-back"))
     assert done.passed
@@ -91,7 +99,7 @@ def test_the_order_of_flags_is_no_change_of_answer():
 def test_a_judge_is_checked_with_a_judges_questions():
     judge = shlex.join([sys.executable, str(shipped.IMAGES / "judge/judge.py")])
     assert harness.check(command=judge, task="judge").passed
-    assert not harness.check(command=judge, task="choice").passed
+    assert "--task" in faults(harness.check(command=judge, task="choice"))["replies"]
 
 
 def test_the_command_line_shows_cause_and_fix_and_exits_1():
