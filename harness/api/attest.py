@@ -31,7 +31,7 @@ def attest(
     org: str,
     out: files.StrPath,
     fixtures: files.StrPath | None = None,
-    task: str = "verdict",
+    task: str | None = None,
     shots: int = 0,
     judge: str | None = None,
     limits: Limits | None = None,
@@ -117,7 +117,7 @@ def _require_latest(ledger: Ledger, position: int) -> None:
         (name_key(each.organisation), each.set) == (name_key(this.organisation), this.set) for each in later
     ):
         raise Refused(
-            f"This very result is entry {position} already, and a later run by {this.organisation} counts in its place.",
+            f"This very result is entry {position}, and a later run by {this.organisation} counts in its place.",
             "Attest it again tomorrow (UTC), or now under another image tag.",
         )
 

@@ -95,7 +95,7 @@ def test_the_side_by_side_view_agrees_with_the_library_on_every_pair(full, visit
     ("size", "scheme"),
     [
         (NARROW, "dark"),
-        (WIDE, "light"),
+        pytest.param(WIDE, "light", marks=pytest.mark.slow),
         pytest.param(NARROW, "light", marks=pytest.mark.slow),
         pytest.param(WIDE, "dark", marks=pytest.mark.slow),
     ],

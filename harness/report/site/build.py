@@ -53,6 +53,8 @@ def site_files(audited: Audited, scope: Scope = "all") -> Iterator[tuple[str, by
             yield from page_files(audited, boards)
     except (LookupError, TypeError, AttributeError, ValueError, ArithmeticError, UndefinedError) as error:
         # A public run's `score` is signed, but no step of verification looks at its shape.
+        if not audited.history.public_runs:
+            raise
         raise CheckFailed(
             "A signed run has figures that do not fit its task or the others on its board.",
             "Check that this harness is as new as the one that made it.",
