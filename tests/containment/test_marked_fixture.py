@@ -32,6 +32,8 @@ def watch(rig):
         found.update(("output", route) for route in rig.routes_in(output))
         return found
 
+    # The run waits for this look. The others can race with the signing, which removes the progress file.
+    rig.tap.on(rig.marked, look, nth=len(rig.rows))
     rig.tap.on(SHUTDOWN, look, nth=None)
     rig.tap.on(REMOVAL, look, nth=None)
     return look
