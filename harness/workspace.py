@@ -1,13 +1,14 @@
 """Where a custodian or pilot keeps keys, sealed holdouts and the ledger."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from harness import files
 from harness.errors import BadInput
 from harness.ledger.store import Ledger
+from harness.trust.history import Run
 
 if TYPE_CHECKING:
     from harness.holdout.keys import Keyring
@@ -52,6 +53,15 @@ class Workspace:
 
     def progress_file(self, charge: int) -> Path:
         return self.ledger_file.parent / "progress" / str(charge)
+
+    def undelivered(self, runs: Iterable[Run]) -> list[Run]:
+        """The runs that are unfinished, or were scored and never written out."""
+        return [
+            run
+            for run in runs
+            if run.attested_at is None
+            or (run.status == "scored" and self.progress_file(run.position).exists())
+        ]
 
     def passphrase(self) -> str:
         if callable(self._passphrase):

@@ -8,24 +8,22 @@ from typing import Any
 import msgspec
 
 from harness import files, tasks
-from harness.api import rehearsal, results
+from harness.api import charging, rehearsal, results
 from harness.api.launch import Launched
 from harness.api.sitting import OnProgress, Sitting, Stage
 from harness.disclosure.release import Level
-from harness.errors import HarnessError, NotReady
+from harness.errors import NotReady
 from harness.holdout import folder, sealed
 from harness.holdout.evidence import seal_evidence
 from harness.holdout.progress import Progress
-from harness.ledger.store import Ledger, Writer
+from harness.ledger.store import Ledger
 from harness.profile import Profile
 from harness.runner.outcome import Batch, Outcome
 from harness.trust import chain, entries, policy
 from harness.trust.attestation import Verified
 from harness.trust.budgets import Account
 from harness.trust.bundle import Signed
-from harness.trust.history import Run
-from harness.trust.statements import Manifest, today
-from harness.version import VERSION
+from harness.trust.statements import Manifest
 from harness.workspace import Workspace
 
 
@@ -69,38 +67,16 @@ class ChargedRun:
 
     def charge(self, level: Level, profile: Profile, *, resume: bool) -> None:
         """When this returns, the charge is on disk. No holdout byte is sent before."""
-        name, organisation = self._manifest.predicate.name, self._agreement.predicate.organisation
-        with self._ledger.write(self._keyring) as writer:
-            history = writer.history
-            holdout = history.holdout(name)
-            account = holdout.admit(organisation, level, profile, today())
-            if (holdout.current.bundle, account.agreement.bundle) != (
-                self._manifest.bundle,
-                self._agreement.bundle,
-            ):
-                raise NotReady(
-                    "The holdout or the agreement changed just now; nothing was charged.", "Try again."
-                )
-            unfinished = history.unfinished(name, organisation)
-            for run in unfinished if resume else ():
-                if self._is_same(run, level, profile) and self._claim(run):
-                    self._notify(f"Resuming run {run.charge.terms.run}, at no further charge.")
-                    return
-            position = writer.append(
-                holdout.next_charge(organisation, level, self._image, profile, today(), VERSION)
-            )
-            # The lock is taken before anyone else can see the charge, so no one takes the run for dead.
-            if not self._claim(history.runs[position]):
-                raise NotReady("Another process holds this run's progress file.", "Try again.")
-            voided = [run for run in unfinished if self._void_if_dead(writer, run)]
-        for run in voided:
-            self._ws.progress_file(run.position).unlink(missing_ok=True)
-            self._notify(f"Run {run.charge.terms.run} was never finished, and is now closed as void.")
+        request = charging.Request(self._manifest, self._agreement, self._image, level, profile)
+        self._run, self._progress = charging.pay(
+            self._ws, self._ledger, request, resume=resume, notify=self._notify
+        )
 
     def complete(self, out: files.StrPath, on_progress: OnProgress | None) -> Verified:
-        run = self._run
+        run, position = self._run, self._run.attested_at
         try:
-            position, attestation = self._answer_and_sign(on_progress)
+            if position is None:
+                position = self._answer_and_sign(on_progress)
         except Exception:
             # A fixed message: what went wrong may have depended on what the verifier did with the holdout.
             raise NotReady(
@@ -108,18 +84,20 @@ class ChargedRun:
                 "Check the engine and the disk with `harness doctor`, then repeat the command to resume at no charge.",
             ) from None
         results.hand_over(self._ledger, position, out)
+        # Only now: while the file is there, repeating the command delivers this result and charges nothing.
+        self._ws.progress_file(run.position).unlink(missing_ok=True)
         if self._sitting.judge_failed:
             raise NotReady(
                 f"The judge failed, so run {run.charge.terms.run} is void; the fault is not the candidate's.",
                 "Mend the judge with `harness reseal --judge`, and make up the bits with `harness agree`.",
             )
-        return attestation
+        return results.stored(self._ledger, run.charge.holdout, position)
 
     def close(self) -> None:
         if self._progress:
             self._progress.close()
 
-    def _answer_and_sign(self, on_progress: OnProgress | None) -> tuple[int, Verified]:
+    def _answer_and_sign(self, on_progress: OnProgress | None) -> int:
         sitting, progress, run, manifest = self._sitting, self._progress, self._run, self._manifest.predicate
         assert progress
         holders = chain.operators(manifest, self._agreement.predicate)
@@ -139,23 +117,11 @@ class ChargedRun:
             tally = sitting.task.tally(sitting.fixtures, answers)
             counts = policy.plan_for(manifest, run.charge.disclosure.level).release(tally)
             faults = [outcome.fault if outcome else None for outcome in sitting.outcomes["candidate"]]
-            evidence = seal_evidence(answers, faults, manifest.holders)
+            evidence = seal_evidence(
+                sitting.task.for_evidence(sitting.fixtures, answers), faults, manifest.holders
+            )
         with self._ledger.write(self._keyring) as writer:
-            entered = results.enter_result(writer, writer.history.runs[run.position], counts, evidence)
-        progress.discard()
-        return entered
-
-    def _is_same(self, run: Run, level: Level, profile: Profile) -> bool:
-        charged = (run.charge.image.digest, run.charge.disclosure.level, run.charge.terms.sandbox)
-        return run.manifest.bundle == self._manifest.bundle and charged == (
-            self._image.digest,
-            level,
-            profile,
-        )
-
-    def _claim(self, run: Run) -> bool:
-        self._run, self._progress = run, Progress.claim(self._ws.progress_file(run.position))
-        return self._progress is not None
+            return results.enter_result(writer, writer.history.runs[run.position], counts, evidence)[0]
 
     def _restore(self, saved: list[bytes]) -> None:
         task = self._sitting.task
@@ -165,10 +131,3 @@ class ChargedRun:
             stage, raw = msgspec.json.decode(record, type=tuple[Stage, msgspec.Raw])
             batch: Batch = msgspec.json.decode(raw, type=list[tuple[int, outcome[shapes[stage]]]])
             self._sitting.take(stage, batch)
-
-    def _void_if_dead(self, writer: Writer, run: Run) -> bool:
-        try:
-            results.operator_keys(self._keyring, writer.history, run.manifest, run.agreement)
-        except HarnessError:
-            return False  # It is for someone else to sign, and reads as void meanwhile.
-        return results.void_if_dead(self._ws, writer, run)

@@ -57,7 +57,15 @@ def _engine() -> Iterator[Finding]:
         )
     else:
         yield Finding("limits", "ok", "Memory, swap, CPU and process limits are enforced.")
-    yield Finding("runtimes", "ok", ", ".join(sorted(info.get("Runtimes") or ())))
+    if "runsc" in (info.get("Runtimes") or ()):
+        yield Finding("gVisor", "ok", "It is installed. Require it with `harness seal --runtime runsc`.")
+    else:
+        yield Finding(
+            "gVisor",
+            "warn",
+            "It is not set up. Under runc a verifier can get a few words into the kernel's log, "
+            "so keep this host's logs private.",
+        )
     yield Finding("containers", "ok", f"Removed {swept} abandoned." if swept else "None is abandoned.")
 
 

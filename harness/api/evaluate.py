@@ -52,7 +52,7 @@ def evaluate(
         )
         # Refuse early where that is certain. The charge decides, under the ledger's lock.
         account = target.admit(org, chosen, profile, today())
-        if not (resume and history.unfinished(holdout, org)):
+        if not (resume and ws.undelivered(history.runs_of(holdout, org))):
             target.require_affordable(account, policy.plan_for(manifest, chosen).bits)
 
         task = tasks.get(manifest.task)

@@ -80,7 +80,8 @@ def listing(history: History) -> Listing:
 def export_attestation(entry: int, *, out: files.StrPath, workspace: Where = None) -> None:
     """Write out a run's attestation and proof, byte for byte as first written. `entry` is from the listing."""
     published.check_attachment_writable(out)
-    with Workspace.of(workspace).ledger() as ledger:
+    ws = Workspace.of(workspace)
+    with ws.ledger() as ledger:
         history = ledger.read()
         position = entry if entry in history.attestations.values() else _run(history, entry).attested_at
         if position is None:
@@ -89,6 +90,7 @@ def export_attestation(entry: int, *, out: files.StrPath, workspace: Where = Non
                 f"Repeat its `harness evaluate` to resume it, or close it with `harness ledger void {entry}`.",
             )
         published.write_attachment(out, ledger.attachment(position))
+    ws.progress_file(entry).unlink(missing_ok=True)  # Delivered, so the next `evaluate` is a new run.
 
 
 @guarded

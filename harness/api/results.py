@@ -86,6 +86,11 @@ def hand_over(ledger: Ledger, position: int, out: files.StrPath) -> None:
         ) from None
 
 
+def stored(ledger: Ledger, holdout: str, position: int) -> Verified:
+    key, _ = _custodian(ledger.read(), holdout)
+    return verify_attestation(Bundle.parse(ledger.attachment(position).attestation), [key])
+
+
 def _custodian(history: History, holdout: str) -> tuple[bytes, tuple[Bundle, ...]]:
     """A key of the holdout's custodian, and the rotations that link it to the others."""
     found = history.holdout(holdout)

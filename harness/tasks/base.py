@@ -162,6 +162,10 @@ class Task(ABC, Generic[F, A]):
         """The answer in the fixture's own terms, where `question` disguised them."""
         return answer
 
+    def for_evidence(self, fixtures: Sequence[F], answers: Sequence[A | None]) -> list[A | None]:
+        """The answers without the verifier's own words, which could swell the ledger until a write failed."""
+        return list(answers)
+
     # Releases
 
     @abstractmethod

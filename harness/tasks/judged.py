@@ -158,6 +158,11 @@ class JudgedTask(Task[JudgedFixture, Answer]):
         text = reply.answer.strip()[:MAX_ANSWER] if reply.answer and not reply.abstain else ""
         return Answer(None, text=text) if text else Answer(-1)
 
+    def for_evidence(
+        self, fixtures: Sequence[JudgedFixture], answers: Sequence[Answer | None]
+    ) -> list[Answer | None]:
+        return [Answer(answer.score, answer.hallucination) if answer else None for answer in answers]
+
     def chains(self, sizes: Sizes, level: Level) -> list[Chain]:
         chains = _groups.chains(tuple(_NESTED) if level == "detailed" else _STANDARD, sizes["type"])
         if level == "detailed":

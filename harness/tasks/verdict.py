@@ -125,6 +125,14 @@ class VerdictTask(Task[VerdictFixture, Answer]):
         flags = (flag[:MAX_FLAG_LENGTH] for flag in reply.flags[:MAX_FLAGS] if isinstance(flag, str))
         return Answer(reply.verdict, tuple(flags))
 
+    def for_evidence(
+        self, fixtures: Sequence[VerdictFixture], answers: Sequence[Answer | None]
+    ) -> list[Answer | None]:
+        scored = {flag for fixture in fixtures for flag in fixture.expected_flags}
+        return [
+            Answer(a.verdict, tuple(scored.intersection(a.flags))) if a and a.flags else a for a in answers
+        ]
+
     def chains(self, sizes: Sizes, level: Level) -> list[Chain]:
         chains = [Chain(row.counts, sizes["verdict"][verdict]) for verdict, row in ROWS.items()]
         if level == "detailed":

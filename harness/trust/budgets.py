@@ -32,6 +32,7 @@ class Account:
 class Holdout:
     manifests: list[Signed[Manifest]]
     accounts: dict[str, Account] = field(default_factory=dict)
+    spent: int = 0
     retired: bool = False
     granted: bool = False
     """A pilot has had a copy, so the holdout backs no custodian-run board."""
@@ -48,10 +49,6 @@ class Holdout:
         return self.current.predicate
 
     @property
-    def spent(self) -> int:
-        return sum(account.spent for account in self.accounts.values())
-
-    @property
     def left(self) -> int:
         return max(0, self.manifest.policy.budget_bits - self.spent)
 
@@ -62,6 +59,10 @@ class Holdout:
             f"{organisation} has no agreement for the holdout {self.manifest.name}.",
             "The custodian makes one with `harness agree`.",
         )
+
+    def spend(self, account: Account, bits: int) -> None:
+        account.spent += bits
+        self.spent += bits
 
     def require_active(self) -> None:
         if self.retired:

@@ -62,8 +62,10 @@ class History:
         known = f"It has: {', '.join(self.holdouts)}." if self.holdouts else "Seal one with `harness seal`."
         raise BadInput(f"This workspace's ledger has no holdout called {excerpt(name)}.", known)
 
-    def unfinished(self, holdout: str, organisation: str) -> list[Run]:
-        return [run for run in self._runs_of(holdout, organisation) if run.attested_at is None]
+    def runs_of(self, holdout: str, organisation: str) -> list[Run]:
+        key = name_key(organisation)
+        ours = (run for run in self.runs.values() if run.charge.holdout == holdout)
+        return [run for run in ours if name_key(run.charge.terms.organisation) == key]
 
     def apply(self, line: bytes) -> Entry:
         """Take in the next line, or raise. After a failure this object must be thrown away."""
@@ -108,11 +110,6 @@ class History:
         self.tree.append(line)
         return entry
 
-    def _runs_of(self, holdout: str, organisation: str) -> list[Run]:
-        key = name_key(organisation)
-        ours = (run for run in self.runs.values() if run.charge.holdout == holdout)
-        return [run for run in ours if name_key(run.charge.terms.organisation) == key]
-
     def _seal(self, sealed: Signed[Manifest]) -> None:
         manifest = sealed.predicate
         _require(manifest.custodian == self.owner, "a manifest names the ledger's owner")
@@ -141,7 +138,7 @@ class History:
         account = holdout.enter(agreed)
         if grant:
             holdout.require_left(account.left, "This grant sets aside")
-            account.spent += account.left
+            holdout.spend(account, account.left)
             holdout.granted = True
             self._grants[agreed.bundle.id] = holdout.current, agreed
 
@@ -167,11 +164,11 @@ class History:
         # Runs under the pilot's former keys are already inside what the grant carries.
         ours = [
             run.charge.disclosure.bits
-            for run in self._runs_of(name, agreement.organisation)
+            for run in self.runs_of(name, agreement.organisation)
             if chain.operators(run.manifest.predicate, run.agreement.predicate) == (grant.pilot,)
         ]
         account = holdout.enter(agreed)
-        account.spent = grant.carried_bits + sum(ours)
+        holdout.spend(account, grant.carried_bits + sum(ours) - account.spent)
         account.runs = max(account.runs, grant.carried_runs + len(ours))
 
     def _charge(self, charge: Charge) -> None:
@@ -186,7 +183,7 @@ class History:
         )
         _require(charge == expected, "a charge has the next run number and its level's full cost")
         account = holdout.account(terms.organisation)
-        account.spent += charge.disclosure.bits
+        holdout.spend(account, charge.disclosure.bits)
         account.runs += 1
         self.runs[len(self.tree)] = Run(len(self.tree), charge, holdout.current, account.agreement)
 

@@ -8,6 +8,7 @@ import pytest
 
 import harness
 from harness import shipped
+from harness.holdout.keys import decrypt
 from harness.holdout.sample import open_sample
 from support import cli, cli_json, fixture_row, fixture_rows, make_workspace, shared_data, write_jsonl
 
@@ -235,3 +236,31 @@ def test_doctor_reports_a_piped_core_pattern_and_swap(tmp_path):
         (tmp_path / "sys" / "kernel" / "core_pattern").write_text(pattern)
         (tmp_path / "swaps").write_text(swaps)
         assert [finding.status for finding in _kernel(tmp_path)] == [status, status]
+
+
+def test_a_result_that_could_not_be_written_is_delivered_by_repeating_the_command(
+    tmp_path, puppet, monkeypatch
+):
+    terms = {"holdout": "main", "org": "Acme", "out": tmp_path / "result.json"}
+    workspace = make_workspace(tmp_path, budget_bits=14)
+
+    def full_disk(*_):
+        raise harness.NotReady("The disk is full.")
+
+    with monkeypatch.context() as patch, pytest.raises(harness.NotReady, match="The result is safe"):
+        patch.setattr("harness.ledger.published.write_attachment", full_disk)
+        harness.evaluate(puppet, workspace=workspace, **terms)
+    assert harness.evaluate(puppet, workspace=workspace, **terms).result.run == 1
+    with pytest.raises(harness.Refused, match="0 of its budget"):
+        harness.evaluate(puppet, workspace=workspace, **terms | {"out": tmp_path / "again.json"})
+
+
+def test_evidence_keeps_the_sets_own_flags_and_none_of_the_verifiers_words(tmp_path, puppet):
+    flagged = fixture_row(900, "fail", "[say fail][flags known private-words]") | {
+        "expected_flags": ["known"]
+    }
+    workspace = make_workspace(tmp_path, [*fixture_rows(), flagged])
+    harness.evaluate(puppet, holdout="main", org="Acme", out=tmp_path / "result.json", workspace=workspace)
+    with workspace.ledger() as ledger:
+        plaintext = decrypt(ledger.evidence(4), workspace.keyring())
+    assert b'"flags":["known"]' in plaintext
