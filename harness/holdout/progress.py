@@ -25,8 +25,8 @@ _PREFIX = 4
 
 
 class Progress:
-    def __init__(self, path: Path, stream: BinaryIO) -> None:
-        self._path, self._stream = path, stream
+    def __init__(self, stream: BinaryIO) -> None:
+        self._stream = stream
         self._cipher: AESGCM | None = None
         self._context = b""
 
@@ -41,7 +41,7 @@ class Progress:
         except BlockingIOError:
             stream.close()
             return None
-        return cls(path, stream)
+        return cls(stream)
 
     def begin(self, run: bytes, keyring: Keyring, holders: tuple[Party, ...]) -> list[bytes]:
         """What was saved for this `run` so far. A record cut short by a kill is dropped."""
@@ -77,9 +77,6 @@ class Progress:
                 nonce = os.urandom(_NONCE)
                 record += nonce + self._cipher.encrypt(nonce, part, self._context)
             self._append(record)
-
-    def discard(self) -> None:
-        self._path.unlink(missing_ok=True)
 
     def close(self) -> None:
         self._stream.close()

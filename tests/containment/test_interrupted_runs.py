@@ -100,9 +100,9 @@ def dying_after(function):
 @pytest.mark.parametrize(
     ("step", "status"),
     [
-        ("charged_run.ChargedRun._claim", None),  # The charge is written, and not committed.
+        ("charged_run.Progress.claim", None),  # The charge is written, and not committed.
         ("results.enter_result", "void"),  # So is the result.
-        ("charged_run.Progress.discard", "scored"),  # It is committed, and not handed over.
+        ("charged_run.ChargedRun._answer_and_sign", "scored"),  # It is committed, and not handed over.
     ],
 )
 def test_a_kill_on_either_side_of_a_commit(rig, step, status):
@@ -110,8 +110,7 @@ def test_a_kill_on_either_side_of_a_commit(rig, step, status):
     assert rig.seal(*ORDERS).command(out=out, prelude=dying_after(step))[0] == -9
     assert rig.statuses() == ([status] if status else [])
     assert len(rig.asked()) == (60 if status else 0) and not out.exists()
-    if status != "scored":
-        rig.evaluate()
+    rig.evaluate()
     exported(rig, FIRST_CHARGE)
     assert (len(rig.charges()), len(rig.asked())) == (1, 60)
 
