@@ -84,14 +84,15 @@ class Bench:
         self.greeting = self._session.greeting
         self.startup_s = max(self.startup_s, time.monotonic() - began)
 
-    def ask(self, questions: Sequence[Question], *, first: bool = False) -> list[Any]:
-        """The answers to questions that are sent all at once."""
+    def ask(self, questions: Sequence[Question], *, first: bool = False, indent: int = 0) -> list[Any]:
+        """The answers to questions that are sent all at once, the first after `indent` spaces."""
         if not self._session:
             self.restart()
         session = self._session
         assert session
         outcomes: dict[int, Outcome[Any]] = {}
         with self._explained(self._limits.timeout_s, suspect_flush=questions if first else None):
+            session.channel.send(b" " * indent)
             session.send(range(len(questions)), questions.__getitem__)
             while session.owed:
                 for position, outcome in session.collect():

@@ -1,5 +1,6 @@
 """What is put to a running verifier, in order. A sound one is started twice."""
 
+import json
 import time
 from collections.abc import Iterator, Sequence
 from itertools import cycle, islice
@@ -112,9 +113,9 @@ def _answers_unusual(bench: Bench, name: str, question: Question, findings: Find
 
 
 def _answers_padded(bench: Bench, question: Question) -> bool:
-    """The same length with next to nothing in it tells a slow verifier from one that can't read a long line."""
+    """As long a line, of JSON's own white space, tells a slow verifier from one that can't read it."""
     try:
-        return bool(bench.ask([question | {_text_field(question): _PROSE.ljust(LARGE)}]))
+        return bool(bench.ask([question | {_text_field(question): _PROSE}], indent=len(json.dumps(question))))
     except Failed:
         return False
 

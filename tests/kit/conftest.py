@@ -21,9 +21,7 @@ def starter_image(make_image):
     def make(source, entries=None, **settings):
         serve = (shipped.IMAGES / "starters/python/serve.py").read_bytes()
         app = {"app/": b"", "app/serve.py": serve, "app/verifier.py": source.encode()}
-        # The label keeps two workers from making, and then removing, the same image.
-        labels = {"test": os.urandom(8).hex()}
-        return make_image(app | (entries or {}), ["python3", "/app/serve.py"], Labels=labels, **settings)
+        return make_image(app | (entries or {}), ["python3", "/app/serve.py"], **settings)
 
     return make
 

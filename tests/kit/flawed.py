@@ -28,10 +28,7 @@ def verdict(number, answer, context):
         raise SystemExit("cannot encode")
     if FLAW == "splitlines" and "\u2028" in answer:
         return "unknown"
-    if (
-        len(answer.split() if FLAW == "slow-on-words" else answer if FLAW == "stuck-on-length" else "")
-        > 10_000
-    ):
+    if FLAW == "slow-on-words" and len(answer) > 10_000:
         time.sleep(600)
     if FLAW == "needs-context":
         context[0]
@@ -48,7 +45,8 @@ def requests():
             batch = [json.loads(line) for line in data.splitlines()]
             yield from (request | {"params": batch[-1].get("params")} for request in batch)
     while line := sys.stdin.buffer.readline(65536 if FLAW == "short-lines" else -1):
-        yield json.loads(line)
+        if FLAW != "drops-long-lines" or len(line) < 65536:
+            yield json.loads(line)
 
 
 if FLAW == "banner":

@@ -4,6 +4,7 @@ import gzip
 import hashlib
 import io
 import json
+import os
 import tarfile
 
 
@@ -85,6 +86,8 @@ class Maker:
         layer = tar_of(entries)
         below = self._base["RootFS"]["Layers"]
         environment = self._base["Config"]["Env"] + settings.pop("Env", [])
+        # So that two workers never make, and then remove, the same image.
+        settings["Labels"] = {"test": os.urandom(8).hex()}
         config = {
             "architecture": architecture or self._base["Architecture"],
             "os": "linux",

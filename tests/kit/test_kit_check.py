@@ -79,7 +79,7 @@ def test_using_over_half_of_a_deadline_is_a_warning(monkeypatch):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("flaw", "status"), [("slow-on-words", "warn"), ("stuck-on-length", "fail")])
+@pytest.mark.parametrize(("flaw", "status"), [("slow-on-words", "warn"), ("drops-long-lines", "fail")])
 def test_being_slow_on_a_large_request_is_told_from_being_stuck(flaw, status):
     done = harness.check(command=command(flaw), limits=harness.Limits(timeout_s=4))
     assert "timed out" in faults(done, status)["large"]

@@ -65,20 +65,20 @@ def cache_in(home, uid=0):
 def test_case_03_large_requests_and_replies_do_not_deadlock(make_image, tmp_path):
     texts = [f"{VERSE} {at} " * 4500 + "." for at in range(20)]  # All in flight at once.
     assert len(texts[0].encode()) > 200 * 1024
-    assert verdicts(make_image({"3": b""}, ["python3", "-c", PLAIN]), texts, tmp_path) == ["pass"] * 20
+    assert verdicts(make_image({"app/": b""}, ["python3", "-c", PLAIN]), texts, tmp_path) == ["pass"] * 20
 
 
 def test_case_06_arabic_arrives_intact_under_the_c_locale(make_image, tmp_path):
     ascii_only = ["LANG=C", "LC_ALL=C", "PYTHONUTF8=0", "PYTHONCOERCECLOCALE=0"]
     source = f"import sys; assert sys.stdin.encoding == 'ascii'\n{PLAIN}"
-    assert verdicts(make_image({"6": b""}, ["python3", "-c", source], Env=ascii_only), [VERSE], tmp_path) == [
-        "pass"
-    ]
+    assert verdicts(
+        make_image({"app/": b""}, ["python3", "-c", source], Env=ascii_only), [VERSE], tmp_path
+    ) == ["pass"]
 
 
 def test_case_07_a_line_separator_stays_inside_its_record_and_message(make_image, tmp_path):
     texts = ["one\u2028two", "three\u2029four\x85five"]
-    assert verdicts(make_image({"7": b""}, ["python3", "-c", PLAIN]), texts, tmp_path) == ["pass", "pass"]
+    assert verdicts(make_image({"app/": b""}, ["python3", "-c", PLAIN]), texts, tmp_path) == ["pass", "pass"]
     assert "\u2028" in (tmp_path / "set.jsonl").read_text()
 
 
