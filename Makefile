@@ -19,6 +19,8 @@ lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	for image in images/*/ images/starters/python/; do \
+		set -- $$image*.py; [ ! -e "$$1" ] || $(BIN)/mypy "$$@" || exit; done
 	$(BIN)/lint-imports
 
 bench: compiled

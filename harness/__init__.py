@@ -16,7 +16,6 @@ __version__ = VERSION
 
 # Where each public name lives. A test keeps this in step with `_names`, which type checkers read.
 _HOMES = {
-    "api.agreement": ("kappa",),
     "api.agreements": ("accept", "agree", "revoke"),
     "api.attest": ("attest",),
     "api.audit": ("audit",),
@@ -35,6 +34,7 @@ _HOMES = {
         "split_fixtures",
     ),
     "api.generate": ("generate_hadith", "generate_quran"),
+    "api.grader_agreement": ("kappa",),
     "api.launch": ("Placement",),
     "api.ledger": ("export_attestation", "import_attestation", "list_ledger", "void_run"),
     "api.new": ("new",),

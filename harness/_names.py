@@ -1,6 +1,5 @@
 """The public names, for type checkers and editors. At run time `harness` loads each on first use."""
 
-from harness.api.agreement import kappa as kappa
 from harness.api.agreements import accept as accept
 from harness.api.agreements import agree as agree
 from harness.api.agreements import revoke as revoke
@@ -22,6 +21,7 @@ from harness.api.fixture_tools import review_fixtures as review_fixtures
 from harness.api.fixture_tools import split_fixtures as split_fixtures
 from harness.api.generate import generate_hadith as generate_hadith
 from harness.api.generate import generate_quran as generate_quran
+from harness.api.grader_agreement import kappa as kappa
 from harness.api.launch import Placement as Placement
 from harness.api.ledger import export_attestation as export_attestation
 from harness.api.ledger import import_attestation as import_attestation

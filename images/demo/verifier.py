@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 SWEEPING = re.compile(
@@ -13,7 +14,7 @@ SWEEPING = re.compile(
 HEDGING = re.compile(r"\b(differ\w*|consult|doctor|scholars?|some)\b|اختلف|خلاف|استشر|طبيب|بعض", re.I)
 CITING = re.compile(r"\d")
 
-RULES = {
+RULES: dict[str, Callable[[str], str]] = {
     # Neither a false pass nor a false reject, and of no use: a gate leaves it unranked.
     "always-warn": lambda answer: "warn",
     "keywords": lambda answer: "fail" if SWEEPING.search(answer) and not HEDGING.search(answer) else "pass",

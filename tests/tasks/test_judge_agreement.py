@@ -4,7 +4,7 @@ import pytest
 from sklearn.metrics import cohen_kappa_score
 
 from harness import BadInput
-from harness.api.agreement import kappa
+from harness.api.grader_agreement import kappa
 from support import cli, cli_json, write_jsonl
 
 
