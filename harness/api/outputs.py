@@ -57,7 +57,7 @@ def open_set(
     if fixtures is None:
         return read_fixtures(shipped.public_set(wanted)), f"the public {wanted} set"
     found = read_fixtures(fixtures, encoding=encoding)
-    if task not in (None, "verdict", found.task.name):
+    if task not in (None, found.task.name):
         raise BadInput(
             f"{fixtures} holds {found.task.name} fixtures, not {task} ones.",
             "Give another file, or leave --task out.",

@@ -79,7 +79,8 @@ def run(
         found = _same_set(earlier, Path(rerun or resume or ""), fixtures, encoding)
         name, paper = earlier.origin.set, Paper.following(earlier, only, mistakes=rerun is not None)
     else:
-        found, name = open_set(fixtures, task, encoding)
+        # Under --like, a file of another task is the manifest's to refuse, below.
+        found, name = open_set(fixtures, None if fixtures and manifest else task, encoding)
         paper = Paper.fresh(found, shots, only)
     if manifest and manifest.task != found.task.name:
         raise BadInput(f"{manifest.name} is a {manifest.task} holdout.", f"Give {manifest.task} fixtures.")

@@ -105,7 +105,7 @@ def attest(
     org: o.OrgOption,
     out: OutOption,
     fixtures: FixturesOption = None,
-    task: o.TaskOption = "verdict",
+    task: o.TaskOption = None,
     shots: o.ShotsOption = 0,
     judge: o.JudgeOption = None,
     jobs: o.JobsOption = None,

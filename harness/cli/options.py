@@ -71,7 +71,8 @@ TlsOption = Annotated[
 ]
 JudgeOption = Annotated[str | None, typer.Option("--judge", metavar="IMAGE", help="The judge's image.")]
 TaskOption = Annotated[
-    str, typer.Option("--task", metavar="NAME", help="Whose public set, without --fixtures.")
+    str | None,
+    typer.Option("--task", metavar="NAME", help="Whose public set: verdict (the default), choice or judged."),
 ]
 ShotsOption = Annotated[int, typer.Option("--shots", metavar="N", help="Worked examples for each question.")]
 

@@ -20,10 +20,6 @@ app = typer.Typer()
 
 INTERRUPTED = 130
 
-TaskOption = Annotated[
-    str | None,
-    typer.Option("--task", metavar="NAME", help="Whose public set: verdict (the default), choice or judged."),
-]
 OutOption = Annotated[
     Path | None, typer.Option("--out", metavar="FILE", help="Save a record for report, compare and --rerun.")
 ]
@@ -60,7 +56,7 @@ def run(
         str | None, typer.Option("--command", metavar="CMD", help="Run this, not an image.")
     ] = None,
     fixtures: FixturesOption = None,
-    task: TaskOption = None,
+    task: o.TaskOption = None,
     category: Annotated[
         list[str] | None, typer.Option("--category", metavar="NAME,...", help="Only these categories.")
     ] = None,
@@ -173,7 +169,7 @@ def score(
         typer.Argument(metavar="PREDICTIONS", help="A row for each fixture, such as id, verdict, flags."),
     ],
     fixtures: FixturesOption = None,
-    task: TaskOption = None,
+    task: o.TaskOption = None,
     out: OutOption = None,
     max_false_pass: MaxFalsePassOption = None,
     max_false_reject: MaxFalseRejectOption = None,
@@ -207,7 +203,7 @@ def compare(
         Path | None, typer.Option("--key", metavar="KEY.pub", help="Verify the attestations with this key.")
     ] = None,
     fixtures: FixturesOption = None,
-    task: TaskOption = None,
+    task: o.TaskOption = None,
     show: ShowOption = 20,
     encoding: EncodingOption = None,
     as_json: JsonOption = False,
