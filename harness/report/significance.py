@@ -35,9 +35,11 @@ def compare_releases(task: AnyTask, a: Counts, b: Counts) -> Significance:
     """Test two releases of ONE set of fixtures on each decisive count that both hold."""
     names = [name for name in task.decisive(a) if name in b]
     raw = [worst_case_p(a[name], b[name]) for name in names]
+    # One count over several groups is one question asked many times. Different counts are different questions.
+    grouped = all("/" in name for name in names)
     tests = [
         CountTest(name, a[name], b[name], p, adjusted, _fewer(a[name], b[name]) if adjusted < ALPHA else None)
-        for name, p, adjusted in zip(names, raw, holm(raw), strict=True)
+        for name, p, adjusted in zip(names, raw, holm(raw) if grouped else raw, strict=True)
     ]
     sides = [test.better for test in tests if test.better]
     return Significance("mixed" if len(set(sides)) > 1 else next(iter(sides), None), tests)

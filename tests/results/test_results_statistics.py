@@ -86,8 +86,13 @@ def test_the_worst_case_bounds_every_overlap_that_the_bands_allow(a, b):
         ((0, 30), (0, 0), "b"),
         ((0, 30), (30, 0), "mixed"),
         ((10, 3), (12, 4), None),
-        ((2, 0), (10, 0), None),  # p is 0.039 alone, but it is one of two tests.
+        ((2, 0), (10, 0), "a"),  # p is 0.039.
     ],
 )
 def test_which_release_is_better(a, b, better):
     assert compare_releases(tasks.get("verdict"), release(*a), release(*b)).better == better
+
+
+def test_a_difference_in_one_of_several_groups_is_adjusted_for_their_number():
+    a, b = ({"wrong/quran": Count(*edges(n, 60), 60), "wrong/fiqh": Count(0, 0, 60)} for n in (2, 10))
+    assert compare_releases(tasks.get("choice"), a, b).better is None

@@ -1,11 +1,12 @@
 // Two entries side by side. The tests are those of report/significance.py and of `paired` in boards.py.
 
-/** For each decisive count: its name, Holm's adjusted p, and which side (0 or 1) has fewer. */
+/** For each decisive count: its name, its p (Holm-adjusted across groups), and which side (0 or 1) has fewer. */
 function worstCaseTests(names, a, b) {
   const tests = names.map((name) => {
     const [larger, smaller] = [Math.max(a[name].low, b[name].low), Math.min(a[name].high, b[name].high)];
     return { name, p: larger > smaller ? mcnemar(larger, smaller) : 1, ahead: a[name].high < b[name].low ? 0 : 1 };
   });
+  if (!names.every((name) => name.includes("/"))) return tests;
   let floor = 0;
   [...tests].sort((x, y) => x.p - y.p).forEach((test, rank) => {
     test.p = floor = Math.max(floor, Math.min(1, (tests.length - rank) * test.p));
