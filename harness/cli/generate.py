@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+import harness
 from harness.cli.common import EncodingOption, JsonOption, emit
 
 if TYPE_CHECKING:
@@ -86,8 +87,8 @@ def kappa(
     as_json: JsonOption = False,
 ) -> None:
     """Cohen's kappa of a judge's grades against people's."""
-    from harness.api import agreement
+    from harness.api.grader_agreement import views
     from harness.report.terminal import render
 
-    result = agreement.kappa(judge, people, encoding=encoding)
-    emit(as_json, result, lambda: render(agreement.views(result)))
+    result = harness.kappa(judge, people, encoding=encoding)
+    emit(as_json, result, lambda: render(views(result)))
