@@ -108,6 +108,8 @@ class Task(ABC, Generic[F, A]):
     """The fixture field that holds the right answer. It tells a file's task."""
     signs: tuple[str, ...] = ()
     """Other fields that tell it, for fixtures that have no right answer."""
+    groups: tuple[str, ...] = ()
+    """Fields whose names each make a group that is scored apart, however few its fixtures."""
     fixture_type: type[F]
     answer_type: type[A]
     """Also a row of a predictions file, less its `id`."""

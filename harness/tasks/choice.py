@@ -100,6 +100,7 @@ class ChoiceTask(Task[ChoiceFixture, Answer]):
     name = "choice"
     method = "choose"
     label = "correct"
+    groups = ("track", "type")
     signs = ("schools",)
     fixture_type = ChoiceFixture
     answer_type = Answer

@@ -97,6 +97,7 @@ class JudgedTask(Task[JudgedFixture, Answer]):
     name = "judged"
     method = "answer"
     label = "reference"
+    groups = ("type", "school")
     fixture_type = JudgedFixture
     answer_type = Answer
     judge = Grader()
