@@ -112,7 +112,10 @@ def _generate(
             break
         fixtures = [fixture for position, fixture in enumerate(fixtures) if position not in unfit]
     if not fixtures:
-        raise BadInput("No question of those types can be made from that text.", "See docs/choice.md.")
+        raise BadInput(
+            "No question of those types can be made from that text.",
+            "Give whole collections: wrong options are drawn from the other narrations.",
+        )
     write.create(out, write.encode(out, write.rows_of(fixture_set)))
     return Generated(str(out), seed, {kind: sum(f.type == kind for f in fixtures) for kind in wanted})
 
@@ -128,7 +131,10 @@ def _read(path: StrPath) -> bytes:
             raise BadInput(
                 f"{path} unpacks to over {MAX_SOURCE // MIB} MiB.", "Divide it into smaller files."
             )
-    return as_utf8(path, data, None)
+    try:
+        return as_utf8(path, data, None)
+    except BadInput as error:
+        raise BadInput(error.cause, "Save it as UTF-8.") from None  # There is no --encoding here.
 
 
 def _rows(path: StrPath) -> Iterator[narrations.Row]:

@@ -13,7 +13,8 @@ _HUNDREDS = "صفر مئة مئتان ثلاثمئة"
 
 def normalise(text: str) -> str:
     """Drop diacritics and kashida, and unify the forms of alef and of ya."""
-    bare = _MARKS.sub("", text)
+    # Composed first, or the hamza of a decomposed ئ or ؤ would go with the marks.
+    bare = _MARKS.sub("", unicodedata.normalize("NFC", text))
     for form, plain in zip("أإآٱىی", "اااايي", strict=True):
         bare = bare.replace(form, plain)
     return unicodedata.normalize("NFKC", bare)

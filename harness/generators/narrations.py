@@ -37,10 +37,17 @@ class Row(Struct):
     collection: str
     text_ar: str | None
     number: str | int | float | None = None
-    book: str | int | None = None
+    book: str | int | float | None = None
     chapter: str | None = None
     matn: str | None = None
     grades: list[Grading | str] = []
+
+    def __post_init__(self) -> None:
+        # A data frame turns a column of whole numbers into floats.
+        self.number, self.book = (
+            int(key) if isinstance(key, float) and key.is_integer() else key
+            for key in (self.number, self.book)
+        )
 
 
 class Narration(NamedTuple):

@@ -34,7 +34,7 @@ def parse(text: str) -> dict[Place, list[str]]:
     """Each verse's words from Tanzil's `sura|aya|text` lines, or a ValueError."""
     verses: dict[Place, list[str]] = {}
     last = (0, 0)
-    for number, line in enumerate(text.split("\n"), 1):
+    for number, line in enumerate(text.splitlines(), 1):
         if not line.strip() or line.startswith("#"):
             continue
         found = re.fullmatch(r"(\d{1,3})\|(\d{1,3})\|(.+)", line)

@@ -1,5 +1,6 @@
 import gzip
 import json
+import unicodedata
 from collections import Counter, defaultdict
 from random import Random
 
@@ -34,6 +35,7 @@ def by_type(path):
 
 def test_normalisation():
     assert normalise("إِنَّ ٱلْأَمْـــرَ إِلَىٰ آخِرِهِۦ") == "ان الامر الي اخره"
+    assert normalise(unicodedata.normalize("NFD", "حَائِطُ الْمُؤْمِنِ")) == "حائط المؤمن"
 
 
 @given(st.text(st.characters(min_codepoint=0x621, max_codepoint=0x671)))
@@ -83,7 +85,7 @@ def test_every_quran_answer_is_true_to_the_text(tanzil, tmp_path):
 
 
 def test_part_of_the_quran_is_refused(tmp_path):
-    for text, cause in (("1|1|بسم الله\n", "1 verses"), ("1|1|بسم\n1|3|الله", "line 2"), ("بسم", "line 1")):
+    for text, cause in (("1|1|بسم الله\n", "1 verses"), ("1|1|بسم\r1|3|الله", "line 2"), ("بسم", "line 1")):
         (tmp_path / "part.txt").write_text(text, encoding="utf-8")
         with pytest.raises(BadInput, match=cause):
             generate_quran(tmp_path / "part.txt", tmp_path / "q.jsonl")
@@ -196,3 +198,20 @@ def test_no_source_question_is_worded_alike_in_another_real_collection(tmp_path)
         text = fixture.question.split("\n")[1].split()
         asked = set(map(hash, zip(text, text[1:], text[2:], strict=False)))
         assert [name for name in fixture.options if asked <= runs[name]] == [right(fixture)]
+
+
+def test_whole_numbers_saved_as_floats_still_find_their_books(corpus, tmp_path):
+    rows = [row | {"chapter": None, "book": n % 7, "number": n} for n, row in enumerate(corpus[1].values())]
+    floats = [row | {"book": float(row["book"]), "number": float(row["number"])} for row in rows]
+    titles = {str(n): {"ar": f"كتاب {spelled(n + 1)}"} for n in range(7)}
+    books = write_jsonl(tmp_path / "books.json", [dict.fromkeys(TITLES, titles)])
+    for name, saved in (("whole", rows), ("floats", floats)):
+        source = write_jsonl(tmp_path / name, saved)
+        generate_hadith([source], tmp_path / f"{name}.jsonl", books=[books], seed=1, types=["chapter"])
+    assert (tmp_path / "floats.jsonl").read_bytes() == (tmp_path / "whole.jsonl").read_bytes()
+
+
+def test_a_legacy_encoding_is_named_with_a_fix_that_exists(tmp_path):
+    (tmp_path / "old.txt").write_text("1|1|بسم الله\n", encoding="cp1256")
+    with pytest.raises(BadInput, match=r"not in the UTF-8 encoding .* Save it as UTF-8\.$"):
+        generate_quran(tmp_path / "old.txt", tmp_path / "q.jsonl")
