@@ -21,11 +21,15 @@ def publish(
     as_json: JsonOption = False,
 ) -> None:
     """Write the leaderboard, with the ledger and the attestations for anyone to audit."""
+    from harness.report.site.words import count
+
     audited = harness.publish(out, workspace=workspace)
     entries, attestations = audited.checkpoint.size, len(audited.attestations)
     site = out / "index.html"
     result = {"folder": out, "site": site, "entries": entries, "attestations": attestations}
-    text = f"Published {entries} entries and {attestations} attestations in {out}.\nThe leaderboard is {site}"
+    text = (
+        f"Published the ledger and {count(attestations, 'attestation')} in {out}.\nThe leaderboard is {site}"
+    )
     emit(as_json, result, text)
 
 
