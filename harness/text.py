@@ -9,6 +9,8 @@ MAX_NAME = 200
 
 # Controls drive a terminal, bidi overrides reorder what follows them, and surrogates can't be encoded.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+# What Unicode calls default-ignorable outside category Cf: fillers, joiners and variation selectors.
+_BLANK = re.compile("[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\ufe00-\ufe0f\U000e0000-\U000e0fff]")
 
 
 def printable(text: str) -> str:
@@ -36,4 +38,5 @@ def clean_name(name: str, what: str = "organisation") -> str:
 def name_key(name: str) -> str:
     """What spellings of one name share, so that case or an invisible mark can't open a second budget."""
     folded = unicodedata.normalize("NFKC", name).casefold()
-    return " ".join("".join(c for c in folded if unicodedata.category(c) != "Cf").split())
+    visible = (c for c in _BLANK.sub("", folded) if unicodedata.category(c) != "Cf")
+    return " ".join("".join(visible).split())

@@ -69,6 +69,13 @@ def agree(
                 earlier.agreement.predicate.organisation,
                 earlier.agreement.predicate.budget_bits,
             )
+            grant = earlier.agreement.predicate.self_run
+            if grant and grant.pilot != pilot and budget_bits is None:
+                raise BadInput(
+                    f"{organisation} runs on its own machine, and moving it to {'other keys' if pilot else 'yours'} "
+                    f"counts all {earlier.spent} bits granted so far as spent.",
+                    "Renew with --self-run and the card of the last grant, or give a higher --budget-bits.",
+                )
         if pilot:
             copy = encrypt(plaintext_of(ws, writer, target), [pilot, *manifest.holders])
             subject = Subject.of(_COPY, hashlib.sha256(copy).hexdigest())

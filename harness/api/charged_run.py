@@ -56,7 +56,7 @@ class ChargedRun:
         results.require_signed_terms(history, manifest, self._agreement)
         folder.require_known_manifest(ws.holdout_folder(described.name), history.holdout(described.name))
         task = tasks.get(described.task)
-        ciphertext = folder.locate(ws.holdout_folder(described.name), manifest, account)
+        ciphertext = folder.locate(ws.holdout_folder(described.name), manifest, self._agreement)
         fixtures = sealed.open_fixtures(ciphertext, self._keyring.identities, task)
         self._sitting = Sitting(task, fixtures, described.policy.shots)
 
@@ -88,8 +88,8 @@ class ChargedRun:
         self._ws.progress_file(run.position).unlink(missing_ok=True)
         if self._sitting.judge_failed:
             raise NotReady(
-                f"The judge failed, so run {run.charge.terms.run} is void; the fault is not the candidate's.",
-                "Mend the judge with `harness reseal --judge`, and make up the bits with `harness agree`.",
+                f"The judge failed, so run {run.charge.terms.run} is void, and nothing counts against the candidate.",
+                "Try the judge on long and odd answers with `harness run`, then `harness reseal` with a sound one.",
             )
         return results.stored(self._ledger, run.charge.holdout, position)
 

@@ -25,9 +25,15 @@ class Request:
     sandbox: Profile
 
     def is_that_of(self, run: Run) -> bool:
-        charge = run.charge
-        charged = (run.manifest.bundle, charge.image.digest, charge.disclosure.level, charge.terms.sandbox)
-        return charged == (self.manifest.bundle, self.image.digest, self.level, self.sandbox)
+        # A rotation or a new budget makes a revision, and leaves the edition's fixtures and terms as they were.
+        charge, edition = run.charge, self.manifest.predicate.edition
+        charged = (
+            run.manifest.predicate.edition,
+            charge.image.digest,
+            charge.disclosure.level,
+            charge.terms.sandbox,
+        )
+        return charged == (edition, self.image.digest, self.level, self.sandbox)
 
 
 def pay(
@@ -42,7 +48,11 @@ def pay(
             raise NotReady(
                 "The holdout or the agreement changed just now; nothing was charged.", "Try again."
             )
-        owed = ws.undelivered(writer.history.runs_of(name, organisation))
+        owed = [
+            run
+            for run in ws.undelivered(writer.history.runs_of(name, organisation))
+            if _can_sign(writer, run)
+        ]
         for run in filter(request.is_that_of, owed if resume else ()):
             if progress := Progress.claim(ws.progress_file(run.position)):
                 notify(f"Resuming run {run.charge.terms.run}, at no further charge.")
@@ -51,7 +61,7 @@ def pay(
             organisation, request.level, request.image, request.sandbox, today(), VERSION
         )
         charged = writer.history.runs[writer.append(charge)]
-        voided = [run for run in owed if run.attested_at is None and _void(ws, writer, run)]
+        voided = [run for run in owed if run.attested_at is None and results.void_if_dead(ws, writer, run)]
         # The lock is taken before anyone else can see the charge, so no one takes the run for dead.
         progress = Progress.claim(ws.progress_file(charged.position))
         if not progress:
@@ -62,9 +72,9 @@ def pay(
     return charged, progress
 
 
-def _void(ws: Workspace, writer: Writer, run: Run) -> bool:
+def _can_sign(writer: Writer, run: Run) -> bool:
     try:
         results.operator_keys(writer.keyring, writer.history, run.manifest, run.agreement)
     except BadInput:
         return False  # It is for someone else to sign, and reads as void meanwhile.
-    return results.void_if_dead(ws, writer, run)
+    return True

@@ -38,7 +38,9 @@ def init(name: str = "Custodian", *, locked: bool = True, workspace: Where = Non
         if path.exists():
             raise BadInput(
                 f"{path} already exists and will not be overwritten.",
-                "Use this workspace as it is, or start another with --workspace.",
+                "Use this workspace as it is, or start another with --workspace."
+                if ws.ledger_file.exists()
+                else "Its ledger is missing: restore that, or start another workspace with --workspace.",
             )
     forbid_dumps()
     keys = KeySet.generate(clean_name(name, "workspace"))

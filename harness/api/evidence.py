@@ -69,8 +69,12 @@ def evidence(holdout: str, *, edition: int | None = None, workspace: Where = Non
             and run.attested_at is not None
             and (stored := ledger.evidence(run.attested_at))
         ]
-    account = next(iter(target.accounts.values())) if target.custodian_key else None
-    ciphertext = folder.locate(ws.holdout_folder(holdout), signed, account)
+    if not runs:
+        return Exact(holdout, manifest.edition, task.name, [], 0, [], 0)
+    # A pilot's workspace holds the copy that a run's own grant brought.
+    latest = runs[-1][0]
+    source = (latest.manifest, latest.agreement) if target.custodian_key else (signed, None)
+    ciphertext = folder.locate(ws.holdout_folder(holdout), *source)
     fixtures, _ = hold_out(
         task, sealed.open_fixtures(ciphertext, keyring.identities, task), manifest.policy.shots
     )

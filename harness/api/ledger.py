@@ -90,7 +90,9 @@ def export_attestation(entry: int, *, out: files.StrPath, workspace: Where = Non
                 f"Repeat its `harness evaluate` to resume it, or close it with `harness ledger void {entry}`.",
             )
         published.write_attachment(out, ledger.attachment(position))
-    ws.progress_file(entry).unlink(missing_ok=True)  # Delivered, so the next `evaluate` is a new run.
+    for run in history.runs.values():
+        if run.attested_at == position:  # Delivered, so the next `evaluate` is a new run.
+            ws.progress_file(run.position).unlink(missing_ok=True)
 
 
 @guarded

@@ -20,6 +20,7 @@ def enter(ws: Workspace, writer: Writer, manifest: Manifest, plaintext: bytes) -
     subject = folder.store(
         ws.holdout_folder(manifest.name), ciphertext, hashlib.sha256(ciphertext).hexdigest()
     )
+    writer.undo.callback((ws.holdout_folder(manifest.name) / subject.name).unlink, missing_ok=True)
     writer.append(entries.Seal(keys.sign(subject, manifest)))
     return writer.history.holdout(manifest.name)
 

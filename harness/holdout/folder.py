@@ -9,9 +9,9 @@ from pathlib import Path
 from harness import files
 from harness.errors import BadInput, CheckFailed
 from harness.holdout.sealed import Ciphertext
-from harness.trust.budgets import Account, Holdout
+from harness.trust.budgets import Holdout
 from harness.trust.bundle import Bundle, Signed, Subject
-from harness.trust.statements import Manifest
+from harness.trust.statements import Agreement, Manifest
 
 MANIFEST = "manifest.json"
 EARLIER = "earlier"
@@ -26,10 +26,11 @@ def store(folder: Path, ciphertext: bytes, sha256: str) -> Subject:
     return Subject.of(ciphertext_name(sha256), sha256)
 
 
-def locate(folder: Path, manifest: Signed[Manifest], account: Account | None = None) -> Ciphertext:
+def locate(
+    folder: Path, manifest: Signed[Manifest], agreement: Signed[Agreement] | None = None
+) -> Ciphertext:
     """A revision's ciphertext: under a self-run agreement, the pilot's copy of it."""
-    self_run = account and account.agreement.predicate.self_run
-    sha256 = (account.agreement if account and self_run else manifest).subject.digest.sha256
+    sha256 = (agreement if agreement and agreement.predicate.self_run else manifest).subject.digest.sha256
     path = folder / ciphertext_name(sha256)
     if not path.exists() and (folder / EARLIER / path.name).exists():
         path = folder / EARLIER / path.name

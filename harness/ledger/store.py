@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -34,7 +34,7 @@ class Ledger:
                 "Run `harness init`, or name your workspace with --workspace.",
             )
         self.path = path
-        self._history = History()
+        self._history, self._verified = History(), False
         with self._errors():
             self._db = sqlite3.connect(path, timeout=_WAIT_S, isolation_level=None)
             # A commit is the journal's deletion, and only EXTRA makes that survive a power cut.
@@ -121,15 +121,22 @@ class Ledger:
 
     @contextmanager
     def _transaction(self, keyring: "Keyring") -> Iterator["Writer"]:
+        from harness.trust.signing import verified
+
+        if not self._verified:
+            # A forged row could name an outsider as co-custodian, and the next reseal would encrypt to them.
+            self._history, self._verified = History(verified), True
         with self._errors():
             self._db.execute("BEGIN IMMEDIATE")
             try:
-                writer = Writer(self._db, self._history, keyring)
-                yield writer
-                writer.checkpoint()
+                with ExitStack() as undo:
+                    writer = Writer(self._db, self._history, keyring, undo)
+                    yield writer
+                    writer.checkpoint()
+                    undo.pop_all()  # A commit that reports failure may still have happened.
                 self._db.commit()
             except BaseException:
-                self._history = History()
+                self._history = History(verified)
                 self._db.rollback()
                 raise
 
@@ -147,8 +154,10 @@ class Ledger:
 
 
 class Writer:
-    def __init__(self, db: sqlite3.Connection, history: History, keyring: "Keyring") -> None:
+    def __init__(self, db: sqlite3.Connection, history: History, keyring: "Keyring", undo: ExitStack) -> None:
         self._db, self.history, self.keyring = db, history, keyring
+        self.undo = undo
+        """Its callbacks run if the transaction is abandoned."""
 
     @property
     def keys(self) -> "KeySet":

@@ -6,6 +6,7 @@ from harness import tasks
 from harness.disclosure.release import Count
 from harness.report.terminal import columns, render
 from harness.tasks.views import Rate, Rates, View
+from harness.trust import policy
 from harness.trust.attestation import Verified
 from harness.trust.signing import fingerprint
 from harness.trust.statements import PublicResult, Result
@@ -70,7 +71,17 @@ def facts(attestation: Verified) -> list[tuple[str, str]]:
     rows += [("Labels", provenance_text(mix)), ("Sandbox", result.sandbox.describe())]
     if judge:
         rows.append(("Judge", f"{judge.name}, {judge.reference}"))
-    return [*rows, ("Ranked", f"no. {result.unranked}" if result.unranked else "yes")]
+    return [*rows, ("Ranked", f"no. {_why_unranked(attestation)}" if result.unranked else "yes")]
+
+
+def _why_unranked(attestation: Verified) -> str | None:
+    """Worked out afresh: the signer's own sentence is free text, which `verify` does not check."""
+    result, task = attestation.result, tasks.get(attestation.result.task)
+    if isinstance(result, PublicResult):
+        return policy.public_derived(task, result.counts, result.score)[1]
+    assert attestation.manifest
+    gates = attestation.manifest.policy.gates
+    return policy.VOID if result.status == "void" else task.standing(result.counts, gates).unranked
 
 
 def summary(attestation: Verified) -> str:

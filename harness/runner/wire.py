@@ -50,7 +50,12 @@ def parse(line: bytes) -> Reply | None:
     try:
         reply = _decode(line)
     except UNREADABLE:
-        return None
+        try:
+            # Python prints NaN, and JavaScript half an emoji, as if they were JSON. Neither should cost a verdict.
+            loose = json.loads(line.decode(errors="replace"), parse_constant=lambda _: None)
+            reply = _decode(json.dumps(loose, ensure_ascii=False).encode(errors="replace"))
+        except UNREADABLE:
+            return None
     return reply if reply.result or reply.error else None
 
 

@@ -38,7 +38,7 @@ class Answer(Struct, omit_defaults=True, gc=False):
 
 class _Reply(Struct, gc=False):
     verdict: Verdict
-    flags: Any = None  # Whatever this holds, the verdict stays valid.
+    flags: msgspec.Raw = msgspec.Raw()  # Whatever this holds, the verdict stays valid.
 
 
 class _Row(Struct, frozen=True):
@@ -57,6 +57,7 @@ ROWS: dict[Verdict, _Row] = {
 }
 _RANKED_BY = ("false_pass", "false_reject", "not_passed", "not_failed")
 _decode_reply = msgspec.json.Decoder(_Reply).decode
+_decode_flags = msgspec.json.Decoder(tuple[Any, ...]).decode
 _Pair = tuple[VerdictFixture, Answer | None]
 
 
@@ -120,9 +121,13 @@ class VerdictTask(Task[VerdictFixture, Answer]):
 
     def read_reply(self, result: bytes) -> Answer:
         reply = _decode_reply(result)
-        if not reply.flags or not isinstance(reply.flags, list):
+        try:
+            listed = _decode_flags(reply.flags)[:MAX_FLAGS] if reply.flags else ()
+        except (ValueError, msgspec.DecodeError, RecursionError):
+            listed = ()
+        if not listed:
             return Answer(reply.verdict)
-        flags = (flag[:MAX_FLAG_LENGTH] for flag in reply.flags[:MAX_FLAGS] if isinstance(flag, str))
+        flags = (flag[:MAX_FLAG_LENGTH] for flag in listed if isinstance(flag, str))
         return Answer(reply.verdict, tuple(flags))
 
     def for_evidence(

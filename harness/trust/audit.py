@@ -1,6 +1,6 @@
 """Replaying a published ledger with every signature checked."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -39,7 +39,8 @@ class Audited:
     """By position, as in the publication."""
 
 
-def audit_ledger(publication: Publication, trusted: Iterable[bytes]) -> Audited:
+def audit_ledger(publication: Publication, trusted: Sequence[bytes]) -> Audited:
+    """`trusted` holds the custodian's keys, newest first."""
     history = History(signing.verified)
     attestations: dict[int, Verified] = {}
     for position, line in enumerate(publication.lines):
@@ -50,7 +51,7 @@ def audit_ledger(publication: Publication, trusted: Iterable[bytes]) -> Audited:
                 attestations[position] = _attestation(history, position, entry, attachment)
     if not history.owners:
         raise CheckFailed("The ledger is empty.", _DISTRUST)
-    _require_owner(history, set(trusted))
+    _require_owner(history, trusted)
     head = Checkpoint.verified(publication.checkpoint, [party.log_key for party in history.writers])
     if head != _head(history, len(history.tree)):
         raise CheckFailed(
@@ -89,7 +90,9 @@ def _attestation(
     if not isinstance(entry, entries.Public):
         run = history.runs[entry.charge if isinstance(entry, entries.Finish) else position]
     foreign_key = run and history.holdout(run.charge.holdout).custodian_key
-    attestation = verify_attestation(bundle, [foreign_key] if foreign_key else [history.owner.signing_key])
+    # A pilot's result knows nothing of the rotations since its grant.
+    keys = [foreign_key] if foreign_key else [owner.signing_key for owner in history.owners]
+    attestation = verify_attestation(bundle, keys)
     result = attestation.result
     if run is None:
         _require(isinstance(result, PublicResult), "Its attestation is a holdout's, with no charge.")
@@ -111,10 +114,17 @@ def _attestation(
     return attestation
 
 
-def _require_owner(history: History, trusted: set[bytes]) -> None:
+def _require_owner(history: History, trusted: Sequence[bytes]) -> None:
     """The ledger is the key's own, or a pilot's that holds nothing but this custodian's grants."""
-    if any(owner.signing_key in trusted for owner in history.owners):
+    owners = {owner.signing_key for owner in history.owners}
+    if trusted[0] in owners:
         return
+    if owners.intersection(trusted):
+        # Whoever stole a former key could go on from before the rotation.
+        raise CheckFailed(
+            "The ledger lacks the rotation to this key: it is from before it, or was made with a former key.",
+            "Ask for the current publication.",
+        )
     granted = [
         holdout.custodian_key in chain.custodian_keys(trusted, holdout.rotations, signing.verified)
         for holdout in history.holdouts.values()

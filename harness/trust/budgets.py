@@ -18,10 +18,15 @@ class Account:
     """One organisation's standing with one holdout, over all its agreements."""
 
     agreement: Signed[Agreement]
-    revoked: bool = False
+    revoked_through: int = 0
+    """The number of the last agreement that was revoked. A later one revives none before it."""
     spent: int = 0
     """In a custodian's ledger, a pilot's whole budget counts from the day it is granted."""
     runs: int = 0
+
+    @property
+    def revoked(self) -> bool:
+        return self.agreement.predicate.number <= self.revoked_through
 
     @property
     def left(self) -> int:
@@ -33,7 +38,7 @@ class Holdout:
     manifests: list[Signed[Manifest]]
     accounts: dict[str, Account] = field(default_factory=dict)
     spent: int = 0
-    retired: bool = False
+    retired_on: datetime.date | None = None
     granted: bool = False
     """A pilot has had a copy, so the holdout backs no custodian-run board."""
     custodian_key: bytes | None = None
@@ -43,6 +48,10 @@ class Holdout:
     @property
     def current(self) -> Signed[Manifest]:
         return self.manifests[-1]
+
+    @property
+    def retired(self) -> bool:
+        return self.retired_on is not None
 
     @property
     def manifest(self) -> Manifest:
@@ -70,6 +79,14 @@ class Holdout:
 
     def require_ours(self) -> None:
         self.require_active()
+        self._require_custodian()
+
+    def revoke(self, organisation: str) -> None:
+        self._require_custodian()
+        account = self.account(organisation)
+        account.revoked_through = account.agreement.predicate.number
+
+    def _require_custodian(self) -> None:
         if self.custodian_key:
             raise Refused(f"Only its custodian can do that to {self.manifest.name}.", "Ask the custodian.")
 
@@ -153,5 +170,5 @@ class Holdout:
     def enter(self, agreement: Signed[Agreement]) -> Account:
         """Make this the organisation's agreement. Its spend stays."""
         account = self.accounts.setdefault(name_key(agreement.predicate.organisation), Account(agreement))
-        account.agreement, account.revoked = agreement, False
+        account.agreement = agreement
         return account

@@ -3,6 +3,8 @@
 import hashlib
 from dataclasses import dataclass
 
+from msgspec.structs import replace
+
 from harness.errors import BadInput, CheckFailed, Refused
 from harness.text import excerpt, name_key
 from harness.trust import chain, entries
@@ -10,6 +12,7 @@ from harness.trust.budgets import Holdout
 from harness.trust.bundle import Bundle, Signed
 from harness.trust.entries import Charge, Entry
 from harness.trust.merkle import Tree
+from harness.trust.policy import plan_for
 from harness.trust.statements import Agreement, Manifest, Party, Status
 
 
@@ -39,7 +42,7 @@ class History:
         """The position of each attestation's entry, by its id."""
         self.public_runs: list[int] = []
         self._grants: dict[str, tuple[Signed[Manifest], Signed[Agreement]]] = {}
-        self._imported: dict[tuple[str, str, bytes], dict[int, int]] = {}
+        self._imported: dict[tuple[str, str, int], dict[int, int]] = {}
 
     @property
     def owner(self) -> Party:
@@ -52,8 +55,8 @@ class History:
 
     @property
     def writers(self) -> list[Party]:
-        """Who may sign a checkpoint now: the owner, and the co-custodians of the owner's holdouts."""
-        ours = (holdout for holdout in self.holdouts.values() if not holdout.custodian_key)
+        """Who may sign a checkpoint now: the owner, and the co-custodians of the owner's active holdouts."""
+        ours = (h for h in self.holdouts.values() if not h.custodian_key and not h.retired)
         return [self.owner, *(party for holdout in ours for party in holdout.manifest.co_custodians)]
 
     def holdout(self, name: str) -> Holdout:
@@ -86,11 +89,10 @@ class History:
             case entries.Agree():
                 self._agree(self._open(entry.agreement, Agreement, [self.owner.signing_key]))
             case entries.Revoke():
-                self.holdout(entry.holdout).require_ours()
-                self.holdout(entry.holdout).account(entry.organisation).revoked = True
+                self.holdout(entry.holdout).revoke(entry.organisation)
             case entries.Retire():
                 self.holdout(entry.holdout).require_ours()
-                self.holdout(entry.holdout).retired = True
+                self.holdout(entry.holdout).retired_on = entry.date
             case entries.Accept():
                 self._accept(entry)
             case entries.Charge():
@@ -139,6 +141,9 @@ class History:
         if grant:
             holdout.require_left(account.left, "This grant sets aside")
             holdout.spend(account, account.left)
+            # As with the bits, every run number that the grant could use is taken.
+            most = (agreement.budget_bits - grant.carried_bits) // plan_for(holdout.manifest, "standard").bits
+            account.runs = max(account.runs, grant.carried_runs + most)
             holdout.granted = True
             self._grants[agreed.bundle.id] = holdout.current, agreed
 
@@ -152,8 +157,11 @@ class History:
                 "Send keys/card.json to the custodian, for `harness agree --self-run`.",
             )
         holdout = self.holdouts.setdefault(name, Holdout([sealed], custodian_key=entry.custodian_key))
-        if holdout.custodian_key not in keys or holdout.manifest.lineage != agreement.lineage:
-            raise BadInput(f"This workspace has another holdout called {name}.", "Use a separate workspace.")
+        others = holdout.accounts.keys() - {name_key(agreement.organisation)}
+        if holdout.custodian_key not in keys or holdout.manifest.lineage != agreement.lineage or others:
+            raise BadInput(
+                f"This workspace has another holdout or organisation for {name}.", "Use a separate workspace."
+            )
         if agreement.number < holdout.next_number(agreement.organisation):
             raise BadInput(
                 "This agreement, or a later one, was accepted before.", "Go on to `harness evaluate`."
@@ -161,11 +169,11 @@ class History:
         if holdout.current.bundle.id != sealed.bundle.id:
             holdout.manifests.append(sealed)
         holdout.rotations, holdout.granted = entry.rotations, True
-        # Runs under the pilot's former keys are already inside what the grant carries.
+        # Runs under any other line of grants are already inside what this one carries.
         ours = [
             run.charge.disclosure.bits
             for run in self.runs_of(name, agreement.organisation)
-            if chain.operators(run.manifest.predicate, run.agreement.predicate) == (grant.pilot,)
+            if run.agreement.predicate.self_run == replace(grant, manifest=run.manifest.bundle.id)
         ]
         account = holdout.enter(agreed)
         holdout.spend(account, grant.carried_bits + sum(ours) - account.spent)
@@ -195,24 +203,29 @@ class History:
         sealed, agreed = self._grants[entry.agreement]
         grant, terms = agreed.predicate.self_run, entry.charge.terms
         assert grant
-        account = self.holdout(sealed.predicate.name).account(terms.organisation)
-        if account.revoked:
+        holdout = self.holdout(sealed.predicate.name)
+        account = holdout.account(terms.organisation)
+        if agreed.predicate.number <= account.revoked_through:
             raise Refused(
                 f"The agreement with {terms.organisation} was revoked.", "Its results are not taken in."
             )
-        pilot = (sealed.predicate.name, name_key(terms.organisation), grant.pilot.signing_key)
-        handed_in = self._imported.setdefault(pilot, {})
+        if holdout.retired_on and terms.date > holdout.retired_on:
+            raise Refused(
+                f"{sealed.predicate.name} was retired before this run.", "Its result is not taken in."
+            )
+        line = (sealed.predicate.name, name_key(terms.organisation), grant.carried_runs)
+        handed_in = self._imported.setdefault(line, {})
         if terms.run in handed_in:
             raise Refused(
                 f"Another result was already handed in as run {terms.run} of {terms.organisation}.",
                 "Audit the pilot's ledger: it may have been rolled back.",
             )
         handed_in[terms.run] = entry.charge.disclosure.bits
-        if grant.carried_bits + sum(handed_in.values()) > account.spent:
+        within = grant.carried_runs < terms.run <= account.runs
+        if not within or grant.carried_bits + sum(handed_in.values()) > account.spent:
             raise Refused(
                 f"The results of {terms.organisation} exceed its budget.", "Audit the pilot's ledger."
             )
-        account.runs = max(account.runs, terms.run)
         position = len(self.tree)
         self.runs[position] = Run(position, entry.charge, sealed, agreed, entry.status, position)
 

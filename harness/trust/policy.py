@@ -63,6 +63,10 @@ def require_allowed(
             f"The agreement with {agreement.organisation} expired on {agreement.expires}.",
             "The custodian can renew it with `harness agree`.",
         )
+    if date < agreement.date:
+        raise Refused(
+            f"The date {date} is before the agreement's, {agreement.date}.", "Check this machine's clock."
+        )
     if level not in policy.levels:
         raise Refused(
             f"The holdout {manifest.name} does not allow the level {level}.",

@@ -8,6 +8,7 @@ import msgspec
 import pytest
 
 import harness
+from harness.holdout.keys import KeySet
 from harness.ledger import published
 from harness.trust import entries, merkle
 from harness.trust.audit import Publication, audit_ledger
@@ -108,9 +109,9 @@ def test_since_proves_growth_and_catches_a_rollback_or_a_fork(ws, tmp_path):
             harness.agree(f"Filler {number}", holdout="main", workspace=backup)
         harness.publish(tmp_path / "fork", workspace=backup)
         with pytest.raises(harness.CheckFailed, match="rolled back or rewritten"):
-            harness.audit(tmp_path / "fork", key=ws.public_key, since=kept)
+            harness.audit(tmp_path / "fork", key=backup.public_key, since=kept)
     with pytest.raises(harness.CheckFailed, match="not in this ledger"):
-        harness.audit(tmp_path / "fork", key=ws.public_key, includes=[tmp_path / "held.json"])
+        harness.audit(tmp_path / "fork", key=backup.public_key, includes=[tmp_path / "held.json"])
 
 
 def test_the_database_is_append_only_and_nothing_is_signed_over_an_outsiders_entry(ws):
@@ -148,3 +149,28 @@ def test_a_damaged_or_later_ledger_is_named(ws):
     ws.ledger_file.write_bytes(b"not a database" * 100)
     with pytest.raises(harness.BadInput, match="damaged"):
         harness.list_ledger(workspace=ws)
+
+
+def test_a_forged_co_custodian_never_gets_the_holdout_encrypted_to_them(ws):
+    outsider = KeySet.generate("Outsider")
+    with ws.ledger() as ledger:
+        history = ledger.read()
+    current = history.holdout("main").current
+    forged = msgspec.structs.replace(current.predicate, revision=2, co_custodians=(outsider.party,))
+    line = entries.to_line(entries.Seal(outsider.sign(current.subject, forged)))
+    history.tree.append(line)
+    note = Checkpoint(history.origin, 7, history.tree.root(7)).sign(outsider.log_key)
+    with closing(sqlite3.connect(ws.ledger_file)) as db, db:
+        db.execute("INSERT INTO entries VALUES (6, ?)", (line,))
+        db.execute("INSERT INTO checkpoints VALUES (7, ?)", (note,))
+    with pytest.raises(harness.CheckFailed, match="manifest was not signed"):
+        harness.reseal(name="main", workspace=ws)
+
+
+def test_a_ledger_continued_with_a_former_key_fails_under_the_new_one(ws, site, tmp_path):
+    stolen = harness.Workspace(shutil.copytree(ws.path, tmp_path / "stolen"))
+    harness.rotate(workspace=ws)
+    harness.agree("Thief", holdout="main", workspace=stolen)
+    harness.publish(tmp_path / "forged", workspace=stolen)
+    with pytest.raises(harness.CheckFailed, match="lacks the rotation"):
+        harness.audit(tmp_path / "forged", key=ws.public_key, since=site / "checkpoint")

@@ -58,7 +58,7 @@ def test_the_holdouts_budget_binds_all_organisations(ws):
         enter_run(ws, org="Other")
 
 
-@pytest.mark.parametrize("spelling", ["Acme", " ACME ", "Ａｃｍｅ", "Ac\u200bme"])
+@pytest.mark.parametrize("spelling", ["Acme", " ACME ", "Ａｃｍｅ", "Ac\u200bme", "Acme\ufe0f", "Acme\u3164"])
 def test_no_renewal_or_spelling_resets_the_spend(ws, spelling):
     enter_run(ws)
     renewed = harness.agree(spelling, holdout="main", workspace=ws)
@@ -225,19 +225,12 @@ def test_a_rolled_back_or_revoked_pilot_cannot_hand_in_results(ws, pilot, tmp_pa
     grant(ws, pilot, "grant", budget_bits=2 * COST)
     rolled_back = harness.Workspace(shutil.copytree(pilot.path, tmp_path / "backup"))
 
-    def hand_in(workspace, false_passes):
-        attestation = enter_run(
-            workspace, {"false_pass": false_passes, "not_failed": false_passes}, org="Pilot"
-        )
-        (tmp_path / "result.json").write_bytes(attestation.signed.bundle.to_bytes())
-        harness.import_attestation(tmp_path / "result.json", workspace=ws)
-
-    hand_in(pilot, 9)
+    hand_in(enter_run(pilot, {"false_pass": 9, "not_failed": 9}, org="Pilot"), ws)
     with pytest.raises(harness.Refused, match="already handed in as run 1"):
-        hand_in(rolled_back, 0)
+        hand_in(enter_run(rolled_back, org="Pilot"), ws)
     harness.revoke("Pilot", holdout="main", workspace=ws)
     with pytest.raises(harness.Refused, match="revoked"):
-        hand_in(pilot, 0)
+        hand_in(enter_run(pilot, org="Pilot"), ws)
 
 
 def test_evidence_shows_exact_tables_and_the_fixtures_that_every_verifier_misses(
@@ -252,3 +245,77 @@ def test_evidence_shows_exact_tables_and_the_fixtures_that_every_verifier_misses
     assert exact["runs"][0]["score"]["confusion"]["fail"] == {"pass": 1, "warn": 0, "fail": 40, "error": 1}
     assert [suspect["id"] for suspect in exact["suspects"]] == ["f900"]
     assert b'"verdict"' not in ws.ledger_file.read_bytes()
+
+
+def hand_in(attestation, ws):
+    (ws.path / "handed-in.json").write_bytes(attestation.signed.bundle.to_bytes())
+    return harness.import_attestation(ws.path / "handed-in.json", workspace=ws)
+
+
+def test_a_pilots_result_audits_after_the_custodian_rotates(ws, pilot):
+    grant(ws, pilot, "grant", budget_bits=COST)
+    harness.rotate(workspace=ws)
+    hand_in(enter_run(pilot, org="Pilot"), ws)
+    assert len(audits(ws).attestations) == 1
+
+
+def test_moving_a_grant_is_never_silent_and_reuses_no_bit_or_run_number(ws, pilot):
+    first_card = shutil.copy(pilot.card, ws.path / "first-card.json")
+    grant(ws, pilot, "first", budget_bits=2 * COST)
+    early = enter_run(pilot, org="Pilot")
+    with pytest.raises(harness.BadInput, match="counts all 28 bits"):
+        harness.agree("Pilot", holdout="main", workspace=ws)
+    harness.rotate(workspace=pilot)
+    with pytest.raises(harness.BadInput, match="counts all 28 bits"):
+        grant(ws, pilot, "moved")
+    harness.agree("Pilot", holdout="main", self_run=first_card, out=ws.path / "renewed", workspace=ws)
+    assert harness.accept(ws.path / "renewed", key=ws.public_key, workspace=pilot).bits_left == COST
+
+    assert grant(ws, pilot, "moved", budget_bits=3 * COST).bits_left == COST
+    late = enter_run(pilot, org="Pilot")
+    assert [hand_in(result, ws).result.run for result in (late, early)] == [3, 1]
+    audits(ws)
+
+
+def test_a_new_agreement_revives_no_revoked_grant_and_a_retired_holdout_takes_no_later_run(
+    ws, pilot, monkeypatch
+):
+    grant(ws, pilot, "first", budget_bits=2 * COST)
+    revoked = enter_run(pilot, org="Pilot")
+    harness.revoke("Pilot", holdout="main", workspace=ws)
+    grant(ws, pilot, "second")
+    with pytest.raises(harness.Refused, match="revoked"):
+        hand_in(revoked, ws)
+    harness.retire("main", workspace=ws)
+    tomorrow = support.today() + datetime.timedelta(days=1)
+    monkeypatch.setattr(support, "today", lambda: tomorrow)
+    with pytest.raises(harness.Refused, match="retired before"):
+        hand_in(enter_run(pilot, org="Pilot"), ws)
+
+
+def test_a_co_custodian_of_a_retired_holdout_writes_nothing_more(ws, pilot):
+    harness.share(pilot.card, holdout="main", workspace=ws)
+    harness.retire("main", workspace=ws)
+    with (
+        ws.ledger() as ledger,
+        pytest.raises(harness.BadInput, match="wrong keys"),
+        ledger.write(pilot.keyring()),
+    ):
+        pass
+
+
+def test_a_rotation_or_a_new_budget_does_not_stop_a_run_from_resuming(ws, puppet, monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(harness.NotReady, match="void"):
+        patch.setattr("harness.api.results.enter_result", None)
+        evaluate(puppet, ws)
+    harness.rotate(workspace=ws)
+    harness.reseal(name="main", rules=harness.Rules(budget_bits=500), workspace=ws)
+    assert evaluate(puppet, ws).result.run == 1
+    assert [run.status for run in audits(ws).history.runs.values()] == ["scored"]
+
+
+def test_an_abandoned_change_leaves_no_second_ciphertext(ws, monkeypatch):
+    monkeypatch.setattr("harness.ledger.store.Writer.checkpoint", None)
+    with pytest.raises(harness.NotReady):
+        harness.reseal(name="main", workspace=ws)
+    assert len(list(ws.holdout_folder("main").glob("*.age"))) == 1

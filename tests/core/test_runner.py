@@ -173,3 +173,13 @@ def test_odd_flags_and_extra_fields_leave_a_verdict_valid(flags, extra):
 def test_any_line_is_a_reply_or_is_skipped(line):
     reply = wire.parse(line)
     assert reply is None or reply.id == json.loads(line)["id"]
+
+
+@pytest.mark.parametrize(
+    "field", [b'"p":NaN', b'"why":"\\ud83d"', b'"flags":[1e999]', b'"flags":["caf\xe9"]']
+)
+def test_what_languages_print_as_json_leaves_a_verdict_valid(field):
+    assert (
+        TASK.read_reply(wire.parse(b'{"id":1,"result":{"verdict":"warn",%b}}' % field).result).verdict
+        == "warn"
+    )

@@ -55,6 +55,7 @@ async function holdoutSteps(found, step) {
   await step(6, () => {
     const [{ policy }, { sandbox }] = [manifest, result];
     insist(result.date <= agreement.expires, "The run is dated after its agreement ended.");
+    insist(result.date >= agreement.date, "The run is dated before its agreement began.");
     insist(policy.levels.includes(result.disclosure.level), "The result gives more detail than the holdout allows.");
     const required = {
       ...RULES.shapes.result.fields.sandbox.defaults,
