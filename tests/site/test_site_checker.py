@@ -53,6 +53,17 @@ def test_it_agrees_with_every_vector_and_fails_at_the_same_step(page):
     assert got == [(vector["file"], vector["valid"], vector["step"]) for vector in vectors]
 
 
+def test_files_still_verify_as_mail_and_windows_deliver_them(page):
+    vectors = json.loads((FOLDER / "vectors.json").read_text())["vectors"]
+    good = (with_proof(FOLDER / vector["file"]) for vector in vectors if vector["valid"])
+    text, proof = next(pair for pair in good if pair[1])
+    indented = "\ufeff" + json.dumps(json.loads(text), indent=2).replace("\n", "\r\n")
+    proofs = ["\ufeff" + proof.replace("\n", " \r\n"), proof.rstrip(), proof + "\n\n"]
+    files = [(text, proof), *((indented, each) for each in proofs)]
+    clean, *delivered = page.evaluate(CHECK, [KEY.read_text(), files])
+    assert not clean["fault"] and delivered == [clean] * 3
+
+
 def test_it_recomputes_every_task_at_every_level(full, page):
     files = list(map(with_proof, sorted((full.site / "attestations").glob("*.json"))))
     for (_, proof), found in zip(files, page.evaluate(CHECK, [full.key.read_text(), files]), strict=True):

@@ -85,9 +85,12 @@ const PROOF = new RegExp(
     `(([!-*,-~]+)\\n${NUMBER}\\n(${HASH})\\n)\\n((?:— \\S+ \\S*\\n){1,100})$`,
 );
 
+/** Undo what mail and editors do to a text file's line ends. */
+const asSigned = (text) => text.trim().split(/\r\n?|\n/).map((line) => `${line.trimEnd()}\n`).join("");
+
 /** Whether this browser could check the proof: the older ones have no Ed25519. */
 async function checkProof(text, bundle, logKey) {
-  const [, extra, index, path, body, origin, size, root, lines] = PROOF.exec(text) ?? [];
+  const [, extra, index, path, body, origin, size, root, lines] = PROOF.exec(asSigned(text)) ?? [];
   const signatures = lines?.trimEnd().split("\n").map((line) => line.split(" "));
   insist(signatures?.every(([, , encoded = ""]) => isBase64(encoded)) && isBase64(extra), "The ledger proof is damaged.");
   let key;

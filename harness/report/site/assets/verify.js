@@ -12,7 +12,9 @@ async function verifyAttestation(bytes, trusted, proof) {
   };
   try {
     await step(1, () => {
-      found.bundle = decode(bytes, RULES.shapes.bundle);
+      // An editor's byte-order mark lies outside what is signed.
+      const file = new Uint8Array(bytes);
+      found.bundle = decode(file.subarray(String(file.subarray(0, 3)) === "239,187,191" ? 3 : 0), RULES.shapes.bundle);
       const { kind, subject, predicate } = unverified(found.bundle, "result", "public-result");
       Object.assign(found, { isPublic: kind !== "result", image: subject, result: predicate });
     });
