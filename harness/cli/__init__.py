@@ -9,8 +9,8 @@ from typing import Annotated
 
 import typer
 
-from harness.cli.common import WorkspaceOption, fail
-from harness.errors import HarnessError, NotReady
+from harness.cli.common import WorkspaceOption, emit_error, fail
+from harness.errors import BadInput, HarnessError, NotReady
 from harness.version import VERSION
 
 # Each role's module defines `app`. A command loads its own module alone.
@@ -116,6 +116,10 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         build_app(sys.argv[1] if sys.argv[1:] else "--help")(prog_name="harness")
+    except SystemExit as stop:
+        if stop.code == BadInput.exit_status:  # typer has said why, on stderr.
+            emit_error(BadInput("The options are not valid.", "Read stderr, or add --help."))
+        raise
     except HarnessError as error:
         fail(error)
     except Exception as error:

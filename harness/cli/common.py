@@ -55,6 +55,10 @@ def emit(as_json: bool, result: object, text: str | Callable[[], str]) -> None:
 
 def fail(error: HarnessError, **fields: object) -> NoReturn:
     tell(f"Error: {error}")
+    emit_error(error, **fields)
+    sys.exit(error.exit_status)
+
+
+def emit_error(error: HarnessError, **fields: object) -> None:
     if "--json" in sys.argv:
         print(json.dumps({**fields, "error": error.cause, "next_step": error.next_step}))
-    sys.exit(error.exit_status)

@@ -65,7 +65,7 @@ def audit_ledger(publication: Publication, trusted: Sequence[bytes]) -> Audited:
 def require_growth(audited: Audited, earlier: bytes) -> Checkpoint:
     """Prove that the ledger only grew since a checkpoint, or since the one in a .tlog-proof."""
     history, now = audited.history, audited.checkpoint
-    note = Proof.parse(earlier).note if earlier.startswith(PROOF_HEADER) else earlier
+    note = Proof.parse(earlier).note if PROOF_HEADER in earlier else earlier
     manifests = (sealed.predicate for holdout in history.holdouts.values() for sealed in holdout.manifests)
     parties = [*history.owners, *(party for manifest in manifests for party in manifest.co_custodians)]
     then = Checkpoint.verified(note, [party.log_key for party in parties], "earlier checkpoint")

@@ -1,6 +1,7 @@
 """An in-toto Statement v1, in a DSSE envelope, in a Sigstore bundle v0.3. Signatures are in `signing`."""
 
 import hashlib
+from codecs import BOM_UTF8
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, Generic, Literal, Protocol, TypeVar
 
@@ -84,7 +85,11 @@ class Bundle(_Part, frozen=True):
 
     @classmethod
     def parse(cls, data: bytes) -> "Bundle":
-        return decode(data, cls, "signed file")
+        if b'"holdout-harness/run"' in data[:100]:
+            raise CheckFailed(
+                "The file is the record of a public run, which is not signed.", "`harness attest` signs one."
+            )
+        return decode(data.removeprefix(BOM_UTF8), cls, "signed file")
 
     @property
     def id(self) -> str:

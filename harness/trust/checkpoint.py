@@ -2,6 +2,7 @@
 
 import re
 from base64 import b64decode, b64encode
+from codecs import BOM_UTF8
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey,
 from harness.errors import CheckFailed
 from harness.trust import merkle
 
-PROOF_HEADER = b"c2sp.org/tlog-proof@v1\n"
+PROOF_HEADER = b"c2sp.org/tlog-proof@v1"
 
 _BASE64 = rb"(?:[A-Za-z0-9+/]{4})*+(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?"
 _HASH = rb"[A-Za-z0-9+/]{43}="
@@ -22,7 +23,7 @@ _DASH = "—".encode()
 # Further signature lines, such as a witness's, are allowed and ignored.
 _NOTE = re.compile(rb"(([!-*,-~]+)\n%b\n(%b)\n)\n((?:%b \S+ %b\n){1,100})" % (_NUMBER, _HASH, _DASH, _BASE64))
 _PROOF = re.compile(
-    rb"%bextra (%b)\nindex %b\n((?:%b\n){0,64})\n(.*)" % (re.escape(PROOF_HEADER), _BASE64, _NUMBER, _HASH),
+    rb"%b\nextra (%b)\nindex %b\n((?:%b\n){0,64})\n(.*)" % (re.escape(PROOF_HEADER), _BASE64, _NUMBER, _HASH),
     re.S,
 )
 
@@ -41,7 +42,7 @@ class Checkpoint:
 
     @classmethod
     def verified(cls, note: bytes, log_keys: Iterable[bytes], what: str = "checkpoint") -> "Checkpoint":
-        parts = _NOTE.fullmatch(note)
+        parts = _NOTE.fullmatch(_as_signed(note))
         if not parts:
             raise CheckFailed(f"The {what} is damaged.", "Ask for a fresh copy.")
         body, origin, size, root, lines = parts.groups()
@@ -69,7 +70,7 @@ class Proof:
 
     def to_bytes(self) -> bytes:
         hashes = b"".join(b64encode(digest) + b"\n" for digest in self.hashes)
-        return b"%bextra %b\nindex %d\n%b\n%b" % (
+        return b"%b\nextra %b\nindex %d\n%b\n%b" % (
             PROOF_HEADER,
             b64encode(self.entry),
             self.index,
@@ -79,7 +80,7 @@ class Proof:
 
     @classmethod
     def parse(cls, data: bytes) -> "Proof":
-        parts = _PROOF.fullmatch(data)
+        parts = _PROOF.fullmatch(_as_signed(data))
         if not parts:
             raise CheckFailed("The ledger proof is damaged.", "Ask for a fresh copy.")
         return cls(b64decode(parts[1]), int(parts[2]), [*map(b64decode, parts[3].split())], parts[4])
@@ -89,6 +90,11 @@ class Proof:
         if not merkle.includes(head.root, head.size, self.index, merkle.leaf_hash(self.entry), self.hashes):
             raise CheckFailed("The ledger proof does not lead to its checkpoint.", "Ask for a fresh copy.")
         return head
+
+
+def _as_signed(text: bytes) -> bytes:
+    """Undo what mail and editors do to a text file's ends of lines."""
+    return b"".join(line.rstrip() + b"\n" for line in text.removeprefix(BOM_UTF8).strip().splitlines())
 
 
 def _key_id(name: bytes, key: bytes) -> bytes:

@@ -6,7 +6,7 @@ import pytest
 import typer
 
 from harness.cli import ROLES, build_app
-from support import ROOT, cli
+from support import PUPPET_COMMAND, ROOT, cli, cli_json
 
 ATTESTATIONS = ROOT / "tests" / "vectors" / "attestations"
 
@@ -40,3 +40,15 @@ def test_a_command_imports_only_what_it_needs(arguments, unwanted):
     )
     assert "typer" in imported
     assert not imported & unwanted
+
+
+def test_bad_usage_under_json_still_prints_one_object():
+    assert "error" in cli_json("verify", status=2)
+
+
+def test_verify_says_that_a_run_record_is_unsigned(tmp_path):
+    cli("run", "--command", PUPPET_COMMAND, "--out", tmp_path / "run.json")
+    assert (
+        "not signed"
+        in cli("verify", tmp_path / "run.json", "--key", ATTESTATIONS / "key.pub", status=1).stderr
+    )

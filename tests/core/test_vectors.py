@@ -101,3 +101,13 @@ def test_the_schemas_describe_real_files(name, kind):
     jsonschema.validate(statement, schema)
     with pytest.raises(jsonschema.ValidationError):
         jsonschema.validate(statement | {"subject": []}, schema)
+
+
+@pytest.mark.parametrize(
+    "deliver",
+    [lambda data: b"\xef\xbb\xbf" + data.replace(b"\n", b" \r\n"), bytes.rstrip, lambda data: data + b"\n\n"],
+)
+def test_files_still_verify_as_mail_and_windows_deliver_them(tmp_path, deliver):
+    for name in ("good-standard.json", "good-standard.json.tlog-proof", "key.pub"):
+        (tmp_path / name).write_bytes(deliver((ATTESTATIONS / name).read_bytes()))
+    assert harness.verify(tmp_path / "good-standard.json", key=tmp_path / "key.pub").checkpoint.size == 7
