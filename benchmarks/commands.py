@@ -150,10 +150,13 @@ def time_group(folder, group, options, image):
     )
     for name, template in COMMANDS[group].items():
         if not options.only or name.partition(",")[0] in options.only:
-            costs = in_turn(options.repeats, *(partial(timed, template, at, image, group) for at in inputs))
-            time = growth(sizes, [cost.seconds for cost in costs])
-            memory = growth(sizes, [cost.megabytes for cost in costs])
-            flagged = max(time, memory) > SUPERLINEAR
+            # A flag must survive a longer second look: the small difference in `growth` is easily noise.
+            for repeats in (options.repeats, 2 * options.repeats + 3):
+                costs = in_turn(repeats, *(partial(timed, template, at, image, group) for at in inputs))
+                time = growth(sizes, [cost.seconds for cost in costs])
+                memory = growth(sizes, [cost.megabytes for cost in costs])
+                if not (flagged := max(time, memory) > SUPERLINEAR):
+                    break
             print(
                 f"| `{name}` | {costs[1].seconds:.2f} s | {costs[2].seconds:.2f} s | {costs[2].megabytes:.0f} MB "
                 f"| {time:.1f}, {memory:.1f}{' SUPERLINEAR' * flagged} |",
