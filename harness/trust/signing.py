@@ -52,7 +52,7 @@ def signer(bundle: Bundle, keys: Iterable[bytes], what: str) -> bytes:
             f"The {what} was not signed by this key or by one that it vouches for.",
             "Check that you have the right custodian's public key.",
         )
-    if not _is_valid(bundle, key):
+    if not (_is_valid_again if what in _RECURRING else _is_valid)(bundle, key):
         raise CheckFailed(
             f"The {what}'s signature does not match: it was changed after signing.", "Ask for a fresh copy."
         )
@@ -87,8 +87,6 @@ def fingerprint(key: bytes) -> str:
     return "SHA256:" + base64.b64encode(hashlib.sha256(blob).digest()).decode().rstrip("=")
 
 
-# An audit meets the same manifest inside every attestation.
-@lru_cache(maxsize=64)
 def _is_valid(bundle: Bundle, key: bytes) -> bool:
     [signature] = bundle.dsse_envelope.signatures
     try:
@@ -96,6 +94,11 @@ def _is_valid(bundle: Bundle, key: bytes) -> bool:
     except (InvalidSignature, ValueError, UnsupportedAlgorithm):
         return False
     return signature.keyid == fingerprint(key)
+
+
+# An audit meets these inside every attestation. Nothing else is remembered: a cluster's letters hold fixtures.
+_RECURRING = ("manifest", "rotation", "card")
+_is_valid_again = lru_cache(maxsize=64)(_is_valid)
 
 
 @lru_cache(maxsize=256)
