@@ -70,7 +70,9 @@ def _releases(task: AnyTask, compared: ReleaseComparison) -> list[str]:
         ]
         for t in compared.tests
     ]
-    table = Table("Worst-case McNemar test", ["", "A", "B", "p at most", "adjusted for groups", "better"], rows)
+    table = Table(
+        "Worst-case McNemar test", ["", "A", "B", "p at most", "adjusted for groups", "better"], rows
+    )
     finding = f"{_FINDINGS[compared.better]} This follows from the released counts, and costs no bits."
     return [render([table]), finding, *_paired(task, compared.mcnemar)]
 
