@@ -12,7 +12,6 @@ test: compiled tools
 
 test-slow: compiled
 	@bash .ci/tools --slow
-	$(BIN)/pip install -q -c constraints.txt -e '.[slow]'
 	$(BIN)/pytest -q -m slow
 
 lint: .venv/installed-dev
