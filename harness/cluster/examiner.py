@@ -17,7 +17,7 @@ from harness.errors import NotReady
 from harness.files import MIB
 from harness.profile import Profile
 from harness.runner.outcome import Batch, Listener, Outcome, Questions, Recorder
-from harness.runner.pool import ISOLATED_JOBS
+from harness.runner.pool import job_count
 from harness.runner.wire import Greeting
 from harness.trust.bundle import Bundle, Subject
 from harness.trust.statements import Party
@@ -109,7 +109,7 @@ class ClusterExaminer:
         if self._holdout and self.listener:
             record(self._rehearse(positions, questions))
         else:
-            jobs = self._jobs or (ISOLATED_JOBS if self._profile.isolate else 1)
+            jobs = job_count(self._jobs, self._profile)
             width = jobs * (1 if self._profile.isolate else greeting.window)
             self._spread(deque(positions), questions, record, restarts, width)
 

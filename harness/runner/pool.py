@@ -17,6 +17,12 @@ MAX_JOBS = 128
 ISOLATED_JOBS = 4  # A container spends most of its start waiting, so several overlap well.
 
 
+def job_count(asked: int | None, profile: Profile) -> int:
+    if asked is not None:
+        return asked
+    return ISOLATED_JOBS if profile.isolate else 1
+
+
 class _Work:
     """What the jobs share during one `ask`."""
 
@@ -57,8 +63,7 @@ class Pool:
         jobs: int | None = None,
         listener: Listener | None = None,
     ) -> None:
-        if jobs is None:
-            jobs = ISOLATED_JOBS if profile.isolate else 1
+        jobs = job_count(jobs, profile)
         if not 1 <= jobs <= MAX_JOBS:
             raise BadInput(f"--jobs {jobs} is out of range.", f"Choose from 1 to {MAX_JOBS}.")
         self.listener = listener

@@ -1,12 +1,12 @@
 """The profile as engine settings. Each measure closes one leak, and is read back before use."""
 
-import posixpath
 from collections.abc import Iterator
 from typing import Any
 
 from harness.errors import BadInput
 from harness.files import MIB
 from harness.profile import USER, Profile
+from harness.sandbox.contents import absolute
 from harness.sandbox.images import Image
 
 Settings = dict[str, Any]
@@ -17,7 +17,7 @@ def measures(image: Image, profile: Profile) -> dict[str, Settings]:
     """Each measure's part of the container's settings."""
     limits = profile.limits
     scratch = f"rw,exec,nosuid,nodev,mode=1777,size={limits.tmp_mb}m"
-    volumes = {posixpath.normpath("/" + path.lstrip("/")) for path in image.volumes}
+    volumes = map(absolute, image.volumes)
     return {
         # Fixtures sent to another machine. Disabling the network as well skips its set-up.
         "network": {"NetworkDisabled": True, "HostConfig": {"NetworkMode": "none"}},
