@@ -88,7 +88,7 @@ class ChargedRun:
         self._ws.progress_file(run.position).unlink(missing_ok=True)
         if self._sitting.judge_failed:
             raise NotReady(
-                f"The judge failed, so run {run.charge.terms.run} is void, and nothing counts against the candidate.",
+                f"The judge failed, so run {run.charge.terms.run} is void. Its bits are spent, and it has no score.",
                 "Try the judge on long and odd answers with `harness run`, then `harness reseal` with a sound one.",
             )
         return results.stored(self._ledger, run.charge.holdout, position)
