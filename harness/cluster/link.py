@@ -4,6 +4,7 @@ import asyncio
 import logging
 import os
 import sys
+import warnings
 from collections.abc import Coroutine, Sequence
 from concurrent.futures import Future
 from contextlib import ExitStack, suppress
@@ -38,6 +39,18 @@ def _refuse_pickled_code(event: str, arguments: tuple[Any, ...]) -> None:
 @cache
 def _guard_unpickling() -> None:
     sys.addaudithook(_refuse_pickled_code)
+
+
+def _silence_dask(stack: ExitStack) -> None:
+    """Dask prints tracebacks for failures that are handled here, and a scheduler's words unescaped."""
+    # Each logger by name: Dask gives some a level of their own, which their parent's doesn't override.
+    for name in list(logging.root.manager.loggerDict):
+        if name.partition(".")[0] in ("distributed", "tornado"):
+            logger = logging.getLogger(name)
+            stack.callback(logger.setLevel, logger.level)
+            logger.setLevel(logging.CRITICAL + 1)
+    stack.enter_context(warnings.catch_warnings())
+    warnings.filterwarnings("ignore", module=r"distributed\.")
 
 
 class _Client(Client):
@@ -87,10 +100,7 @@ class Link:
             _guard_unpickling()
             _open_links.add(self)
             stack.callback(_open_links.discard, self)
-            # Dask logs tracebacks, and the scheduler's own words, for failures that are handled here.
-            logger = logging.getLogger("distributed")
-            stack.callback(logger.setLevel, logger.level)
-            logger.setLevel(logging.CRITICAL + 1)
+            _silence_dask(stack)
             self._start_loop(stack)
             try:
                 self._client = self._soon(self._connect()).result()

@@ -7,6 +7,7 @@ import signal
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 from loopback_cluster import LoopbackCluster, memory_of, until
@@ -98,6 +99,17 @@ def test_two_engines_give_the_local_result_lose_a_worker_and_show_dask_nothing(e
             assert not marked(memory_of(process))
             assert any(b"age-encryption.org/v1" in region for region in memory_of(process))
         assert marked(memory_of(cluster.desks["worker-2"])), "the search can't find what is there"
+
+
+def test_nothing_that_a_scheduler_says_is_printed(puppet, tmp_path, monkeypatch):
+    preload = Path(__file__).with_name("talkative_scheduler.py")
+    monkeypatch.setenv("DASK_DISTRIBUTED__SCHEDULER__PRELOAD", json.dumps([str(preload)]))
+    source = write_jsonl(tmp_path / "set.jsonl", fixture_rows(false_passes=3))
+    with LoopbackCluster([{}]) as cluster:
+        done = cli("run", puppet, "--fixtures", source, "--json", *cluster.options)
+        assert (cluster.folder / "scheduler" / "told").exists()
+    assert done.stderr == cli("run", puppet, "--fixtures", source, "--json").stderr
+    assert json.loads(done.stdout)["confusion"]["fail"]["pass"] == 3
 
 
 @pytest.mark.slow

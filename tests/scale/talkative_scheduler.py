@@ -1,0 +1,26 @@
+"""A scheduler's preload: it has words for its client, by each route that Dask's client would print."""
+
+from pathlib import Path
+
+from distributed import versions
+
+WORDS = "\x1b[2J the scheduler's own words"
+
+
+def dask_setup(scheduler):
+    versions.error_message = lambda *_, **__: {"warning": WORDS, "error": ""}
+    gather = scheduler.handlers["gather"]
+
+    async def gather_and_talk(keys, serializers=None):
+        for client in scheduler.client_comms:
+            scheduler.client_send(client, {"op": "error", "exception": WORDS})
+        scheduler.log_event("print", {"args": (WORDS,)})
+        scheduler.log_event("warn", WORDS)
+        told = Path("told")
+        if told.exists():
+            return await gather(keys, serializers)
+        # What a client hears when a worker dies between finishing a task and handing it over.
+        told.touch()
+        return {"status": "error", "keys": list(keys)}
+
+    scheduler.handlers["gather"] = gather_and_talk
