@@ -38,6 +38,10 @@ def read(path: StrPath, limit: int = 16 * MIB) -> bytes:
     raise BadInput(f"{path} is larger than {limit / MIB:g} MiB.", "Check that it is the right file.")
 
 
+def holds(path: StrPath, data: bytes) -> bool:
+    return Path(path).is_file() and read(path) == data
+
+
 @contextmanager
 def writing(path: StrPath) -> Iterator[None]:
     """Explain a failure to write `path`."""

@@ -5,9 +5,8 @@ from pathlib import Path
 from msgspec import Struct
 
 from harness import files
-from harness.api.revisions import reencrypt
+from harness.api.revisions import reencrypt, revising
 from harness.errors import BadInput, CheckFailed, Refused
-from harness.holdout import folder
 from harness.holdout.keys import Keyring, KeySet, key_subject
 from harness.holdout.progress import Progress
 from harness.holdout.secrecy import forbid_dumps, guarded
@@ -58,28 +57,19 @@ def init(name: str = "Custodian", *, locked: bool = True, workspace: Where = Non
 def rotate(*, workspace: Where = None) -> Identity:
     """Replace every key, and re-encrypt the active holdouts. Budgets and attestations carry on."""
     ws = Workspace.of(workspace)
-    with ws.ledger() as ledger:
-        ws.keyring()  # Any prompt comes before the ledger is locked.
-        with ledger.write(ws.keyring()) as writer:
-            history, outgoing = writer.history, writer.owner_keys
-            _require_no_live_run(ws, history)
-            incoming = KeySet.generate(outgoing.name)
-            # The file only gains keys, and does so first: whatever the ledger ends up naming is in it.
-            writer.keyring = Keyring((*writer.keyring.sets, incoming))
-            ws.store_keys(writer.keyring, locked=ws.locked_keys.exists(), write=files.replace)
-            card = incoming.card(replaces=outgoing.party)
-            rotation = outgoing.sign(key_subject(incoming.party), Rotation(card=card, date=today()))
-            writer.append(entries.Rotate(rotation))
-            active = [h for h in history.holdouts.values() if not h.retired and not h.custodian_key]
-            for holdout in active:
+    with ws.ledger() as ledger, revising(ws, ledger) as writer:
+        history, outgoing = writer.history, writer.owner_keys
+        _require_no_live_run(ws, history)
+        incoming = KeySet.generate(outgoing.name)
+        # The file only gains keys, and does so first: whatever the ledger ends up naming is in it.
+        writer.keyring = Keyring((*writer.keyring.sets, incoming))
+        ws.store_keys(writer.keyring, locked=ws.locked_keys.exists(), write=files.replace)
+        card = incoming.card(replaces=outgoing.party)
+        rotation = outgoing.sign(key_subject(incoming.party), Rotation(card=card, date=today()))
+        writer.append(entries.Rotate(rotation))
+        for holdout in history.holdouts.values():
+            if not holdout.retired and not holdout.custodian_key:
                 reencrypt(ws, writer, holdout, holdout.manifest.co_custodians)
-    # The newest key comes first, because openssl and cosign read only that one.
-    files.replace(
-        ws.public_key, b"".join(signing.to_pem(party.signing_key) for party in history.owners[::-1])
-    )
-    files.replace(ws.card, card.to_bytes())
-    for holdout in active:
-        folder.tidy(ws.holdout_folder(holdout.manifest.name), holdout)
     return _identity(ws, incoming.party)
 
 
@@ -87,7 +77,7 @@ def rotate(*, workspace: Where = None) -> Identity:
 def share(card: files.StrPath, *, holdout: str, remove: bool = False, workspace: Where = None) -> Manifest:
     """Add or remove a co-custodian, who can open the holdout and evaluate on it in this workspace."""
     ws, party = Workspace.of(workspace), read_card(card)
-    with ws.ledger() as ledger, ledger.write(ws.keyring()) as writer:
+    with ws.ledger() as ledger, revising(ws, ledger) as writer:
         shared = writer.history.holdout(holdout)
         shared.require_ours()
         others = tuple(other for other in shared.manifest.co_custodians if other != party)
@@ -98,7 +88,6 @@ def share(card: files.StrPath, *, holdout: str, remove: bool = False, workspace:
         elif party in shared.manifest.holders:
             raise BadInput(f"{party.name} already holds {holdout}.", "Nothing more is needed.")
         reencrypt(ws, writer, shared, others if remove else (*others, party))
-    folder.tidy(ws.holdout_folder(holdout), shared)
     return shared.manifest
 
 

@@ -1,20 +1,50 @@
 """Entering a revision of a holdout: the step that sealing, resealing, sharing and rotation have in common."""
 
 import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from msgspec.structs import replace
 
+from harness import files
 from harness.holdout import folder, sealed
 from harness.holdout.keys import encrypt
-from harness.ledger.store import Writer
-from harness.trust import entries
+from harness.ledger.store import Ledger, Writer
+from harness.trust import entries, signing
 from harness.trust.budgets import Holdout
-from harness.trust.statements import Manifest, Party, today
+from harness.trust.bundle import unverified
+from harness.trust.statements import Manifest, Party, Rotation, today
 from harness.workspace import Workspace
 
 
+@contextmanager
+def revising(ws: Workspace, ledger: Ledger) -> Iterator[Writer]:
+    """The owner's write to the ledger. The workspace's files follow once it has committed."""
+    # First too: the last change may have been killed between the two, and repeating it may now be refused.
+    _follow_ledger(ws, ledger)
+    with ledger.write(ws.keyring()) as writer:
+        yield writer
+    _follow_ledger(ws, ledger)
+
+
+def _follow_ledger(ws: Workspace, ledger: Ledger) -> None:
+    with ledger.write(ws.keyring()) as writer:
+        history = writer.history
+        writer.keyring.acting_as([history.owner])
+        if history.rotations:
+            card = unverified(history.rotations[-1], Rotation).predicate.card.to_bytes()
+            if not files.holds(ws.card, card):
+                # The newest key comes first, because openssl and cosign read only that one.
+                keys = (signing.to_pem(party.signing_key) for party in reversed(history.owners))
+                files.replace(ws.public_key, b"".join(keys))
+                files.replace(ws.card, card)
+        for name, holdout in history.holdouts.items():
+            if not holdout.custodian_key:
+                folder.tidy(ws.holdout_folder(name), holdout)
+
+
 def enter(ws: Workspace, writer: Writer, manifest: Manifest, plaintext: bytes) -> Holdout:
-    """Call `folder.tidy` once the transaction has committed."""
+    """Call it inside `revising`."""
     keys = writer.owner_keys
     ciphertext = encrypt(plaintext, manifest.holders)
     subject = folder.store(

@@ -81,10 +81,10 @@ def seal(
     if not re.fullmatch(HOLDOUT_NAME, name):
         raise BadInput(f"{name!r} can't name a holdout.", "Use up to 64 letters, digits, dots and dashes.")
     with ws.ledger() as ledger:
-        keyring = ws.keyring()
+        ws.keyring()  # Any prompt comes before the long read.
         contents = _from_file(fixtures, encoding, allow_twins)
         policy = _policy(contents, None, rules or Rules())
-        with ledger.write(keyring) as writer:
+        with revisions.revising(ws, ledger) as writer:
             if name in writer.history.holdouts or (ws.holdout_folder(name) / folder.MANIFEST).exists():
                 raise BadInput(
                     f"A holdout called {name} already exists and will not be overwritten.",
@@ -117,9 +117,9 @@ def reseal(
     """Change a holdout's fixtures, its policy or both. Agreements and everything spent carry over."""
     ws = Workspace.of(workspace)
     with ws.ledger() as ledger:
-        keyring = ws.keyring()
+        ws.keyring()  # Any prompt comes before the long read.
         changed = None if fixtures is None else _from_file(fixtures, encoding, allow_twins)
-        with ledger.write(keyring) as writer:
+        with revisions.revising(ws, ledger) as writer:
             holdout = writer.history.holdout(name)
             holdout.require_ours()
             before = holdout.manifest
@@ -229,7 +229,6 @@ def _pinned(image: str) -> Subject:
 
 def _finished(ws: Workspace, holdout: Holdout) -> Sealed:
     manifest = holdout.manifest
-    folder.tidy(ws.holdout_folder(manifest.name), holdout)
     bits = {str(level): plan_for(manifest, level).bits for level in manifest.policy.levels}
     default = default_organisation_bits(manifest.fixtures, bits["standard"])
     return Sealed(manifest, ws.holdout_folder(manifest.name), bits, default, holdout.left)

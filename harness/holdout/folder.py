@@ -54,13 +54,17 @@ def require_known_manifest(folder: Path, holdout: Holdout) -> None:
 
 def tidy(folder: Path, holdout: Holdout) -> None:
     """After a commit: show the current manifest, shelve earlier editions and drop superseded copies."""
-    files.replace(folder / MANIFEST, holdout.current.bundle.to_bytes())
+    current = folder / ciphertext_name(holdout.current.subject.digest.sha256)
+    if not holdout.custodian_key and not current.exists():
+        return  # The folder was put away, or came from an old backup and has the only copy.
+    if not files.holds(folder / MANIFEST, signed := holdout.current.bundle.to_bytes()):
+        files.replace(folder / MANIFEST, signed)
     if holdout.custodian_key:
         return
     last_of_edition = {manifest.predicate.edition: manifest.subject for manifest in holdout.manifests}
     for manifest in holdout.manifests:
         path = folder / ciphertext_name(manifest.subject.digest.sha256)
-        if manifest.subject == holdout.current.subject or not path.exists():
+        if path == current or not path.exists():
             continue
         with files.writing(path):
             if manifest.subject in last_of_edition.values():

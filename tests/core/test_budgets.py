@@ -2,6 +2,7 @@
 
 import datetime
 import shutil
+from contextlib import contextmanager
 
 import pytest
 from hypothesis import given
@@ -9,6 +10,8 @@ from hypothesis import strategies as st
 
 import harness
 import support
+from harness.api import revisions
+from harness.api.custody import read_card
 from harness.text import name_key, printable
 from harness.trust import signing
 from support import enter_run, fixture_row, fixture_rows, make_workspace, write_jsonl
@@ -116,14 +119,57 @@ def test_resealing_carries_the_spend_and_keeps_the_earlier_edition(ws, puppet):
     assert earlier.score["confusion"]["fail"]["fail"] == 40
 
 
-def test_a_kill_between_the_ledger_and_the_folder_loses_nothing(ws, puppet, monkeypatch):
-    def killed(*_):
+@contextmanager
+def killed_after_the_commit():
+    def killed(*_, **__):
         raise KeyboardInterrupt
 
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr("harness.holdout.folder.tidy", killed)
+    def enter_then_doom(*arguments):
+        entered = enter(*arguments)
+        patch.setattr("harness.files.replace", killed)
+        return entered
+
+    enter = revisions.enter
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(revisions, "enter", enter_then_doom)
+        yield
+
+
+def ciphertexts(ws):
+    return sorted(ws.holdout_folder("main").rglob("*.age"))
+
+
+def test_a_kill_between_the_ledger_and_the_files_loses_nothing(ws, pilot, puppet):
+    old_key = ws.public_key.read_bytes()
+    with killed_after_the_commit():
         harness.rotate(workspace=ws)
-    assert evaluate(puppet, ws).manifest.revision == 2
+    result = evaluate(puppet, ws)
+    assert (result.manifest.revision, len(ciphertexts(ws)), ws.public_key.read_bytes()) == (2, 2, old_key)
+    harness.share(pilot.card, holdout="main", workspace=ws)
+    assert ws.public_key.read_bytes() == signing.to_pem(result.signer) + old_key
+    assert (read_card(ws.card).signing_key, len(ciphertexts(ws))) == (result.signer, 1)
+
+
+def test_repeating_a_killed_removal_drops_the_copy_that_the_removed_can_open(ws, pilot):
+    harness.share(pilot.card, holdout="main", workspace=ws)
+    [shared] = ciphertexts(ws)
+    with killed_after_the_commit():
+        harness.share(pilot.card, holdout="main", remove=True, workspace=ws)
+    assert shared.exists()
+    with pytest.raises(harness.BadInput, match="not a co-custodian"):
+        harness.share(pilot.card, holdout="main", remove=True, workspace=ws)
+    assert not shared.exists() and len(ciphertexts(ws)) == 1
+
+
+def test_a_folder_that_is_put_away_or_older_than_the_ledger_is_left_alone(ws, tmp_path):
+    backup = shutil.copytree(ws.holdout_folder("main"), tmp_path / "backup")
+    only_copy = ciphertexts(ws)
+    harness.rotate(workspace=ws)
+    shutil.rmtree(ws.holdout_folder("main"))
+    harness.seal(write_jsonl(tmp_path / "b.jsonl", fixture_rows(start=300)), name="second", workspace=ws)
+    shutil.copytree(backup, ws.holdout_folder("main"))
+    harness.reseal(name="second", workspace=ws)
+    assert ciphertexts(ws) == only_copy
 
 
 def test_after_a_rotation_either_key_verifies_old_and_new(ws, puppet, tmp_path):
@@ -140,7 +186,7 @@ def test_after_a_rotation_either_key_verifies_old_and_new(ws, puppet, tmp_path):
     (tmp_path / "new.pub").write_bytes(signing.to_pem(after.signer))
     harness.verify(ws.path / "after.json", key=tmp_path / "new.pub")
     assert len(harness.evidence("main", workspace=ws).runs) == 2
-    assert len(list(ws.holdout_folder("main").rglob("*.age"))) == 1
+    assert len(ciphertexts(ws)) == 1
     with pytest.raises(harness.BadInput, match="wrong keys"):
         harness.agree("Thief", holdout="main", workspace=harness.Workspace(ws.path, keys=old_keys))
 
