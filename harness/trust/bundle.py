@@ -1,7 +1,7 @@
 """An in-toto Statement v1, in a DSSE envelope, in a Sigstore bundle v0.3. Signatures are in `signing`."""
 
 import hashlib
-from codecs import BOM_UTF8
+from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, Generic, Literal, Protocol, TypeVar
 
@@ -13,6 +13,7 @@ from harness.text import excerpt
 
 Sha256 = Annotated[str, Meta(pattern="^[0-9a-f]{64}$", max_length=64)]
 T = TypeVar("T")
+UTF16_MARKS = (BOM_UTF16_LE, BOM_UTF16_BE)  # Windows PowerShell's `>` writes one.
 
 
 class Predicate(Protocol):
@@ -89,6 +90,8 @@ class Bundle(_Part, frozen=True):
             raise CheckFailed(
                 "The file is the record of a public run, which is not signed.", "`harness attest` signs one."
             )
+        if data.startswith(UTF16_MARKS):
+            raise CheckFailed("The signed file was saved again as UTF-16.", "Save it as UTF-8.")
         return decode(data.removeprefix(BOM_UTF8), cls, "signed file")
 
     @property

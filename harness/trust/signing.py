@@ -13,6 +13,7 @@ from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
 from harness.errors import BadInput, CheckFailed
 from harness.trust.bundle import (
+    UTF16_MARKS,
     Bundle,
     P,
     Predicate,
@@ -69,6 +70,8 @@ def to_pem(key: bytes) -> bytes:
 
 def from_pem(text: bytes, source: str = "The key") -> list[bytes]:
     """Every key in a PEM file. After a rotation, signing.pub holds the former keys too."""
+    if text.startswith(UTF16_MARKS):
+        raise BadInput(f"{source} was saved again as UTF-16.", "Save it as UTF-8.")
     try:
         blocks = re.findall(rb"-----BEGIN PUBLIC KEY-----([^-]+)-----END PUBLIC KEY-----", text)
         keys = [spki(_load(base64.b64decode(block))) for block in blocks]

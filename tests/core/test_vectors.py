@@ -114,3 +114,13 @@ def test_files_still_verify_as_mail_and_windows_deliver_them(tmp_path, deliver):
     for name in ("good-standard.json", "good-standard.json.tlog-proof", "key.pub"):
         (tmp_path / name).write_bytes(deliver((ATTESTATIONS / name).read_bytes()))
     assert harness.verify(tmp_path / "good-standard.json", key=tmp_path / "key.pub").checkpoint.size == 7
+
+
+@pytest.mark.parametrize("resaved", ["good-standard.json", "key.pub"])
+def test_a_file_that_was_saved_again_as_utf_16_is_named_as_such(tmp_path, resaved):
+    for name in ("good-standard.json", "key.pub"):
+        (tmp_path / name).write_text(
+            (ATTESTATIONS / name).read_text(), "utf-16" if name == resaved else "utf-8"
+        )
+    with pytest.raises(harness.HarnessError, match="UTF-16"):
+        harness.verify(tmp_path / "good-standard.json", key=tmp_path / "key.pub")
