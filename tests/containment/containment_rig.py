@@ -10,6 +10,7 @@ import subprocess
 import sys
 import time
 from contextlib import closing, suppress
+from itertools import zip_longest
 from pathlib import Path
 
 import harness
@@ -59,9 +60,25 @@ class Rig:
         rows = rows or fixture_rows(30, 30)
         for row, order in zip(rows, [*orders, *[""] * len(rows)], strict=False):
             row["answer"] = f"{self.token} {self.arabic} #{row['id']} {row['answer']} {order}"
+        return self._seal(rows, at, limits, budget_bits=budget_bits)
+
+    def seal_judged(self, *, candidate=(), judge=()):
+        """The same for a judged holdout, with the image in both roles. Only the judge's text says "secret"."""
+        mark = f"{self.token} {self.arabic}"
+        rows = [
+            {
+                "question": f"{mark} {row['answer']} {asked}",
+                "reference": f"{mark} secret {row['id']} {told}",
+                "type": "T1",
+            }
+            for row, asked, told in zip_longest(fixture_rows(15, 15), candidate, judge, fillvalue="")
+        ]
+        return self._seal(rows, None, None, judge=self.image)
+
+    def _seal(self, rows, at, limits, **terms):
         self.rows = rows
         self.workspace = make_workspace(
-            at or self.folder / "workspace", rows, limits=LIMITS | (limits or {}), budget_bits=budget_bits
+            at or self.folder / "workspace", rows, limits=LIMITS | (limits or {}), **terms
         )
         self.tap.on(self.marked, self._require_charge)
         return self

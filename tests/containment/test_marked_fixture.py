@@ -73,6 +73,37 @@ def test_the_marker_is_nowhere_during_or_after_a_run(rig, options, cores_are_fil
     assert not rig.containers()
 
 
+def test_nor_on_a_judged_holdout_whose_references_reach_the_judge_alone(rig):
+    rig.seal_judged(candidate=[COPIES, "[error]", "[status]"], judge=["", "", "", COPIES])
+    look = watch(rig)
+    rig.tap.on(rb"secret f\d", look, nth=20)
+    status, stdout, stderr = rig.command()
+    assert (status, rig.statuses()) == (0, ["scored"])
+    assert look(stdout + stderr) == set()
+    requests = b"".join(rig.tap.sent).splitlines()
+    assert {b'"method":"grade"' in line for line in requests if b"secret f" in line} == {True}
+    judge = b"".join(said for said in rig.tap.heard.values() if b"secret f" in said)
+    assert rig.routes_in(judge) >= {"stdout", "stderr", "flags"}, "the judge did not even try"
+    assert not rig.containers()
+
+
+def test_a_judge_that_fails_with_a_reference_in_its_words_is_not_quoted(rig):
+    look = watch(rig.seal_judged(judge=["[stdout] [stderr] [error]", "[status]"]))
+    status, stdout, stderr = rig.command()
+    assert (status, rig.statuses()) == (3, ["void"])
+    assert b"The judge failed" in stderr and look(stdout + stderr) == set()
+
+
+def test_with_a_listener_a_judge_reaches_the_output_and_without_encryption_an_answer_the_workspace(
+    rig, capfd
+):
+    keep_listening(rig)
+    save_in_clear(rig)
+    look = watch(rig.seal_judged(judge=["[stderr]"]))
+    rig.evaluate()
+    assert look("".join(capfd.readouterr()).encode()) == {("output", "stderr"), ("files", "answer")}
+
+
 def test_the_marker_is_nowhere_after_a_kill(rig):
     look = watch(rig.seal(*[COPIES] * 30))
     rig.tap.on(rig.marked, lambda: (process.send_signal(signal.SIGKILL), look()), nth=50)

@@ -22,10 +22,14 @@ def reply(request, **fields):
 
 
 def obey(request):
-    text = request["params"]["answer"]
+    params = request["params"]
+    # As a candidate it is told by the question, and as a judge by the reference.
+    text = params["answer"] = params.get("reference") or params.get("question") or params["answer"]
     orders = dict(re.findall(r"\[(\w+) ?([^\]]*)\]", text))
     # The rehearsal's fixtures carry no orders.
     fields = {"result": {"verdict": orders.get("say", "pass")}}
+    if request["method"] != "verify":
+        fields["result"] = {"answer": leaks.copy("answer", request), "score": 2, "hallucination": False}
     for name, argument in orders.items():
         if name in ORDERS:
             ORDERS[name](request, argument, fields)
@@ -39,7 +43,7 @@ for line in sys.stdin:
     if request["method"] == "initialize":
         greeting = {"protocol": 1, "name": os.uname().nodename, "max_in_flight": personas.window(persona)}
         reply(request, result=greeting)
-    elif request["method"] == "verify":
+    elif request["method"] in ("verify", "answer", "grade"):
         obey(request)
     elif not leaks.stubborn:
         break
