@@ -4,8 +4,8 @@ import errno
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import BufferedReader
 from pathlib import Path
-from typing import BinaryIO
 
 from harness.errors import BadInput, NotReady
 
@@ -16,7 +16,7 @@ _MACHINE_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EIO, errno.EFBIG)
 
 
 @contextmanager
-def reading(path: StrPath) -> Iterator[BinaryIO]:
+def reading(path: StrPath) -> Iterator[BufferedReader]:
     """Open a file that the user named."""
     try:
         stream = open(path, "rb")  # noqa: SIM115 - only the opening is this function's to explain

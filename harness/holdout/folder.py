@@ -4,6 +4,7 @@ A change writes its ciphertext under a new name, commits to the ledger, and only
 kill at any point leaves the revision that the ledger names ready to open.
 """
 
+import hashlib
 from pathlib import Path
 
 from harness import files
@@ -54,20 +55,33 @@ def require_known_manifest(folder: Path, holdout: Holdout) -> None:
 
 def tidy(folder: Path, holdout: Holdout) -> None:
     """After a commit: show the current manifest, shelve earlier editions and drop superseded copies."""
-    current = folder / ciphertext_name(holdout.current.subject.digest.sha256)
-    if not holdout.custodian_key and not current.exists():
-        return  # The folder was put away, or came from an old backup and has the only copy.
+    if not holdout.custodian_key:
+        current = holdout.current.subject
+        if not _path(folder, current).exists():
+            return  # The folder was put away, or came from an old backup.
+        subjects = [manifest.subject for manifest in holdout.manifests]
+        older = [subject for subject in subjects if subject != current and _path(folder, subject).exists()]
+        # Beside a damaged file, an older one is the only copy.
+        if older and _is_intact(folder, current):
+            _put_away(folder, holdout, older)
     if not files.holds(folder / MANIFEST, signed := holdout.current.bundle.to_bytes()):
         files.replace(folder / MANIFEST, signed)
-    if holdout.custodian_key:
-        return
+
+
+def _path(folder: Path, subject: Subject) -> Path:
+    return folder / ciphertext_name(subject.digest.sha256)
+
+
+def _is_intact(folder: Path, subject: Subject) -> bool:
+    with files.reading(_path(folder, subject)) as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest() == subject.digest.sha256
+
+
+def _put_away(folder: Path, holdout: Holdout, older: list[Subject]) -> None:
     last_of_edition = {manifest.predicate.edition: manifest.subject for manifest in holdout.manifests}
-    for manifest in holdout.manifests:
-        path = folder / ciphertext_name(manifest.subject.digest.sha256)
-        if path == current or not path.exists():
-            continue
-        with files.writing(path):
-            if manifest.subject in last_of_edition.values():
+    for subject in older:
+        with files.writing(path := _path(folder, subject)):
+            if subject in last_of_edition.values():
                 path.rename(files.make_folder(folder / EARLIER) / path.name)
             else:
                 path.unlink()  # The same plaintext, under keys that were rotated out or removed.

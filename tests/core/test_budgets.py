@@ -126,7 +126,7 @@ def killed_after_the_commit():
 
     def enter_then_doom(*arguments):
         entered = enter(*arguments)
-        patch.setattr("harness.files.replace", killed)
+        patch.setattr(revisions, "_follow_ledger", killed)
         return entered
 
     enter = revisions.enter
@@ -161,15 +161,19 @@ def test_repeating_a_killed_removal_drops_the_copy_that_the_removed_can_open(ws,
     assert not shared.exists() and len(ciphertexts(ws)) == 1
 
 
-def test_a_folder_that_is_put_away_or_older_than_the_ledger_is_left_alone(ws, tmp_path):
+def test_a_folder_that_is_put_away_or_restored_loses_no_sound_copy(ws, tmp_path):
     backup = shutil.copytree(ws.holdout_folder("main"), tmp_path / "backup")
     only_copy = ciphertexts(ws)
     harness.rotate(workspace=ws)
+    [current] = ciphertexts(ws)
     shutil.rmtree(ws.holdout_folder("main"))
     harness.seal(write_jsonl(tmp_path / "b.jsonl", fixture_rows(start=300)), name="second", workspace=ws)
     shutil.copytree(backup, ws.holdout_folder("main"))
     harness.reseal(name="second", workspace=ws)
     assert ciphertexts(ws) == only_copy
+    current.write_bytes(b"cut short")
+    harness.reseal(name="second", workspace=ws)
+    assert ciphertexts(ws) == sorted([*only_copy, current])
 
 
 def test_after_a_rotation_either_key_verifies_old_and_new(ws, puppet, tmp_path):
