@@ -3,7 +3,6 @@
 import gzip
 import json
 import os
-import shutil
 
 import pytest
 from kit_images import digest, legacy, members, oci, parts_of, tar_of
@@ -11,7 +10,7 @@ from kit_images import digest, legacy, members, oci, parts_of, tar_of
 import harness
 from harness.sandbox.archive import read_archive
 from harness.sandbox.images import find, resolve
-from support import cli, make_workspace, need
+from support import cli, make_workspace
 from support.second_engine import SecondEngine
 
 pytestmark = pytest.mark.xdist_group("kit-archives")
@@ -138,13 +137,7 @@ def test_case_11_the_match_holds_for_either_stores_archive_with_no_engine(attest
 
 @pytest.mark.slow
 def test_case_11_one_image_has_two_ids_and_one_attested_digest(engine, puppet, attested, tmp_path):
-    """NEWER_DOCKERD names a dockerd of version 24 or later, which has the containerd image store."""
-    dockerd = os.environ.get("NEWER_DOCKERD") or (
-        int(engine.version()["Version"].split(".")[0]) >= 24 and "dockerd"
-    )
-    dockerd = need(dockerd and shutil.which(dockerd), "NEWER_DOCKERD, a dockerd with the containerd store")
-    settings = {"features": {"containerd-snapshotter": True}, "storage-driver": "native"}
-    with SecondEngine(engine, settings, dockerd=dockerd) as second:
+    with SecondEngine.docker_28(engine) as second:
         second.copy_image(puppet)
         assert second.api.inspect_image(puppet)["Id"] != engine.inspect_image(puppet)["Id"]
         its_archive = written(tmp_path / "its.tar", b"".join(second.api.get_image(puppet)))

@@ -3,6 +3,8 @@
 with SecondEngine(engine, {"runtimes": {"runsc": {"path": program("runsc")}}}) as second:
     second.copy_image(puppet)
     cli("run", puppet, env=second.env)
+
+`SecondEngine.docker_28(engine)` is the newer engine that `.ci/tools` unpacks, with the containerd image store.
 """
 
 import json
@@ -17,21 +19,34 @@ from pathlib import Path
 
 import docker
 
-from support import need, program
+from support import ROOT, need, program
 
 _PATIENCE_S = 90
+DOCKER_28 = ROOT / ".tools" / "bin" / "docker-28"
+"""A folder with dockerd, its containerd, `docker` and `docker-buildx`."""
 
 
 class SecondEngine:
     """`settings` go into its daemon.json. `first` is the usual engine, which lends images and a storage driver."""
 
-    def __init__(self, first, settings=None, *, dockerd=None):
+    def __init__(self, first, settings=None, *, programs=None):
         need(os.geteuid() == 0, "root, to start a second Docker engine")
         self._first, self._extra = first, settings or {}
         # With `bridge: none` dockerd deletes docker0, so it gets a network namespace of its own, and
         # a TCP port of its own is out of reach. Its mounts end with its mount namespace.
-        self._command = [program("unshare"), "--net", "--mount", dockerd or program("dockerd")]
+        self._command = [program("unshare"), "--net", "--mount", program("sh"), "-c"]
+        # An empty /run hides the system's containerd, which a newer dockerd would use in place of its own.
+        self._command += ['mount -t tmpfs none /run && exec "$@"' if programs else 'exec "$@"', "sh"]
+        self._command += [programs / "dockerd" if programs else program("dockerd")]
+        self._path = os.pathsep.join(map(str, filter(None, [programs, os.environ["PATH"]])))
         self._process = None
+
+    @classmethod
+    def docker_28(cls, first, settings=None):
+        """Docker 28 with the containerd image store."""
+        need((DOCKER_28 / "dockerd").exists(), "Docker 28, which .ci/tools unpacks")
+        store = {"features": {"containerd-snapshotter": True}, "storage-driver": None}
+        return cls(first, store | {"cgroup-parent": "/second"} | (settings or {}), programs=DOCKER_28)
 
     def __enter__(self):
         # Not pytest's folder: a socket's path must fit in 108 bytes.
@@ -72,7 +87,13 @@ class SecondEngine:
         (self.folder / "run/containerd/containerd.pid").unlink(missing_ok=True)
         with open(self.folder / "log", "ab") as log:
             command = [*self._command, "--config-file", self.folder / "daemon.json"]
-            self._process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+            self._process = subprocess.Popen(
+                command,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                env=os.environ | {"PATH": self._path},
+            )
         deadline = time.monotonic() + _PATIENCE_S
         while self._process.poll() is None and time.monotonic() < deadline:
             with suppress(OSError):
