@@ -10,8 +10,8 @@ from msgspec import Struct
 
 from harness.errors import HarnessError
 from harness.files import MIB
-from harness.profile import Limits
-from harness.sandbox import cleanup
+from harness.profile import Limits, Profile
+from harness.sandbox import cleanup, host
 from harness.sandbox.engine import connect, engine_errors, require_fit_for_holdout
 from harness.workspace import Where, Workspace
 
@@ -42,6 +42,9 @@ def _engine() -> Iterator[Finding]:
         with engine_errors("describe itself"):
             info = engine.info()
         swept = cleanup.sweep(engine)
+        gvisor = host.gvisor_runtime(engine)
+        onlookers = host.onlookers(engine, gvisor or Profile().runtime)
+        fitted = host.fit_defaults(engine, Limits())
     except HarnessError as error:
         yield Finding("engine", "fail", str(error))
         return
@@ -51,14 +54,17 @@ def _engine() -> Iterator[Finding]:
     yield Finding("engine", "ok", f"Docker {info['ServerVersion']} on a local socket, with seccomp.")
     if missing := [name for key, name in _LIMITS.items() if not info.get(key)]:
         yield Finding("limits", "fail", f"The engine can't limit {', '.join(missing)}. Enable those cgroups.")
-    elif info["MemTotal"] < Limits().memory_mb * MIB:
+    elif fitted != Limits():
         yield Finding(
-            "limits", "warn", "The engine has less memory than a container's default. Seal with --memory."
+            "limits",
+            "warn",
+            "The host is smaller than a container's default limits. It can run a holdout that was sealed "
+            f"with at most --cpus {fitted.cpus:g} --memory {fitted.memory_mb}m.",
         )
     else:
         yield Finding("limits", "ok", "Memory, swap, CPU and process limits are enforced.")
-    if "runsc" in (info.get("Runtimes") or ()):
-        yield Finding("gVisor", "ok", "It is installed. Require it with `harness seal --runtime runsc`.")
+    if gvisor:
+        yield Finding("gVisor", "ok", f"It is installed as the runtime {gvisor}.")
     else:
         yield Finding(
             "gVisor",
@@ -66,6 +72,15 @@ def _engine() -> Iterator[Finding]:
             "It is not set up. Under runc a verifier can get a few words into the kernel's log, "
             "so keep this host's logs private.",
         )
+    if onlookers:
+        yield Finding(
+            "other users",
+            "warn",
+            f"A verifier could show fixtures in `ps` to {', '.join(onlookers)}. "
+            "Set up gVisor, mount /proc with hidepid=2, or use a host with no other users.",
+        )
+    else:
+        yield Finding("other users", "ok", "None can see a verifier's processes now.")
     yield Finding("containers", "ok", f"Removed {swept} abandoned." if swept else "None is abandoned.")
 
 
