@@ -34,7 +34,7 @@ class Limits(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Profile(Struct, frozen=True, forbid_unknown_fields=True):
-    """The fields from `network` on are the same in every run; they are here to be read in an attestation."""
+    """The fields from `network` to `seccomp` are the same in every run, and are there for readers of a result."""
 
     limits: Limits = Limits()
     runtime: str = "runc"
@@ -47,6 +47,8 @@ class Profile(Struct, frozen=True, forbid_unknown_fields=True):
     capabilities: str = "none"
     no_new_privileges: bool = True
     seccomp: str = "default"
+    process_list_waived: bool = False
+    """The operator ran a holdout though other users of the host could read the verifier's process names."""
 
     def describe(self) -> str:
         limits = self.limits
@@ -62,4 +64,6 @@ class Profile(Struct, frozen=True, forbid_unknown_fields=True):
             parts.append("a fresh container for each fixture")
         if self.gpus:
             parts.append(f"GPUs {self.gpus}")
+        if self.process_list_waived:
+            parts.append("a process list that other users of the host could read")
         return ", ".join(parts)

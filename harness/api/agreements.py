@@ -62,8 +62,7 @@ def agree(
         target = writer.history.holdout(holdout)
         target.require_ours()
         manifest, subject, copy = target.manifest, target.current.subject, b""
-        cost = plan_for(manifest, "standard").bits
-        budget = default_organisation_bits(manifest.fixtures, cost)
+        budget = default_organisation_bits(manifest.fixtures, plan_for(manifest, "standard"))
         if earlier := target.accounts.get(name_key(organisation)):
             organisation, budget = (
                 earlier.agreement.predicate.organisation,

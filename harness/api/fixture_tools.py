@@ -8,7 +8,14 @@ from pathlib import Path
 from msgspec import Struct, structs
 
 from harness import shipped, tasks
-from harness.disclosure.release import LEVELS, MIN_GROUP, Level, Plan, default_organisation_bits
+from harness.disclosure.moments import DEFAULT_DEADLINE_S
+from harness.disclosure.release import (
+    DEFAULT_ORGANISATIONS,
+    LEVELS,
+    MIN_GROUP,
+    Level,
+    default_organisation_bits,
+)
 from harness.errors import BadInput
 from harness.files import StrPath
 from harness.fixtures import review, write
@@ -18,6 +25,7 @@ from harness.fixtures.read import FixtureSet, Problem, read_fixtures, survey
 from harness.fixtures.records import listed
 from harness.fixtures.split import choose_holdout
 from harness.tasks.base import Sizes
+from harness.trust.policy import holdout_plan
 
 IMPORT_FORMATS = ("islamiceval-2025",)
 
@@ -94,8 +102,9 @@ def check_fixtures(
     elif thin := task.too_thin(sizes):
         problems.append(Problem("thin", [], thin))
     small = {by: {name: n for name, n in of.items() if 0 < n < MIN_GROUP} for by, of in sizes.items()}
-    bits = {level: Plan.for_holdout(task.chains(sizes, level), level).bits for level in LEVELS}
-    budget = default_organisation_bits(size, bits["standard"])
+    plans = {level: holdout_plan(task, sizes, level, DEFAULT_DEADLINE_S) for level in LEVELS}
+    bits = {level: plan.bits for level, plan in plans.items()}
+    budget = default_organisation_bits(size, plans["standard"])
     return FixtureCheck(
         path=str(found.path),
         task=task.name,
@@ -109,8 +118,10 @@ def check_fixtures(
         thin_groups={by: groups for by, groups in small.items() if groups},
         provenance=dict(Counter(fixture.provenance for fixture in found.fixtures).most_common()),
         organisation_bits=budget,
-        holdout_bits=size,
-        levels=[Allowance(level, n, min(budget, size) // n, size // n) for level, n in bits.items()],
+        holdout_bits=DEFAULT_ORGANISATIONS * budget,
+        levels=[
+            Allowance(level, n, budget // n, DEFAULT_ORGANISATIONS * budget // n) for level, n in bits.items()
+        ],
     )
 
 

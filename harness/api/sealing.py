@@ -13,7 +13,8 @@ from msgspec.structs import replace
 from harness import files, tasks
 from harness.api import revisions
 from harness.api.sitting import hold_out
-from harness.disclosure.release import LEVELS, default_organisation_bits
+from harness.disclosure.moments import DEFAULT_DEADLINE_S, MAX_DEADLINE_S, MIN_DEADLINE_S
+from harness.disclosure.release import DEFAULT_ORGANISATIONS, LEVELS, default_organisation_bits
 from harness.errors import BadInput
 from harness.fixtures.check import require_sealable
 from harness.fixtures.read import FixtureSet, read_fixtures
@@ -25,7 +26,7 @@ from harness.tasks.base import AnyTask, provenance_mix
 from harness.trust import entries
 from harness.trust.budgets import Holdout
 from harness.trust.bundle import Subject
-from harness.trust.policy import checked_bits, level_named, plan_for
+from harness.trust.policy import checked_bits, deadline_of, holdout_plan, level_named, plan_for
 from harness.trust.statements import HOLDOUT_NAME, Manifest, Policy, today
 from harness.workspace import Where, Workspace
 
@@ -37,6 +38,9 @@ class Rules:
     allow_levels: Sequence[str] = ()
     """Levels beyond `standard` and `detailed`."""
     budget_bits: int | None = None
+    """For all organisations together. Default: room for ten, each with the default budget."""
+    deadline_s: float | None = None
+    """The longest that a run may take, in seconds."""
     limits: Mapping[str, float | None] = field(default_factory=dict)
     """Fields of `Limits` to change."""
     gates: Mapping[str, float] = field(default_factory=dict)
@@ -130,7 +134,7 @@ def reseal(
                 )
             policy = _policy(contents, before.policy, rules or Rules())
             # Budgets and levels don't bear on how results compare; the rest of the policy does.
-            same_terms = before.policy == replace(
+            same_terms = replace(before.policy, deadline_s=deadline_of(before.policy)) == replace(
                 policy, budget_bits=before.policy.budget_bits, levels=before.policy.levels
             )
             described = _described(contents, policy)
@@ -189,9 +193,14 @@ def _described(contents: _Contents, policy: Policy) -> dict[str, Any]:
 
 def _policy(contents: _Contents, before: Policy | None, rules: Rules) -> Policy:
     task = contents.task
+    if rules.deadline_s is not None and not MIN_DEADLINE_S <= rules.deadline_s <= MAX_DEADLINE_S:
+        raise BadInput(
+            f"A deadline of {rules.deadline_s:g} s is out of range.",
+            f"Choose from {MIN_DEADLINE_S} to {MAX_DEADLINE_S} seconds.",
+        )
     before = before or Policy(
         levels=("standard", "detailed"),
-        budget_bits=len(hold_out(task, contents.fixtures, rules.shots or 0)[0]),
+        budget_bits=_default_budget(contents, rules),
         gates=dict(task.gates),
         limits=Limits(),
     )
@@ -211,12 +220,20 @@ def _policy(contents: _Contents, before: Policy | None, rules: Rules) -> Policy:
         runtime=rules.runtime or before.runtime,
         shots=before.shots if rules.shots is None else rules.shots,
         judge=_pinned(rules.judge) if rules.judge else before.judge,
+        deadline_s=float(rules.deadline_s or deadline_of(before)),
     )
     if task.judge and not policy.judge:
         raise BadInput(f"A {task.name} holdout needs a judge.", "Name the judge's image with --judge.")
     if policy.judge and not task.judge:
         raise BadInput(f"The {task.name} task has no judge.", "Leave --judge out.")
     return policy
+
+
+def _default_budget(contents: _Contents, rules: Rules) -> int:
+    task = contents.task
+    scored, _ = hold_out(task, contents.fixtures, rules.shots or 0)
+    standard = holdout_plan(task, task.sizes(scored), "standard", rules.deadline_s or DEFAULT_DEADLINE_S)
+    return DEFAULT_ORGANISATIONS * default_organisation_bits(len(scored), standard)
 
 
 def _pinned(image: str) -> Subject:
@@ -230,5 +247,5 @@ def _pinned(image: str) -> Subject:
 def _finished(ws: Workspace, holdout: Holdout) -> Sealed:
     manifest = holdout.manifest
     bits = {str(level): plan_for(manifest, level).bits for level in manifest.policy.levels}
-    default = default_organisation_bits(manifest.fixtures, bits["standard"])
+    default = default_organisation_bits(manifest.fixtures, plan_for(manifest, "standard"))
     return Sealed(manifest, ws.holdout_folder(manifest.name), bits, default, holdout.left)

@@ -44,6 +44,10 @@ def seal(
         list[str] | None, typer.Option("--allow-level", metavar="LEVEL", help="Also allow `exact`.")
     ] = None,
     budget_bits: BudgetOption = None,
+    deadline: Annotated[
+        float | None,
+        typer.Option("--deadline", metavar="S", help="Seconds that a whole run may take. Default: 16384."),
+    ] = None,
     allow_twins: Annotated[bool, typer.Option("--allow-twins", help="The manifest will say so.")] = False,
     gate: Annotated[
         list[str] | None, typer.Option("--gate", metavar="COUNT=SHARE", help="Such as not_passed=0.25.")
@@ -73,6 +77,7 @@ def seal(
     rules = harness.Rules(
         allow_levels=allow_level or (),
         budget_bits=budget_bits,
+        deadline_s=deadline,
         limits=o.limit_changes(memory, cpus, processes, scratch, timeout, startup),
         gates=dict(map(_gate, gate or ())),
         isolate=isolate,

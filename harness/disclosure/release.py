@@ -12,6 +12,8 @@ from harness.disclosure.bands import band, edges
 Level = Literal["standard", "detailed", "exact"]
 LEVELS: tuple[Level, ...] = get_args(Level)
 MIN_GROUP = 30
+DEFAULT_ORGANISATIONS = 10
+"""How many organisations a new holdout's budget has room for."""
 
 Tally = NewType("Tally", dict[str, int])
 """Exact counts by name. On a holdout, only this module reads one."""
@@ -40,11 +42,13 @@ class Plan(Struct, frozen=True):
 
     chains: tuple[Chain, ...]
     banded: bool
+    endings: int = 1
+    """In how many ways the run's timing can turn out."""
 
     @classmethod
-    def for_holdout(cls, chains: Sequence[Chain], level: Level) -> "Plan":
+    def for_holdout(cls, chains: Sequence[Chain], level: Level, endings: int = 1) -> "Plan":
         # A small group is left out by its size alone: leaving it out by its count would be a signal.
-        return cls(tuple(chain for chain in chains if chain.size >= MIN_GROUP), level != "exact")
+        return cls(tuple(chain for chain in chains if chain.size >= MIN_GROUP), level != "exact", endings)
 
     @classmethod
     def for_public_set(cls, chains: Sequence[Chain]) -> "Plan":
@@ -59,7 +63,7 @@ class Plan(Struct, frozen=True):
 
     @property
     def bits(self) -> int:
-        return (self.outcomes - 1).bit_length()
+        return (self.outcomes * self.endings - 1).bit_length()
 
     def release(self, tally: Tally) -> dict[str, Count]:
         counts = {name: self._count(tally[name], chain.size) for chain in self.chains for name in chain.names}
@@ -88,6 +92,11 @@ class Plan(Struct, frozen=True):
         return Count(low, high, size)
 
 
-def default_organisation_bits(fixtures: int, standard_bits: int) -> int:
-    """An organisation's lifetime budget unless the custodian sets another: one to five standard runs."""
-    return max(standard_bits, min(5 * standard_bits, fixtures // 4))
+def default_organisation_bits(fixtures: int, standard: Plan) -> int:
+    """An organisation's lifetime budget unless the custodian sets another: one to five standard runs.
+
+    It gets as many runs as keep their counts, which are what it can overfit to, within a bit for
+    every four fixtures.
+    """
+    counts_bits = (standard.outcomes - 1).bit_length()
+    return standard.bits * max(1, min(5, fixtures // 4 // max(1, counts_bits)))

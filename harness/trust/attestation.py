@@ -74,8 +74,9 @@ def verify_attestation(bundle: Bundle, trusted: Iterable[bytes]) -> Verified:
 
         # 7. The bits are the level's cost and fit the budget. Only an audit adds up the earlier runs.
         plan = policy.plan_for(manifest, result.disclosure.level)
-        _require(result.disclosure.bits == plan.bits, f"states the wrong cost, which is {plan.bits} bits")
-        fits = result.run <= result.runs_allowed and plan.bits <= agreement.budget_bits
+        cost = policy.price(manifest, result.disclosure.level, timed=result.disclosure.deadline_s is not None)
+        _require(result.disclosure == cost, f"states the wrong cost, which is {cost.bits} bits")
+        fits = result.run <= result.runs_allowed and cost.bits <= agreement.budget_bits
         _require(fits, "is for a run beyond its agreement's budget")
 
         # 8. The counts are one of the outcomes that those bits pay for.

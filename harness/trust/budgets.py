@@ -9,8 +9,11 @@ from harness.profile import Profile
 from harness.text import name_key
 from harness.trust.bundle import Bundle, Signed, Subject
 from harness.trust.entries import Charge
-from harness.trust.policy import plan_for, require_allowed
-from harness.trust.statements import Agreement, Disclosure, Manifest, Party, SelfRun, Terms
+from harness.trust.policy import price, require_allowed
+from harness.trust.statements import Agreement, Manifest, Party, SelfRun, Terms
+
+MAX_FAILED_REHEARSALS = 5
+"""Under one agreement. A failure is free and says which of a few things went wrong, so it must be rare."""
 
 
 @dataclass
@@ -23,6 +26,8 @@ class Account:
     spent: int = 0
     """In a custodian's ledger, a pilot's whole budget counts from the day it is granted."""
     runs: int = 0
+    failed_rehearsals: int = 0
+    """Under the present agreement."""
 
     @property
     def revoked(self) -> bool:
@@ -105,6 +110,12 @@ class Holdout:
                 f"{agreement.organisation} has a self-run agreement, and its budget is spent on its own machine.",
                 "Take its results in with `harness ledger import`.",
             )
+        if account.failed_rehearsals >= MAX_FAILED_REHEARSALS:
+            raise Refused(
+                f"The images of {agreement.organisation} have failed {MAX_FAILED_REHEARSALS} rehearsals, "
+                "which is all that an agreement allows.",
+                "Once an image passes `harness check --like`, the custodian can renew it with `harness agree`.",
+            )
         require_allowed(self.manifest, agreement, level, sandbox, date)
         return account
 
@@ -136,21 +147,23 @@ class Holdout:
         sandbox: Profile,
         date: datetime.date,
         version: str,
+        *,
+        timed: bool = True,
     ) -> Charge:
         """The one charge that may be entered for this run."""
         account = self.admit(organisation, level, sandbox, date)
-        bits = plan_for(self.manifest, level).bits
-        self.require_affordable(account, bits)
+        cost = price(self.manifest, level, timed=timed)
+        self.require_affordable(account, cost.bits)
         terms = Terms(
             organisation=account.agreement.predicate.organisation,
             operator="pilot" if self.custodian_key else "custodian",
             run=account.runs + 1,
-            runs_allowed=account.runs + account.left // bits,
+            runs_allowed=account.runs + account.left // cost.bits,
             date=date,
             sandbox=sandbox,
             harness_version=version,
         )
-        return Charge(self.manifest.name, image, Disclosure(level=level, bits=bits), terms)
+        return Charge(self.manifest.name, image, cost, terms)
 
     def next_self_run(self, organisation: str, pilot: Party) -> SelfRun:
         """The terms of a grant, such that no renewal or new workspace lets bits be spent twice."""
@@ -170,5 +183,5 @@ class Holdout:
     def enter(self, agreement: Signed[Agreement]) -> Account:
         """Make this the organisation's agreement. Its spend stays."""
         account = self.accounts.setdefault(name_key(agreement.predicate.organisation), Account(agreement))
-        account.agreement = agreement
+        account.agreement, account.failed_rehearsals = agreement, 0
         return account

@@ -9,6 +9,10 @@ from msgspec import Struct
 from harness.trust.bundle import Bundle, Sha256, Subject, decode
 from harness.trust.statements import Disclosure, Status, Terms
 
+RehearsalFault = Literal[
+    "did-not-start", "error-reply", "invalid-result", "timeout", "crash", "out-of-memory", "too-slow"
+]
+
 
 class _Entry(Struct, frozen=True, tag_field="kind", tag=str.lower, forbid_unknown_fields=True):
     pass
@@ -53,6 +57,16 @@ class Accept(_Entry, frozen=True):
     rotations: tuple[Bundle, ...]
 
 
+class Rehearsal(_Entry, frozen=True):
+    """An image failed its rehearsal. That costs no bits, and an agreement allows only a few."""
+
+    holdout: str
+    organisation: str
+    image: Subject
+    fault: RehearsalFault
+    date: datetime.date
+
+
 class Charge(_Entry, frozen=True):
     """Written before the first holdout byte is sent. A charge with no `finish` is a void run."""
 
@@ -84,7 +98,9 @@ class Public(_Entry, frozen=True):
     attestation: Sha256
 
 
-Entry = Open | Rotate | Seal | Agree | Revoke | Retire | Accept | Charge | Finish | Import | Public
+Entry = (
+    Open | Rotate | Seal | Agree | Revoke | Retire | Accept | Rehearsal | Charge | Finish | Import | Public
+)
 Attested = Finish | Import | Public
 
 

@@ -12,7 +12,7 @@ from harness.trust.budgets import Holdout
 from harness.trust.bundle import Bundle, Signed
 from harness.trust.entries import Charge, Entry
 from harness.trust.merkle import Tree
-from harness.trust.policy import plan_for
+from harness.trust.policy import price
 from harness.trust.statements import Agreement, Manifest, Party, Status
 
 
@@ -41,6 +41,7 @@ class History:
         self.attestations: dict[str, int] = {}
         """The position of each attestation's entry, by its id."""
         self.public_runs: list[int] = []
+        self.failed_rehearsals: dict[int, entries.Rehearsal] = {}
         self._grants: dict[str, tuple[Signed[Manifest], Signed[Agreement]]] = {}
         self._imported: dict[tuple[str, str, int], dict[int, int]] = {}
 
@@ -95,6 +96,9 @@ class History:
                 self.holdout(entry.holdout).retired_on = entry.date
             case entries.Accept():
                 self._accept(entry)
+            case entries.Rehearsal():
+                self.holdout(entry.holdout).account(entry.organisation).failed_rehearsals += 1
+                self.failed_rehearsals[len(self.tree)] = entry
             case entries.Charge():
                 self._charge(entry)
             case entries.Finish():
@@ -142,7 +146,8 @@ class History:
             holdout.require_left(account.left, "This grant sets aside")
             holdout.spend(account, account.left)
             # As with the bits, every run number that the grant could use is taken.
-            most = (agreement.budget_bits - grant.carried_bits) // plan_for(holdout.manifest, "standard").bits
+            cheapest = price(holdout.manifest, "standard", timed=False).bits
+            most = (agreement.budget_bits - grant.carried_bits) // cheapest
             account.runs = max(account.runs, grant.carried_runs + most)
             holdout.granted = True
             self._grants[agreed.bundle.id] = holdout.current, agreed
@@ -188,6 +193,7 @@ class History:
             terms.sandbox,
             terms.date,
             terms.harness_version,
+            timed=charge.disclosure.deadline_s is not None,
         )
         _require(charge == expected, "a charge has the next run number and its level's full cost")
         account = holdout.account(terms.organisation)

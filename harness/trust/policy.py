@@ -6,12 +6,13 @@ from typing import Any
 import msgspec
 
 from harness import tasks
+from harness.disclosure import moments
 from harness.disclosure.derived import Interval
 from harness.disclosure.release import LEVELS, Counts, Level, Plan
 from harness.errors import BadInput, Refused
 from harness.profile import Profile
 from harness.tasks.base import AnyTask, Gates, Sizes
-from harness.trust.statements import MAX_BITS, Agreement, Manifest, Policy
+from harness.trust.statements import MAX_BITS, Agreement, Disclosure, Manifest, Policy
 
 VOID = "The run is void: it was charged and not finished."
 
@@ -29,8 +30,29 @@ def checked_bits(bits: int) -> int:
     return bits
 
 
+def deadline_of(policy: Policy) -> float:
+    return policy.deadline_s or moments.DEFAULT_DEADLINE_S
+
+
+def holdout_plan(task: AnyTask, sizes: Sizes, level: Level, deadline_s: float | None) -> Plan:
+    """With no deadline, the plan covers the counts alone."""
+    endings = moments.endings(deadline_s, judged=task.judge is not None) if deadline_s else 1
+    return Plan.for_holdout(task.chains(sizes, level), level, endings)
+
+
 def plan_for(manifest: Manifest, level: Level) -> Plan:
-    return Plan.for_holdout(tasks.get(manifest.task).chains(manifest.sizes, level), level)
+    return holdout_plan(tasks.get(manifest.task), manifest.sizes, level, deadline_of(manifest.policy))
+
+
+def price(manifest: Manifest, level: Level, *, timed: bool = True) -> Disclosure:
+    """What a run costs.
+
+    Release 0.1.0 did not charge for a run's timing. Its price (not `timed`) holds only under a
+    manifest that it wrote, which has no deadline.
+    """
+    deadline_s = deadline_of(manifest.policy) if timed else manifest.policy.deadline_s
+    plan = holdout_plan(tasks.get(manifest.task), manifest.sizes, level, deadline_s)
+    return Disclosure(level=level, bits=plan.bits, deadline_s=deadline_s)
 
 
 def public_plan(task: AnyTask, sizes: Sizes) -> Plan:
@@ -73,7 +95,9 @@ def require_allowed(
             f"Choose from: {', '.join(policy.levels)}.",
         )
     required = profile_for(policy, isolate=sandbox.isolate, runtime=sandbox.runtime, gpus=sandbox.gpus)
-    if sandbox != msgspec.structs.replace(required, runtime=policy.runtime or sandbox.runtime):
+    if sandbox != msgspec.structs.replace(
+        required, runtime=policy.runtime or sandbox.runtime, process_list_waived=sandbox.process_list_waived
+    ):
         wanted = profile_for(policy, isolate=False, runtime=None, gpus=None)
         raise Refused(
             f"The sandbox is not the one that the policy of {manifest.name} requires ({wanted.describe()}).",

@@ -6,6 +6,7 @@ from typing import Annotated, Any, ClassVar, Literal
 from msgspec import Meta, Struct
 
 from harness.disclosure.derived import Interval
+from harness.disclosure.moments import MAX_DEADLINE_S, MIN_DEADLINE_S
 from harness.disclosure.release import Count, Level
 from harness.profile import Limits, Profile
 from harness.tasks.base import Sizes
@@ -17,6 +18,7 @@ MAX_BITS = 10**9
 Bits = Annotated[int, Meta(ge=0, le=MAX_BITS)]
 Ordinal = Annotated[int, Meta(ge=1, le=10**9)]
 Size = Annotated[int, Meta(ge=1, le=10**7)]
+Deadline = Annotated[float, Meta(ge=MIN_DEADLINE_S, le=MAX_DEADLINE_S)]
 Operator = Literal["custodian", "pilot"]
 Status = Literal["scored", "void"]
 
@@ -68,6 +70,8 @@ class Policy(_Part, frozen=True, kw_only=True):
     runtime: str | None = None
     shots: int = 0
     judge: Subject | None = None
+    deadline_s: Deadline | None = None
+    """The longest that a run may take. Release 0.1.0 wrote none, and the default then applies."""
 
 
 class Manifest(_Part, frozen=True, kw_only=True):
@@ -92,6 +96,8 @@ class Manifest(_Part, frozen=True, kw_only=True):
     policy: Policy
     custodian: Party
     co_custodians: tuple[Party, ...] = ()
+    judge_trial: dict[str, Count] | None = None
+    """For each kind of answer that the judge was tried on at sealing, how many it judged rightly."""
 
     @property
     def holders(self) -> tuple[Party, ...]:
@@ -121,6 +127,8 @@ class Agreement(_Part, frozen=True, kw_only=True):
     expires: datetime.date
     """The last day, in UTC, on which a run may be charged."""
     self_run: SelfRun | None = None
+    copy_hmac: Sha256 | None = None
+    """Commits to the plaintext of a pilot's copy. Release 0.1.0 copied the manifest's plaintext whole."""
 
 
 class Terms(_Part, frozen=True, kw_only=True):
@@ -138,6 +146,8 @@ class Terms(_Part, frozen=True, kw_only=True):
 class Disclosure(_Part, frozen=True, kw_only=True):
     level: Level
     bits: Bits
+    deadline_s: Deadline | None = None
+    """The deadline whose moments the bits pay for. Release 0.1.0 charged for the counts alone."""
 
 
 class Result(Terms, frozen=True, kw_only=True):

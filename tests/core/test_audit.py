@@ -20,7 +20,7 @@ OPEN, SEAL, AGREE, CHARGE, FINISH, UNFINISHED = range(6)
 
 @pytest.fixture
 def ws(tmp_path):
-    workspace = make_workspace(tmp_path / "custodian", budget_bits=28)
+    workspace = make_workspace(tmp_path / "custodian", budget_bits=36)
     enter_run(workspace, {"false_pass": 3, "not_failed": 3})
     enter_run(workspace, status=None)
     return workspace

@@ -16,7 +16,7 @@ from harness.text import name_key, printable
 from harness.trust import signing
 from support import enter_run, fixture_row, fixture_rows, make_workspace, write_jsonl
 
-COST = 14  # A standard run on 40 and 40 fixtures.
+COST = 18  # A standard run on 40 and 40 fixtures.
 
 
 @pytest.fixture
@@ -49,7 +49,7 @@ def test_a_refusal_says_what_is_left_and_void_runs_count(ws):
     first = enter_run(ws, status="void").result
     assert (first.run, first.runs_allowed, first.disclosure.bits) == (1, 2, COST)
     enter_run(ws, status=None)
-    with pytest.raises(harness.Refused, match="costs 14 bits, and Acme has 5 of its budget of 33 left"):
+    with pytest.raises(harness.Refused, match="costs 18 bits, and Acme has 5 of its budget of 41 left"):
         enter_run(ws)
 
 
@@ -57,7 +57,7 @@ def test_the_holdouts_budget_binds_all_organisations(ws):
     harness.reseal(name="main", rules=harness.Rules(budget_bits=COST + 1), workspace=ws)
     harness.agree("Other", holdout="main", workspace=ws)
     enter_run(ws)
-    with pytest.raises(harness.Refused, match="holdout main has 1 of its budget of 15 left"):
+    with pytest.raises(harness.Refused, match="holdout main has 1 of its budget of 19 left"):
         enter_run(ws, org="Other")
 
 
@@ -313,10 +313,10 @@ def test_moving_a_grant_is_never_silent_and_reuses_no_bit_or_run_number(ws, pilo
     first_card = shutil.copy(pilot.card, ws.path / "first-card.json")
     grant(ws, pilot, "first", budget_bits=2 * COST)
     early = enter_run(pilot, org="Pilot")
-    with pytest.raises(harness.BadInput, match="counts all 28 bits"):
+    with pytest.raises(harness.BadInput, match="counts all 36 bits"):
         harness.agree("Pilot", holdout="main", workspace=ws)
     harness.rotate(workspace=pilot)
-    with pytest.raises(harness.BadInput, match="counts all 28 bits"):
+    with pytest.raises(harness.BadInput, match="counts all 36 bits"):
         grant(ws, pilot, "moved")
     harness.agree("Pilot", holdout="main", self_run=first_card, out=ws.path / "renewed", workspace=ws)
     assert harness.accept(ws.path / "renewed", key=ws.public_key, workspace=pilot).bits_left == COST

@@ -8,8 +8,10 @@ from scipy import stats
 
 from harness.disclosure.bands import band, edges
 from harness.disclosure.derived import differ, interval
+from harness.disclosure.moments import DEFAULT_DEADLINE_S, endings, moments
 from harness.disclosure.release import Chain, Count, Plan, default_organisation_bits
 from harness.tasks.verdict import TASK, Answer, VerdictFixture
+from harness.trust.policy import holdout_plan
 
 
 def plan(failing, passing, warning, level="standard", categories=None):
@@ -17,24 +19,36 @@ def plan(failing, passing, warning, level="standard", categories=None):
         "verdict": {"fail": failing, "pass": passing, "warn": warning},
         "fail_by_category": categories or {},
     }
-    return Plan.for_holdout(TASK.chains(sizes, level), level)
+    return holdout_plan(TASK, sizes, level, DEFAULT_DEADLINE_S)
 
 
 @pytest.mark.parametrize(
-    ("rows", "outcomes", "bits", "exact_bits", "organisation", "holdout_runs"),
+    ("rows", "outcomes", "bits", "exact_bits", "organisation"),
     [
-        ((109, 41, 0), 21_022, 15, 23, (37, 2), 10),
-        ((152, 38, 10), 29_576, 15, 24, (50, 3), 13),
-        ((320, 70, 30), 6_725_269, 23, 36, (105, 4), 18),
-        ((7619, 1905, 476), 59_703_336_001, 36, 63, (180, 5), 277),
+        ((109, 41, 0), 21_022, 19, 27, (38, 2)),
+        ((152, 38, 10), 29_576, 20, 28, (60, 3)),
+        ((320, 70, 30), 6_725_269, 27, 41, (108, 4)),
+        ((7619, 1905, 476), 59_703_336_001, 41, 67, (205, 5)),
     ],
 )
-def test_the_published_table(rows, outcomes, bits, exact_bits, organisation, holdout_runs):
+def test_the_published_table(rows, outcomes, bits, exact_bits, organisation):
     standard = plan(*rows)
-    budget = default_organisation_bits(sum(rows), standard.bits)
+    budget = default_organisation_bits(sum(rows), standard)
     assert (standard.outcomes, standard.bits, plan(*rows, "exact").bits) == (outcomes, bits, exact_bits)
     assert (budget, budget // standard.bits) == organisation
-    assert sum(rows) // standard.bits == holdout_runs
+
+
+@given(st.floats(1, 2**20))
+def test_moments_double_up_to_the_deadline(deadline):
+    found = moments(deadline)
+    assert (found[0], found[-1]) == (1 / 16, deadline)
+    assert all(earlier < later <= 2 * earlier for earlier, later in itertools.pairwise(found))
+    stops = [(first,) for first in found] + list(itertools.combinations(found, 2))
+    assert (endings(deadline, judged=False), endings(deadline, judged=True)) == (len(found), len(stops))
+
+
+def test_the_default_deadline_has_nineteen_moments():
+    assert len(moments(DEFAULT_DEADLINE_S)) == 19
 
 
 def test_the_first_bands():
