@@ -33,6 +33,7 @@ SCRIPTURE_SPEAKS = re.compile(
     r"(?:تعالي|سبحانه|وجل|وعلا|وسلم|والسلام|(?:قال|يقول|قول) الله|الحديث(?: الشريف)?|وحديث|الكريمه)"
     r"(?:\W+(?:انه )?ف?(?:قال|يقول)| في (?:سوره|كتابه)[^:\n]{0,30})?[\s:*_>-]*$"
 )
+_SAYS = re.compile(r"\b(?:sa(?:id|ys)|state[sd])\b(?:[^.:\n]{0,40}[:,])?\s*$")
 SPEAKER = re.compile(r"[وف]?(?:قال|يقول) (?:الله|تعالي|سبحانه|رسول|النبي|صلي)|عن ")
 SENTENCE_END = re.compile(r"(?<!\bno)(?<!\bvol)(?<!\b\w)[.!?؟](?=\s|$)|\n")
 # All that stands between a quotation and a reference that plainly goes with it.
@@ -83,6 +84,11 @@ def announced(lead_in: str) -> Source | None:
         for match in pattern.finditer(lead_in)
     ]
     return max(reversed(cues), key=lambda cue: cue[0], default=(0, None))[1]
+
+
+def speaks(lead_in: str) -> bool:
+    """Whether the lead-in ends by giving the word to Allah or to the Prophet."""
+    return bool(SCRIPTURE_SPEAKS.search(lead_in) or (_SAYS.search(lead_in) and announced(lead_in)))
 
 
 def speaker_is_other(lead_in: str) -> bool:

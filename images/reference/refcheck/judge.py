@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from refcheck.index import Index
+from refcheck.markup import as_prose
 from refcheck.narrations import Hadith
 from refcheck.quotations import Quotation, find_quotations
 from refcheck.references import HadithReference
@@ -31,7 +32,7 @@ class Judge:
 
     def findings(self, text: str) -> Iterator[tuple[str, str]]:
         """Yield each fault's flag, with the words at fault."""
-        answer = Answer(text)
+        answer = Answer(as_prose(text))
         quotations, references = find_quotations(answer)
         for reference in references:
             cited = answer.original(reference.start, reference.end)

@@ -73,7 +73,8 @@ def _may_quote(answer: Answer, match: re.Match[str], cited: bool, in_english: bo
     if match.re is _ITALIC:
         return cited
     if match.re is _AFTER_COLON:
-        return spoken and not cues.SPEAKER.match(plain, start)
+        lead_in = plain[max(0, match.start() - 60) : match.start()]
+        return cues.speaks(lead_in) and not cues.SPEAKER.match(plain, start)
     return match.re is not _ARABIC_RUN or _stands_out(answer.original(start, end), in_english)
 
 
