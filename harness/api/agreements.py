@@ -16,7 +16,8 @@ from harness.holdout import folder, sealed
 from harness.holdout.keys import encrypt
 from harness.holdout.secrecy import guarded
 from harness.text import clean_name, name_key
-from harness.trust import chain, entries, signing
+from harness.trust import entries
+from harness.trust.authority import Authority
 from harness.trust.budgets import Holdout
 from harness.trust.bundle import Bundle, Subject, decode
 from harness.trust.policy import checked_bits, plan_for
@@ -117,12 +118,14 @@ def accept(package: files.StrPath, *, key: files.StrPath, workspace: Where = Non
     ws, source = Workspace.of(workspace), Path(package)
     manifest, agreement = (Bundle.parse(files.read(source / name)) for name in (folder.MANIFEST, _AGREEMENT))
     rotations = decode(files.read(source / _ROTATIONS), tuple[Bundle, ...], "list of key rotations")
-    keys = chain.custodian_keys(read_keys(key), rotations, signing.verified)
-    described, agreed = chain.open_pair(manifest, agreement, keys, signing.verified)
+    authority = Authority(read_keys(key), rotations)
+    described, agreed = authority.open_pair(manifest, agreement)
     name, sha256 = described.predicate.name, agreed.subject.digest.sha256
     with ws.ledger() as ledger, ledger.write(ws.keyring()) as writer:
         writer.append(
-            entries.Accept(signing.signer(agreement, keys, "agreement"), manifest, agreement, rotations)
+            entries.Accept(
+                authority.signer(agreement, authority.keys, "agreement"), manifest, agreement, rotations
+            )
         )
         copy = sealed.Ciphertext(source / _COPY, sha256, described.predicate.plaintext_hmac)
         sealed.open_plaintext(copy, writer.keyring.identities)

@@ -114,7 +114,7 @@ def import_attestation(file: files.StrPath, *, workspace: Where = None) -> Verif
     ws, attachment = Workspace.of(workspace), published.read_attachment(file)
     with ws.ledger() as ledger, ledger.write(ws.keyring()) as writer:
         bundle = Bundle.parse(attachment.attestation)
-        attestation = verify_attestation(bundle, [owner.signing_key for owner in writer.history.owners])
+        attestation = verify_attestation(bundle, writer.history.key_file)
         result = attestation.result
         if attestation.id in writer.history.attestations:
             raise BadInput(f"{file} is in the ledger already.", "Nothing more is needed.")

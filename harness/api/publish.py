@@ -10,7 +10,7 @@ from harness.workspace import Where, Workspace
 def publish(out: files.StrPath, *, workspace: Where = None) -> Audited:
     """Write the ledger, its checkpoint, the attestations and the leaderboard. It needs no private key."""
     with Workspace.of(workspace).ledger() as ledger:
-        owner, publication = ledger.read().owner, ledger.publication()
-    audited = audit_ledger(publication, [owner.signing_key])
+        publication, keys = ledger.publication(), ledger.read().key_file
+    audited = audit_ledger(publication, keys)
     published.write(out, publication, dict(site_files(audited)))
     return audited

@@ -9,10 +9,12 @@ from harness.holdout.keys import Keyring, KeySet
 from harness.holdout.progress import Progress
 from harness.ledger import published
 from harness.ledger.store import Ledger, Writer
-from harness.trust import chain, entries, policy, signing
+from harness.trust import chain, entries, policy
 from harness.trust.attestation import Verified, verify_attestation
+from harness.trust.authority import Authority
 from harness.trust.bundle import Bundle, Signed
 from harness.trust.history import History, Run
+from harness.trust.keyfile import KeyFile
 from harness.trust.statements import Agreement, Manifest, Result
 from harness.workspace import Workspace
 
@@ -28,9 +30,7 @@ def operator_keys(
 
 
 def require_signed_terms(history: History, manifest: Signed[Manifest], agreement: Signed[Agreement]) -> None:
-    key, rotations = _custodian(history, manifest.predicate.name)
-    keys = chain.custodian_keys([key], rotations, signing.verified)
-    chain.open_pair(manifest.bundle, agreement.bundle, keys, signing.verified)
+    Authority(*_custodian(history, manifest.predicate.name)).open_pair(manifest.bundle, agreement.bundle)
 
 
 def enter_result(
@@ -61,7 +61,7 @@ def enter_result(
     )
     keys = operator_keys(writer.keyring, writer.history, run.manifest, run.agreement)
     bundle = keys.sign(run.charge.image, result)
-    attestation = verify_attestation(bundle, [key])
+    attestation = verify_attestation(bundle, key)
     entry = entries.Finish(run.position, result.status, bundle.id)
     return writer.attest(entry, bundle.to_bytes(), evidence=evidence), attestation
 
@@ -88,12 +88,12 @@ def hand_over(ledger: Ledger, position: int, out: files.StrPath) -> None:
 
 def stored(ledger: Ledger, holdout: str, position: int) -> Verified:
     key, _ = _custodian(ledger.read(), holdout)
-    return verify_attestation(Bundle.parse(ledger.attachment(position).attestation), [key])
+    return verify_attestation(Bundle.parse(ledger.attachment(position).attestation), key)
 
 
-def _custodian(history: History, holdout: str) -> tuple[bytes, tuple[Bundle, ...]]:
-    """A key of the holdout's custodian, and the rotations that link it to the others."""
+def _custodian(history: History, holdout: str) -> tuple[KeyFile, tuple[Bundle, ...]]:
+    """The key file of the holdout's custodian, and the rotations that a result carries."""
     found = history.holdout(holdout)
     if found.custodian_key:
-        return found.custodian_key, found.rotations
-    return history.owner.signing_key, tuple(history.rotations)
+        return KeyFile(found.custodian_key), found.rotations
+    return history.key_file, tuple(history.rotations)

@@ -10,7 +10,7 @@ from harness import files
 from harness.holdout import folder, sealed
 from harness.holdout.keys import encrypt
 from harness.ledger.store import Ledger, Writer
-from harness.trust import entries, signing
+from harness.trust import entries
 from harness.trust.budgets import Holdout
 from harness.trust.bundle import unverified
 from harness.trust.statements import Manifest, Party, Rotation, today
@@ -33,11 +33,10 @@ def _follow_ledger(ws: Workspace, ledger: Ledger) -> None:
         writer.keyring.acting_as([history.owner])
         if history.rotations:
             card = unverified(history.rotations[-1], Rotation).predicate.card.to_bytes()
-            if not files.holds(ws.card, card):
-                # The newest key comes first, because openssl and cosign read only that one.
-                keys = (signing.to_pem(party.signing_key) for party in reversed(history.owners))
-                files.replace(ws.public_key, b"".join(keys))
-                files.replace(ws.card, card)
+            # This also gives its lists to a key file that version 0.1.0 wrote without them.
+            for path, content in ((ws.public_key, history.key_file.to_bytes()), (ws.card, card)):
+                if not files.holds(path, content):
+                    files.replace(path, content)
         for name, holdout in history.holdouts.items():
             if not holdout.custodian_key:
                 folder.tidy(ws.holdout_folder(name), holdout)

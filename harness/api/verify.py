@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from harness import files
 from harness.errors import CheckFailed
 from harness.ledger.published import proof_path
-from harness.trust import signing
 from harness.trust.attestation import Verified, verify_attestation, verify_proof
 from harness.trust.bundle import Bundle
 from harness.trust.checkpoint import Checkpoint, Proof
+from harness.trust.keyfile import KeyFile
 
 
 @dataclass(frozen=True)
@@ -31,8 +31,8 @@ def verify(file: files.StrPath, *, key: files.StrPath, image: files.StrPath | No
     return Verification(attestation, checkpoint, None if image is None else str(image))
 
 
-def read_keys(path: files.StrPath) -> list[bytes]:
-    return signing.from_pem(files.read(path, files.MIB), str(path))
+def read_keys(path: files.StrPath) -> KeyFile:
+    return KeyFile.parse(files.read(path), str(path))
 
 
 def _match_image(attestation: Verified, image: str) -> None:

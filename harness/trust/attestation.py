@@ -1,9 +1,10 @@
 """Verifying an attestation. docs/verification.md lists the same numbered steps."""
 
-from collections.abc import Iterable, Iterator
+import hashlib
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 
@@ -11,10 +12,14 @@ from harness import tasks
 from harness.disclosure.derived import DECIMALS, Interval
 from harness.disclosure.release import Plan
 from harness.errors import BadInput, CheckFailed, Refused
-from harness.trust import chain, entries, policy, signing
+from harness.trust import entries, policy
+from harness.trust.authority import Authority
 from harness.trust.bundle import Bundle, Signed, Statement, Subject, predicate_type, stated_type, unverified
 from harness.trust.checkpoint import Checkpoint, Proof
-from harness.trust.statements import Agreement, Manifest, PublicResult, Result, Terms
+from harness.trust.keyfile import KeyFile, Trusted
+from harness.trust.statements import Agreement, Manifest, Party, PublicResult, Result, Terms
+
+Role = Literal["current key", "former key", "later key", "co-custodian", "pilot"]
 
 
 @dataclass(frozen=True)
@@ -25,6 +30,10 @@ class Verified:
     signer: bytes
     manifest: Manifest | None = None
     agreement: Agreement | None = None
+    role: Role = "current key"
+    """Who the signer is to the holder of the key file."""
+    on_trust: bool = False
+    """It rests on a former key, and the key file is too old to list what that key had signed."""
 
     @property
     def statement(self) -> Statement[Any]:
@@ -43,24 +52,34 @@ class Verified:
         return self.signed.bundle.id
 
 
-def verify_attestation(bundle: Bundle, trusted: Iterable[bytes]) -> Verified:
-    """The attestation, if the custodian with one of the `trusted` keys stands behind it. Else CheckFailed."""
+def verify_attestation(bundle: Bundle, trusted: Trusted) -> Verified:
+    """The attestation, if the custodian with the `trusted` key file stands behind it. Else CheckFailed."""
+    trusted = KeyFile.of(trusted)
     # 1. The file is a bundle around a result, with no field that this version does not know.
     if stated_type(bundle) == predicate_type(PublicResult):
         return _verify_public(unverified(bundle, PublicResult), trusted)
     signed = unverified(bundle, Result)
     result = signed.predicate
 
-    # 2. Each key rotation was signed by both keys; those linked to a trusted key are the custodian's.
-    keys = chain.custodian_keys(trusted, result.rotations, signing.verified)
+    # 2. Each key rotation was signed by both keys; those that follow the current key name its successors.
+    authority = Authority(trusted, result.rotations)
 
     # 3. The custodian signed the manifest and the agreement, and they are for one holdout.
-    sealed, agreed = chain.open_pair(result.manifest, result.agreement, keys, signing.verified)
+    #    A former key counts only for what it had signed by its rotation. Step 4 checks the hinted signature.
+    hint = bundle.verification_material.public_key.hint
+    vouched = any(hashlib.sha256(key).digest() == hint for key in authority.unrestricted)
+    sealed, agreed = authority.open_pair(result.manifest, result.agreement, vouched=vouched)
     manifest, agreement = sealed.predicate, agreed.predicate
 
     # 4. The result was signed by someone who may operate under that agreement, and says which role.
-    operators = {party.signing_key for party in chain.operators(manifest, agreement)}
-    signer = signing.signer(bundle, operators if agreement.self_run else operators | keys, "attestation")
+    role: Role
+    if agreement.self_run:
+        signer, role = (
+            authority.signer(bundle, [agreement.self_run.pilot.signing_key], "attestation"),
+            "pilot",
+        )
+    else:
+        signer, role = _signer(bundle, trusted, authority, manifest.co_custodians)
     _require(result.operator == ("pilot" if agreement.self_run else "custodian"), "misstates who operated")
 
     # 5. The result repeats the manifest and the agreement truly.
@@ -87,7 +106,7 @@ def verify_attestation(bundle: Bundle, trusted: Iterable[bytes]) -> Verified:
             _require_counts(plan, result)
             task = tasks.get(manifest.task)
             _require_derived(result, *policy.derived(task, result.counts, manifest.policy.gates))
-    return Verified(signed, signer, manifest, agreement)
+    return Verified(signed, signer, manifest, agreement, role, authority.on_trust)
 
 
 def verify_proof(attestation: Verified, proof: Proof) -> Checkpoint:
@@ -109,16 +128,27 @@ def charge_of(attestation: Verified) -> entries.Charge:
     return entries.Charge(result.holdout, attestation.image, result.disclosure, terms)
 
 
-def _verify_public(signed: Signed[PublicResult], trusted: Iterable[bytes]) -> Verified:
+def _verify_public(signed: Signed[PublicResult], trusted: KeyFile) -> Verified:
     result = signed.predicate
-    keys = chain.custodian_keys(trusted, result.rotations, signing.verified)
-    signer = signing.signer(signed.bundle, keys, "attestation")
+    authority = Authority(trusted, result.rotations)
+    signer, role = _signer(signed.bundle, trusted, authority, ())
     with _recomputing():
         task = tasks.get(result.task)
         _require_counts(policy.public_plan(task, result.set.sizes), result)
         _require(len(result.credits) == result.set.fixtures, "does not have one credit for each fixture")
         _require_derived(result, *policy.public_derived(task, result.counts, result.score))
-    return Verified(signed, signer)
+    return Verified(signed, signer, role=role, on_trust=authority.on_trust)
+
+
+def _signer(
+    bundle: Bundle, trusted: KeyFile, authority: Authority, co_custodians: tuple[Party, ...]
+) -> tuple[bytes, Role]:
+    keys = authority.keys | {party.signing_key for party in co_custodians}
+    signer = authority.signer(bundle, keys, "attestation")
+    _require(signer not in authority.replaced, "was signed by a key that its own rotations had replaced")
+    if signer in authority.unrestricted:
+        return signer, "current key" if signer == trusted.current else "later key"
+    return signer, "former key" if signer in authority.keys else "co-custodian"
 
 
 def _require_counts(plan: Plan, result: Result | PublicResult) -> None:

@@ -5,11 +5,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from harness.errors import CheckFailed, HarnessError
-from harness.trust import chain, entries, merkle, signing
+from harness.trust import entries, merkle, signing
 from harness.trust.attestation import Verified, charge_of, verify_attestation, verify_proof
+from harness.trust.authority import Authority
 from harness.trust.bundle import Bundle
 from harness.trust.checkpoint import PROOF_HEADER, Checkpoint, Proof
 from harness.trust.history import History
+from harness.trust.keyfile import KeyFile, Trusted
 from harness.trust.statements import PublicResult, Result
 
 _DISTRUST = "Do not rely on this ledger."
@@ -37,21 +39,26 @@ class Audited:
     checkpoint: Checkpoint
     attestations: dict[int, Verified]
     """By position, as in the publication."""
+    on_trust: bool = False
+    """It is a pilot's, under a grant by a former key for which the key file has no list."""
 
 
-def audit_ledger(publication: Publication, trusted: Sequence[bytes]) -> Audited:
-    """`trusted` holds the custodian's keys, newest first."""
+def audit_ledger(publication: Publication, trusted: Trusted) -> Audited:
+    """Replay every entry, or raise CheckFailed. `trusted` is the custodian's key file."""
     history = History(signing.verified)
     attestations: dict[int, Verified] = {}
+    grants: list[entries.Accept] = []
     for position, line in enumerate(publication.lines):
         with _at(position):
             entry = history.apply(line)
+            if isinstance(entry, entries.Accept):
+                grants.append(entry)
             if isinstance(entry, entries.Attested):
                 attachment = publication.attachments.get(position)
                 attestations[position] = _attestation(history, position, entry, attachment)
     if not history.owners:
         raise CheckFailed("The ledger is empty.", _DISTRUST)
-    _require_owner(history, trusted)
+    on_trust = _require_owner(history, grants, KeyFile.of(trusted))
     head = Checkpoint.verified(publication.checkpoint, [party.log_key for party in history.writers])
     if head != _head(history, len(history.tree)):
         raise CheckFailed(
@@ -59,7 +66,7 @@ def audit_ledger(publication: Publication, trusted: Sequence[bytes]) -> Audited:
         )
     if publication.attachments.keys() - attestations.keys():
         raise CheckFailed("An attestation is published that the ledger has no entry for.", _DISTRUST)
-    return Audited(history, head, attestations)
+    return Audited(history, head, attestations, on_trust)
 
 
 def require_growth(audited: Audited, earlier: bytes) -> Checkpoint:
@@ -91,8 +98,7 @@ def _attestation(
         run = history.runs[entry.charge if isinstance(entry, entries.Finish) else position]
     foreign_key = run and history.holdout(run.charge.holdout).custodian_key
     # A pilot's result knows nothing of the rotations since its grant.
-    keys = [foreign_key] if foreign_key else [owner.signing_key for owner in history.owners]
-    attestation = verify_attestation(bundle, keys)
+    attestation = verify_attestation(bundle, KeyFile(foreign_key) if foreign_key else history.key_file)
     result = attestation.result
     if run is None:
         _require(isinstance(result, PublicResult), "Its attestation is a holdout's, with no charge.")
@@ -114,26 +120,39 @@ def _attestation(
     return attestation
 
 
-def _require_owner(history: History, trusted: Sequence[bytes]) -> None:
-    """The ledger is the key's own, or a pilot's that holds nothing but this custodian's grants."""
+def _require_owner(history: History, grants: Sequence[entries.Accept], trusted: KeyFile) -> bool:
+    """The ledger is the key's own, or a pilot's that holds nothing but this custodian's grants.
+
+    It returns whether a grant was taken on trust from a former key.
+    """
     owners = {owner.signing_key for owner in history.owners}
-    if trusted[0] in owners:
-        return
-    if owners.intersection(trusted):
+    if trusted.current in owners:
+        for key, ids in history.key_file.former.items():
+            if trusted.former.get(key, ids) != ids:
+                raise CheckFailed(
+                    f"What the ledger holds under the former key {signing.fingerprint(key)} "
+                    "is not what the key file says that it held at the rotation.",
+                    _DISTRUST,
+                )
+        return False
+    if owners.intersection([*trusted.former, *trusted.unlisted]):
         # Whoever stole a former key could go on from before the rotation.
         raise CheckFailed(
             "The ledger lacks the rotation to this key: it is from before it, or was made with a former key.",
             "Ask for the current publication.",
         )
-    granted = [
-        holdout.custodian_key in chain.custodian_keys(trusted, holdout.rotations, signing.verified)
-        for holdout in history.holdouts.values()
-    ]
-    if not granted or not all(granted) or history.public_runs:
-        raise CheckFailed(
-            "The ledger is not this key's, nor that of a pilot who ran only this custodian's holdouts.",
-            "Audit it with its owner's public key.",
-        )
+    foreign = "The ledger is not this key's, nor that of a pilot who ran only this custodian's holdouts."
+    if not grants or not all(h.custodian_key for h in history.holdouts.values()) or history.public_runs:
+        raise CheckFailed(foreign, "Audit it with its owner's public key.")
+    on_trust = False
+    for grant in grants:
+        try:
+            authority = Authority(trusted, grant.rotations)
+            authority.open_pair(grant.manifest, grant.agreement)
+        except CheckFailed as error:
+            raise CheckFailed(f"{foreign} {error.cause}", error.next_step) from None
+        on_trust |= authority.on_trust
+    return on_trust
 
 
 def _head(history: History, size: int) -> Checkpoint:

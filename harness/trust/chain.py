@@ -33,7 +33,7 @@ def open_rotation(bundle: Bundle, opener: Opener) -> tuple[bytes, Party]:
 
 
 def custodian_keys(trusted: Iterable[bytes], rotations: Sequence[Bundle], opener: Opener) -> set[bytes]:
-    """The trusted keys, with those that came before and after them."""
+    """These keys, with those linked to them by rotations. `Authority` decides what each may sign."""
     keys = set(trusted)
     links = [{old, new.signing_key} for old, new in (open_rotation(bundle, opener) for bundle in rotations)]
     for link in links + links[::-1]:

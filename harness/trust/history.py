@@ -11,6 +11,7 @@ from harness.trust import chain, entries
 from harness.trust.budgets import Holdout
 from harness.trust.bundle import Bundle, Signed
 from harness.trust.entries import Charge, Entry
+from harness.trust.keyfile import KeyFile
 from harness.trust.merkle import Tree
 from harness.trust.policy import price
 from harness.trust.statements import Agreement, Manifest, Party, Status
@@ -42,12 +43,20 @@ class History:
         """The position of each attestation's entry, by its id."""
         self.public_runs: list[int] = []
         self.failed_rehearsals: dict[int, entries.Rehearsal] = {}
+        self._former: dict[bytes, set[str]] = {}
+        self._entered: set[str] = set()
+        """The ids of the statements entered under the current key."""
         self._grants: dict[str, tuple[Signed[Manifest], Signed[Agreement]]] = {}
         self._imported: dict[tuple[str, str, int], dict[int, int]] = {}
 
     @property
     def owner(self) -> Party:
         return self.owners[-1]
+
+    @property
+    def key_file(self) -> KeyFile:
+        """What the owner's signing.pub says."""
+        return KeyFile(self.owner.signing_key, dict(self._former))
 
     @property
     def origin(self) -> str:
@@ -58,7 +67,9 @@ class History:
     def writers(self) -> list[Party]:
         """Who may sign a checkpoint now: the owner, and the co-custodians of the owner's active holdouts."""
         ours = (h for h in self.holdouts.values() if not h.custodian_key and not h.retired)
-        return [self.owner, *(party for holdout in ours for party in holdout.manifest.co_custodians)]
+        # A rotation can be copied into a thief's ledger, so no co-custodian outlasts the key that named them.
+        named = (holdout.manifest for holdout in ours if holdout.manifest.custodian == self.owner)
+        return [self.owner, *(party for manifest in named for party in manifest.co_custodians)]
 
     def holdout(self, name: str) -> Holdout:
         if holdout := self.holdouts.get(name):
@@ -85,10 +96,13 @@ class History:
                 _require(outgoing == self.owner.signing_key, "only the current key can be rotated")
                 self.owners.append(incoming)
                 self.rotations.append(entry.rotation)
+                self._former[outgoing], self._entered = self._entered, set()
             case entries.Seal():
                 self._seal(self._open(entry.manifest, Manifest, [self.owner.signing_key]))
+                self._entered.add(entry.manifest.id)
             case entries.Agree():
                 self._agree(self._open(entry.agreement, Agreement, [self.owner.signing_key]))
+                self._entered.add(entry.agreement.id)
             case entries.Revoke():
                 self.holdout(entry.holdout).revoke(entry.organisation)
             case entries.Retire():
@@ -113,6 +127,7 @@ class History:
         if isinstance(entry, entries.Attested):
             _require(entry.attestation not in self.attestations, "an attestation is entered once")
             self.attestations[entry.attestation] = len(self.tree)
+            self._entered.add(entry.attestation)
         self.tree.append(line)
         return entry
 

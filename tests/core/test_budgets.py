@@ -14,6 +14,7 @@ from harness.api import revisions
 from harness.api.custody import read_card
 from harness.text import name_key, printable
 from harness.trust import signing
+from harness.trust.keyfile import KeyFile
 from support import enter_run, fixture_row, fixture_rows, make_workspace, write_jsonl
 
 COST = 18  # A standard run on 40 and 40 fixtures.
@@ -146,7 +147,8 @@ def test_a_kill_between_the_ledger_and_the_files_loses_nothing(ws, pilot, puppet
     result = evaluate(puppet, ws)
     assert (result.manifest.revision, len(ciphertexts(ws)), ws.public_key.read_bytes()) == (2, 2, old_key)
     harness.share(pilot.card, holdout="main", workspace=ws)
-    assert ws.public_key.read_bytes() == signing.to_pem(result.signer) + old_key
+    keys = KeyFile.parse(ws.public_key.read_bytes())
+    assert (keys.current, list(keys.former)) == (result.signer, signing.from_pem(old_key))
     assert (read_card(ws.card).signing_key, len(ciphertexts(ws))) == (result.signer, 1)
 
 

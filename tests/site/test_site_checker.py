@@ -160,7 +160,7 @@ def test_dropped_files_find_their_places_and_names_stay_text(full, page):
         entry for entry in full.boards["verdict", "custodian"]["entries"] if entry["org"] == rig.MARKUP
     )
     attestation, proof = with_proof(full.site / entry["attestation"])
-    several_keys = "\ufeff" + (KEY.read_text() + full.key.read_text()).replace("\n", "\r\n")
+    several_keys = "\ufeff" + (full.key.read_text() + KEY.read_text()).replace("\n", "\r\n")
     page.evaluate(DROP, [("a.txt", proof), ("b.txt", several_keys), ("c.txt", attestation)])
     outcome(page, "verified")
     assert page.locator("[data-step='10'][data-state=passed]").count() == 1

@@ -28,7 +28,10 @@ _HERE = Path(__file__).parent
 _STYLES = (html.TEMPLATES / "style.css", _HERE / "assets" / "site.css")
 _SCRIPTS = {
     "board.js": ("dom.js", "stats.js", "table.js", "compare.js"),
-    "check.js": ("dom.js", "stats.js", "shape.js", "signatures.js", "releases.js", "verify.js", "dropin.js"),
+    "check.js": (
+        *("dom.js", "stats.js", "shape.js", "signatures.js"),
+        *("authority.js", "releases.js", "verify.js", "dropin.js"),
+    ),
 }
 _ON_THE_FRONT = 10
 _BADGE_NAME = 36

@@ -61,6 +61,12 @@
     return missed.length ? `No. Too many: ${missed.map((name) => titles[name].toLowerCase()).join("; ")}.` : "No.";
   };
 
+  const signerText = async ({ role, signer, manifest, agreement }) => {
+    const party = role === "pilot" ? agreement.self_run.pilot : manifest?.co_custodians.find((each) => each.signing_key === signer);
+    const who = party ? `the ${role} ${party.name}` : role === "current key" ? "the holder of this key" : `a ${role} of the custodian`;
+    return role === "current key" ? who : `${who} (${await fingerprint(signer)})`;
+  };
+
   const factList = async (found, trusted) => {
     const { result, manifest, image } = found;
     const set = manifest ?? result.set;
@@ -76,14 +82,18 @@
       ["Image", image.name],
       ["Digest", `sha256:${image.digest.sha256}`],
       ...(judge ? [["Judge", judge.name]] : []),
-      ...(await Promise.all(trusted.map(async (key) => ["Your key’s fingerprint", await fingerprint(key)]))),
+      ...(found.role === "current key" ? [] : [["Signed by", await signerText(found)]]),
+      ["Your key’s fingerprint", await fingerprint(trusted.current)],
     ];
     const lines = rows.map(([name, value]) => element("div", "", element("dt", "", name), element("dd", "", theirs(value))));
     return card("What it says", element("dl", "facts", ...lines));
   };
 
-  const cautions = ({ result, isPublic, steps }) =>
+  const cautions = ({ result, isPublic, steps, authority, role }) =>
     [
+      authority.onTrust &&
+        "This rests on a former key of the custodian, and your key file does not list what that key had signed when it was replaced. Whoever holds that key could have made this. Ask the custodian for a fresh signing.pub.",
+      role === "later key" && "Your key has been replaced. Ask the custodian for the current signing.pub.",
       (result.sample || result.set?.sample) && "This is a sample, made for demonstration. It says nothing about unseen data.",
       result.status === "void" && "This run is void, so it has no score.",
       result.operator === "pilot" && "The organisation ran this test itself, with the custodian’s permission, on a machine where it could read the holdout.",
@@ -102,13 +112,13 @@
     }
     if ([attestation, key, proof].some((file) => file?.size > MAX_BYTES)) return unable("One of the files is larger than 16 MiB, so it is not the right file.");
     const trusted = await keysOf(await key.text());
-    if (!trusted.length) return unable("The second file is not a custodian’s public key. Ask the custodian for signing.pub.");
+    if (!trusted) return unable("The second file is not a custodian’s public key, or is damaged. Ask the custodian for signing.pub.");
     const found = await verifyAttestation(await attestation.arrayBuffer(), trusted, proof ? await proof.text() : null);
     const steps = stepList(found.steps, Boolean(proof));
     // Nothing that a failed file says is shown, so that no one can screenshot a forged score from here.
     if (found.fault) return ["failed", [notice("bad", "Do not rely on this result.", found.fault)], [steps]];
-    const signer = found.result.operator === "pilot" ? "a pilot whom the holder of this key authorised" : "the holder of this key, or by someone it vouches for";
-    const good = notice("good", "The signature is genuine.", `This result was signed by ${signer}, and has not been changed.`);
+    const signed = ["This result was signed by ", theirs(await signerText(found)), ", and has not been changed."];
+    const good = found.authority.onTrust ? notice("warn", "The signature holds.", ...signed) : notice("good", "The signature is genuine.", ...signed);
     return ["verified", [good, ...cautions(found)], [await factList(found, trusted), steps]];
   };
 

@@ -1,4 +1,4 @@
-// trust/signing.py, chain.py and checkpoint.py, with WebCrypto. A key is the base64 of its DER form.
+// trust/signing.py and checkpoint.py, with WebCrypto. A key is the base64 of its DER form.
 
 const P256 = { name: "ECDSA", namedCurve: "P-256", hash: "SHA-256" };
 
@@ -9,18 +9,9 @@ function joined(...parts) {
 }
 
 const sha256 = async (...parts) => new Uint8Array(await crypto.subtle.digest("SHA-256", joined(...parts)));
-const idOf = async (bundle) => [...(await sha256(payloadOf(bundle)))].map((b) => b.toString(16).padStart(2, "0")).join("");
+const toHex = (bytes) => [...bytes].map((b) => b.toString(16).padStart(2, "0")).join("");
+const idOf = async (bundle) => toHex(await sha256(payloadOf(bundle)));
 const loadKey = (key) => crypto.subtle.importKey("spki", fromBase64(key), P256, true, ["verify"]);
-
-/** Every key in a PEM file, or none if any is not a P-256 public key. */
-async function keysOf(text) {
-  const blocks = [...text.matchAll(/-----BEGIN PUBLIC KEY-----([^-]+)-----END PUBLIC KEY-----/g)];
-  const canonical = async ([, block]) => {
-    const loaded = await loadKey(block.replace(/[^A-Za-z0-9+/=]/g, ""));
-    return toBase64(new Uint8Array(await crypto.subtle.exportKey("spki", loaded)));
-  };
-  return Promise.all(blocks.map(canonical)).catch(() => []);
-}
 
 /** As OpenSSH writes it. */
 async function fingerprint(key) {
@@ -44,38 +35,20 @@ async function isValid(bundle, key) {
   return valid && keyid === (await fingerprint(key));
 }
 
-/** Which of `keys` signed the bundle. */
-async function signerOf(bundle, keys, what) {
+/** Which of `keys` the bundle claims as its signer, if any. */
+async function hintedKey(bundle, keys) {
   const hint = String(fromBase64(bundle.verificationMaterial.publicKey.hint));
   for (const key of keys) {
-    if (String(await sha256(fromBase64(key))) !== hint) continue;
-    insist(await isValid(bundle, key).catch(() => false), `The ${what} was changed after it was signed.`);
-    return key;
+    if (String(await sha256(fromBase64(key))) === hint) return key;
   }
-  throw new Refusal(`The ${what} was not signed with this key, or by anyone it vouches for. Check that you have the right custodian’s key.`);
 }
 
-async function opened(bundle, kind, keys, what) {
-  await signerOf(bundle, keys, what);
-  return unverified(bundle, kind).predicate;
-}
-
-/** The trusted keys, with those that came before and after them. */
-async function custodianKeys(trusted, rotations) {
-  const links = [];
-  for (const rotation of rotations) {
-    const { card } = unverified(rotation, "rotation").predicate;
-    const { party, replaces } = unverified(card, "card").predicate;
-    await signerOf(card, [party.signing_key], "record of a new key");
-    insist(replaces !== null, "A change of key does not name the key that it replaces.");
-    await signerOf(rotation, [replaces], "change of key");
-    links.push([replaces, party.signing_key]);
-  }
-  const keys = new Set(trusted);
-  for (const link of [...links, ...[...links].reverse()]) {
-    if (link.some((key) => keys.has(key))) link.forEach((key) => keys.add(key));
-  }
-  return [...keys];
+/** Which of `keys` signed the bundle. */
+async function signerOf(bundle, keys, what) {
+  const key = await hintedKey(bundle, keys);
+  insist(key, `The ${what} was not signed with this key, or by anyone it vouches for. Check that you have the right custodian’s key.`);
+  insist(await isValid(bundle, key).catch(() => false), `The ${what} was changed after it was signed.`);
+  return key;
 }
 
 const HASH = "[A-Za-z0-9+/]{43}=";

@@ -1,7 +1,7 @@
 // trust/attestation.py, with the same numbered steps.
 
 /**
- * Check an attestation's bytes against trusted keys, and against a proof's text if there is one.
+ * Check an attestation's bytes against a key file, and against a proof's text if there is one.
  * `steps` gives each step that was reached as "passed", "failed", "needless" or "left" to `harness verify`.
  */
 async function verifyAttestation(bytes, trusted, proof) {
@@ -19,7 +19,7 @@ async function verifyAttestation(bytes, trusted, proof) {
       Object.assign(found, { isPublic: kind !== "result", image: subject, result: predicate });
     });
     await step(2, async () => {
-      found.keys = await custodianKeys(trusted, found.result.rotations);
+      found.authority = await authorityOf(trusted, found.result.rotations);
       if (!found.result.rotations.length) return "needless";
     });
     await (found.isPublic ? publicSteps : holdoutSteps)(found, step);
@@ -35,18 +35,23 @@ async function verifyAttestation(bytes, trusted, proof) {
 }
 
 async function holdoutSteps(found, step) {
-  const { result, keys } = found;
+  const { result, authority, bundle } = found;
   let manifest, agreement, plan;
   await step(3, async () => {
-    manifest = found.manifest = await opened(result.manifest, "manifest", keys, "description of the holdout");
-    agreement = found.agreement = await opened(result.agreement, "agreement", keys, "agreement");
+    const vouched = Boolean(await hintedKey(bundle, authority.unrestricted));
+    const opened = async (kind, what) => {
+      await entitledSigner(authority, result[kind], authority.keys, what, vouched);
+      return unverified(result[kind], kind).predicate;
+    };
+    manifest = found.manifest = await opened("manifest", "description of the holdout");
+    agreement = found.agreement = await opened("agreement", "agreement");
     const sameCopy = !agreement.self_run || agreement.self_run.manifest === (await idOf(result.manifest));
     insist(agreement.lineage === manifest.lineage && sameCopy, "The agreement is for another holdout.");
   });
   await step(4, async () => {
     const { self_run: grant } = agreement;
-    const holders = [manifest.custodian, ...manifest.co_custodians].map((party) => party.signing_key);
-    found.signer = await signerOf(found.bundle, grant ? [grant.pilot.signing_key] : [...holders, ...keys], "result");
+    const pilot = async () => ({ signer: await entitledSigner(authority, bundle, [grant.pilot.signing_key], "result"), role: "pilot" });
+    Object.assign(found, await (grant ? pilot() : custodianSigner(authority, bundle, manifest.co_custodians)));
     insist(result.operator === (grant ? "pilot" : "custodian"), "The result misstates who ran the test.");
   });
   await step(5, () => {
@@ -89,7 +94,7 @@ async function publicSteps(found, step) {
   const { result } = found;
   found.steps[3] = "needless";
   await step(4, async () => {
-    found.signer = await signerOf(found.bundle, found.keys, "result");
+    Object.assign(found, await custodianSigner(found.authority, found.bundle, []));
   });
   Object.assign(found.steps, { 5: "needless", 6: "needless", 7: "needless" });
   await step(8, () => {
