@@ -9,6 +9,7 @@ import jinja2
 import msgspec
 
 from harness import tasks
+from harness.disclosure.moments import DEFAULT_DEADLINE_S, FIRST_MOMENT_S
 from harness.disclosure.release import MIN_GROUP
 from harness.ledger.published import SIGNATURE
 from harness.report import html
@@ -127,10 +128,22 @@ def _badge(board: Board, entry: Entry, task: AnyTask) -> list[str]:
 
 def _rules() -> dict[str, Any]:
     described = {
-        task.name: {"gates": task.gates, "headline": task.headline, "titles": task.titles}
+        task.name: {
+            "gates": task.gates,
+            "headline": task.headline,
+            "titles": task.titles,
+            "judged": task.judge is not None,
+        }
         for task in map(tasks.get, tasks.NAMES)
     }
-    return {"alpha": ALPHA, "minGroup": MIN_GROUP, "shapes": shapes(), "tasks": described}
+    return {
+        "alpha": ALPHA,
+        "minGroup": MIN_GROUP,
+        "firstMoment": FIRST_MOMENT_S,
+        "defaultDeadline": DEFAULT_DEADLINE_S,
+        "shapes": shapes(),
+        "tasks": described,
+    }
 
 
 def _joined(paths: Sequence[Path]) -> bytes:

@@ -66,13 +66,22 @@ function planOf(task, sizes, level) {
   return { chains: chains.filter(([, size]) => size >= least), banded: !["exact", "public"].includes(level) };
 }
 
-function bitsOf({ chains, banded }) {
+/** disclosure/moments.py: in how many ways a run's timing can turn out. With no deadline it is not paid for. */
+function endingsOf(task, deadline) {
+  if (deadline === null) return 1;
+  let count = 2;
+  for (let moment = 2 * RULES.firstMoment; moment < deadline; moment *= 2) count++;
+  return RULES.tasks[task].judged ? (count * (count + 1)) / 2 : count;
+}
+
+function bitsOf({ chains, banded }, endings) {
   let outcomes = 1n;
   for (const [names, size] of chains) {
     const values = banded ? band(size) : size + 1;
     outcomes *= names.reduce((ways, _, k) => (ways * BigInt(values + k)) / BigInt(k + 1), 1n);
   }
-  return outcomes.toString(2).length;
+  // One more, for a void run.
+  return ((outcomes + 1n) * BigInt(endings) - 1n).toString(2).length;
 }
 
 function allows({ chains, banded }, counts) {

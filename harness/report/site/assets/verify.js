@@ -70,16 +70,19 @@ async function holdoutSteps(found, step) {
       runtime: policy.runtime || sandbox.runtime,
       isolate: policy.isolate || sandbox.isolate,
       gpus: sandbox.gpus,
+      process_list_waived: sandbox.process_list_waived,
     };
     const kept = Object.keys(sandbox).every((name) => JSON.stringify(sandbox[name]) === JSON.stringify(required[name]));
     insist(kept, "The test was not run in the sandbox that the holdout requires.");
   });
   await step(7, () => {
-    const { level, bits } = result.disclosure;
+    const { level, bits, deadline_s: deadline } = result.disclosure;
     insist(result.run <= result.runs_allowed && bits <= agreement.budget_bits, "The run is beyond its agreement’s budget.");
     if (!knows(result.task)) return "left";
     plan = planOf(result.task, manifest.sizes, level);
-    insist(bits === bitsOf(plan), "The result misstates how much it reveals of the holdout.");
+    // Only under a manifest with no deadline may a result have the price of release 0.1.0.
+    const due = manifest.policy.deadline_s ?? (deadline === null ? null : RULES.defaultDeadline);
+    insist(deadline === due && bits === bitsOf(plan, endingsOf(result.task, due)), "The result misstates how much it reveals of the holdout.");
   });
   if (result.status === "void") {
     await step(8, () => insist(!Object.keys(result.counts).length, "The run is void, yet it has counts."));
