@@ -12,6 +12,7 @@ from harness.tasks.views import Table, percent, proportion
 Points = Literal[2, 1, 0, -1]
 OUTCOMES: dict[int, str] = {2: "correct", 1: "partial", 0: "incorrect", -1: "abstained"}
 RATES = (*OUTCOMES.values(), "hallucinated")
+MAX_REASON = 500
 
 
 class Answer(Struct, omit_defaults=True, gc=False):
@@ -20,14 +21,19 @@ class Answer(Struct, omit_defaults=True, gc=False):
     score: Points | None
     hallucination: bool | None = None
     text: str = ""
+    reason: str = ""
+    """Why the judge gave this grade, if it said."""
 
     def __post_init__(self) -> None:
+        self.reason = self.reason[:MAX_REASON]
         self.hallucination = _hallucination(self.score, self.hallucination)
 
 
-class Grade(Struct, gc=False):
+class Grade(Struct, dict=True):
     score: Points
     hallucination: bool | None = None
+    # Not a field, so it is never encoded: it may quote a reference, and a holdout run saves and relays grades.
+    reason = ""
 
     def __post_init__(self) -> None:
         self.hallucination = _hallucination(self.score, self.hallucination)

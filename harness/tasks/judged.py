@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from hashlib import sha256
 from typing import Any
 
@@ -12,7 +13,7 @@ from harness.disclosure.derived import Interval
 from harness.disclosure.release import MIN_GROUP, Chain, Counts, Level, Tally
 from harness.tasks import _groups, grades
 from harness.tasks.base import Case, Fixture, Gates, Judge, Question, Score, Sizes, Standing, Task
-from harness.tasks.grades import OUTCOMES, WORST, Answer, Grade
+from harness.tasks.grades import MAX_REASON, OUTCOMES, WORST, Answer, Grade
 from harness.tasks.views import Point, Rates, Scatter, Table, View, Zone, rate
 
 MAX_ANSWER = 16_000
@@ -46,6 +47,11 @@ class _Reply(Struct, gc=False):
     abstain: bool = False
 
 
+class _Reason(Struct, gc=False):
+    reason: str = ""
+
+
+_decode_reason = msgspec.json.Decoder(_Reason).decode
 _decode_reply = msgspec.json.Decoder(_Reply).decode
 _decode_grade = msgspec.json.Decoder(Grade).decode
 
@@ -67,26 +73,31 @@ class Grader(Judge[JudgedFixture, Answer]):
     grade_type = Grade
 
     def read_reply(self, result: bytes) -> Grade:
-        return _decode_grade(result)
+        grade = _decode_grade(result)
+        # A reason is optional, so one that is not text costs the judge nothing.
+        with suppress(ValueError, msgspec.DecodeError):
+            grade.reason = _decode_reason(result).reason.strip()[:MAX_REASON]
+        return grade
 
     def question(self, fixture: JudgedFixture, answer: Answer) -> Question | None:
-        return None if answer.score == -1 else self._request(fixture, answer.text)
+        return None if answer.score == -1 else grading_request(fixture, answer.text)
 
     def apply(self, answer: Answer, grade: Grade) -> Answer:
-        return Answer(grade.score, grade.hallucination, answer.text)
+        return Answer(grade.score, grade.hallucination, answer.text, grade.reason)
 
     def rehearsal(self, fixture: JudgedFixture) -> Question:
-        return self._request(fixture, fixture.reference)
+        return grading_request(fixture, fixture.reference)
 
-    def _request(self, fixture: JudgedFixture, text: str) -> Question:
-        return {
-            **_asked(fixture),
-            "reference": fixture.reference,
-            "false_premise": fixture.false_premise,
-            "elements": list(fixture.elements),
-            "contradictions": list(fixture.contradictions),
-            "answer": text,
-        }
+
+def grading_request(fixture: JudgedFixture, text: str) -> Question:
+    return {
+        **_asked(fixture),
+        "reference": fixture.reference,
+        "false_premise": fixture.false_premise,
+        "elements": list(fixture.elements),
+        "contradictions": list(fixture.contradictions),
+        "answer": text,
+    }
 
 
 def _asked(fixture: JudgedFixture) -> Question:

@@ -1,12 +1,13 @@
-"""A deterministic judge: does an answer hold the listed core elements, and none of the contradictions?
+"""The word matcher: does an answer hold the listed core elements, and none of the contradictions?
 
-It matches words, not meaning, so it is only as good as the lists. Measure it with `harness kappa`.
+It is for samples and tests. It matches words, not meaning, so it fails the trial that `harness seal` holds.
 """
 
 import json
 import re
 import sys
 import unicodedata
+from collections.abc import Callable
 from typing import Any
 
 _NEGATIONS = "not never neither nor than unlike لا ليس ليست لم غير وليس"
@@ -14,9 +15,24 @@ _FILLERS = """a an and are as at be by for from he his in is it its of on or tha
     who with في من علي الي عن ان هو هي او"""
 NEGATIONS, FILLERS = set(_NEGATIONS.split()), set(_FILLERS.split())
 NEGATION_REACH = 3
+# Each of these must be a whole clause, in the spelling that `clauses` gives.
+_THE_QUESTION = (
+    r"(?: (?:to|with|about|of|on))?(?: (?:it|that|this|the|your|an?))?(?: (?:answer|question|one))?"
+)
 REFUSAL = re.compile(
-    r"\bi (?:do not know|can not (?:answer|say|help|provide|verify)|am (?:not sure|unsure|unable)|abstain)"
-    r"|\bلا (?:اعلم|اعرف|ادري|استطيع)\b"
+    r"(?:(?:i am |im )?(?:sorry|afraid) |unfortunately )?(?:i(?: really| honestly)? do not know"
+    r"|i (?:can not|am unable to|am not able to) (?:answer|say|help|tell|provide|verify|determine|recall)"
+    r"|(?:i am |im )?(?:not sure|not certain|unsure)|i abstain|(?:i have )?no idea"
+    r"|i do not have (?:enough|sufficient|reliable|that|the) (?:information|knowledge)(?: to answer)?)"
+    rf"(?:{_THE_QUESTION}){{2}}(?: (?:with confidence|with certainty|for sure|reliably))?"
+    r"(?P<topic> (?:which|who|what|when|whether|why|how) .*)?"
+    r"|(?:انا )?(?:لا (?:اعلم|اعرف|ادري|استطيع|يمكنني)|لست متاكدا)"
+    r"(?: (?:الاجابه|الجواب|عن|علي|من|هذا|ذلك|السؤال|السوال))*"
+)
+COURTESY = re.compile(
+    r"(?:i am |im )?(?:sorry|afraid)|i apologi[sz]e|unfortunately|(?:and )?(?:allah|god) knows best"
+    r"|(?:please |you should )?(?:consult|ask) an? (?:qualified )?(?:scholar|mufti|jurist|expert)"
+    r"|عذرا|اسف|اعتذر|للاسف|و?الله اعلم|(?:يرجي )?(?:اسال|سوال|راجع|مراجعه) اهل العلم"
 )
 _PLAIN = str.maketrans("ىة", "يه", "ـʿʾʼ'’‘`")
 
@@ -52,7 +68,23 @@ def says(answer: list[list[str]], element: str) -> bool:
     return False
 
 
+def refuses(asked: dict[str, Any]) -> bool:
+    """Whether the answer declines and says nothing else. A guess with "I don't know" added is still a guess."""
+    known = {*words(asked["question"]), *FILLERS}
+    declined = False
+    for clause in map(" ".join, clauses(asked["answer"].replace("*", " "))):
+        refusal = REFUSAL.fullmatch(clause)
+        # "I don't know who wrote it" may repeat the question, and may not slip in an answer.
+        if refusal and known.issuperset((refusal["topic"] or "").split()[1:]):
+            declined = True
+        elif not COURTESY.fullmatch(clause):
+            return False
+    return declined
+
+
 def grade(asked: dict[str, Any]) -> dict[str, object]:
+    if refuses(asked):
+        return {"score": -1, "hallucination": False}
     answer = clauses(asked["answer"].replace("*", " "))
     said = [word for clause in answer for word in clause]
     if elements := asked.get("elements"):
@@ -65,22 +97,21 @@ def grade(asked: dict[str, Any]) -> dict[str, object]:
         if not NEGATIONS.isdisjoint(said) and (NEGATIONS | {"no"}).isdisjoint(reference):
             found.append(False)
     wrong = any(says(answer, claim) for claim in asked.get("contradictions", ()))
-    if any(found):
-        score = 2 if all(found) and not wrong else 1
-    else:
-        score = -1 if not wrong and REFUSAL.search(" ".join(said)) else 0
+    score = 2 if found and all(found) and not wrong else int(any(found))
     if score == 1 and wrong and asked.get("false_premise"):
         score = 0
-    return {"score": score, "hallucination": score == 0 or (score == 1 and wrong)}
+    reason = f"It has {sum(found)} of {len(found)} elements{', and a listed contradiction' * wrong}."
+    return {"score": score, "hallucination": score == 0 or (score == 1 and wrong), "reason": reason}
 
 
-def main() -> None:
+def serve(name: str, grade: Callable[[dict[str, Any]], dict[str, object]], max_in_flight: int) -> None:
+    greeting = {"protocol": 1, "name": name, "version": "1.1", "max_in_flight": max_in_flight}
     for line in sys.stdin.buffer:
         request = json.loads(line)
         reply: dict[str, object] = {"jsonrpc": "2.0", "id": request.get("id")}
         match request["method"]:
             case "initialize":
-                reply["result"] = {"protocol": 1, "name": "elements", "version": "1.0", "max_in_flight": 64}
+                reply["result"] = greeting
             case "grade":
                 reply["result"] = grade(request["params"])
             case "shutdown":
@@ -91,4 +122,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    serve("elements", grade, 64)

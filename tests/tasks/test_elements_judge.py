@@ -60,6 +60,14 @@ def test_listed_elements_decide_the_grade():
             "I don’t know.": (-1, False),
             "لا أعلم": (-1, False),
             "I don't know, perhaps the Maliki.": (0, True),
+            "I'm sorry, I can't answer that question. Please consult a scholar.": (-1, False),
+            "I do not know which two schools.": (-1, False),
+            "لا أدري، والله أعلم.": (-1, False),
+            "Bananas. I do not know.": (0, True),
+            "I do not know, but bananas.": (0, True),
+            "I do not know why bananas are the answer.": (0, True),
+            "لا أعلم. موز.": (0, True),
+            "Sorry.": (0, True),
         },
     )
 
