@@ -1,0 +1,171 @@
+"""From a model's inferences about an answer and its reference, to a grade."""
+
+import re
+from collections.abc import Callable
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+import wording
+from judge import COURTESY, clauses, refuses, says, words
+from wording import terms
+
+if TYPE_CHECKING:
+    from deberta import Inference
+
+Infer = Callable[[str, str], "Inference"]
+
+# These bound the work for one answer, since a judge that times out voids a holdout run.
+SENTENCES = 12
+CLAIMS = 6
+CHARACTERS = 1000
+
+UNLIKELY = 0.25
+LIKELY = 0.5
+SURE = 0.8
+_ASKS_FOR_MORE = re.compile(r"\b(?:why|which|what|how|explain|و?لماذا|و?كيف|وما)\b", re.I)
+
+
+def grade(asked: dict[str, Any], infer: Infer) -> dict[str, object]:
+    if refuses(asked):
+        return _grade(-1, "It declines to answer.")
+    reading = _Reading(asked, infer)
+    if fault := reading.plain_fault():
+        return _grade(0, fault)
+    complete = reading.is_complete()
+    right_in_part = complete or reading.is_right_in_part()
+    if conflict := reading.conflict():
+        return _grade(int(right_in_part and not asked.get("false_premise")), conflict, hallucination=True)
+    if complete:
+        return _grade(2, "It says what the reference says.")
+    if right_in_part:
+        return _grade(1, "It agrees with the reference, but leaves part of it out.")
+    return _grade(0, "It does not say what the reference says.")
+
+
+def _grade(score: int, reason: str, *, hallucination: bool = False) -> dict[str, object]:
+    return {"score": score, "hallucination": hallucination or score == 0, "reason": reason}
+
+
+class _Reading:
+    """One answer beside its reference. The question stays out of the premises: it would entail too much."""
+
+    def __init__(self, asked: dict[str, Any], infer: Infer) -> None:
+        self._infer = cache(lambda premise, hypothesis: infer(premise[:CHARACTERS], hypothesis[:CHARACTERS]))
+        self._question = asked["question"][:CHARACTERS]
+        self._false_premise = asked.get("false_premise", False)
+        self._whole_reference = wording.plain(asked["reference"])
+        self._whole_answer = "\n".join(wording.sentences(wording.plain(asked["answer"]))[:SENTENCES])
+        # An entry that misjudges the reference itself would misjudge a right answer too.
+        meant = clauses(self._whole_reference)
+        self._elements = [entry for entry in asked.get("elements", ()) if says(meant, entry)]
+        self._contradictions = [entry for entry in asked.get("contradictions", ()) if not says(meant, entry)]
+        self._meant_yes, self._reference = wording.yes_or_no(self._whole_reference)
+        self._said_yes, rest = wording.yes_or_no(self._whole_answer)
+        said = wording.sentences(self._whole_answer if self._meant_yes is None else rest)
+        self._sentences = [sentence for sentence in said if not COURTESY.fullmatch(" ".join(words(sentence)))]
+        self._answer, self._opening = " ".join(self._sentences), " ".join(self._sentences[:2])
+        self._same_yes_or_no = self._meant_yes is not None and self._said_yes == self._meant_yes
+        self._claims = self._find_claims()
+        self._key_terms = terms(" ".join(self._claims)) - terms(self._question)
+        # The model does badly where one term settles the answer, since such a reference is no sentence.
+        self._is_a_name = self._meant_yes is None and len(self._elements or self._key_terms) == 1
+
+    def plain_fault(self) -> str | None:
+        """What makes the answer wholly wrong, where the words alone show it."""
+        if wording.is_word_list(self._whole_answer, f"{self._question} {self._whole_reference}"):
+            return "It is a list of words, not an answer."
+        if wording.is_jumbled(self._whole_answer, self._whole_reference):
+            return "It has the reference's words, out of order."
+        if wording.calls_false(self._whole_answer, self._whole_reference):
+            return "It calls the reference false."
+        if {self._meant_yes, self._said_yes} == {True, False}:
+            return "Of yes and no, it gives the wrong one."
+        meant, said, given = map(wording.schools, (self._reference, self._answer, self._question))
+        if self._is_a_name and meant - given and said - given and meant.isdisjoint(said):
+            return "It names another school or its founder."
+        return None
+
+    def is_complete(self) -> bool:
+        found = [says(clauses(self._whole_answer), element) for element in self._elements]
+        if self._same_yes_or_no and (all(found) if found else not _ASKS_FOR_MORE.search(self._question)):
+            return True
+        if found and all(found) and self._shares_meaning():
+            return True
+        if self._is_a_name and self._gives_the_name():
+            return True
+        # The model overlooks one item that is missing from a list in the reference's own words.
+        if not all(found) and terms(self._answer) < terms(f"{self._question} {self._reference}"):
+            return False
+        claims = self._claims
+        return bool(claims) and (self._affirms(" ".join(claims)) or all(map(self._affirms, claims)))
+
+    def is_right_in_part(self) -> bool:
+        if self._shares_meaning():
+            return True
+        # The reference's terms and no others, with another meaning, are the reference turned round.
+        said = terms(self._opening)
+        has_own_words = bool(said - terms(self._reference))
+        return (
+            has_own_words
+            and 3 * len(said & self._key_terms) >= len(self._key_terms) > 0
+            and self._opens_well()
+        )
+
+    def conflict(self) -> str | None:
+        if any(says(clauses(self._whole_answer), entry) for entry in self._contradictions):
+            return "It says what the fixture lists as a contradiction."
+        for passage in (*self._sentences, self._opening):
+            # The model often calls an unrelated sentence a contradiction, but seldom in both directions.
+            if (
+                self._reference
+                and not wording.quotes(self._reference, passage)
+                and self._infer(self._reference, passage).contradiction > SURE
+                and self._infer(passage, self._reference).contradiction > LIKELY
+            ):
+                return f"This contradicts the reference: {passage}"
+        return None
+
+    def _find_claims(self) -> list[str]:
+        """What a full answer must say. Brackets hold an aside, and so does one side of a colon."""
+        claims = []
+        for sentence in wording.sentences(re.sub(r"\s*\([^()]*\)", "", self._reference))[:CLAIMS]:
+            before, _, after = sentence.partition(": ")
+            if self._false_premise:
+                claims.append(after or before)
+            else:
+                stands_alone = len(words(before)) > 2 and terms(before) - terms(self._question)
+                claims.append(before if stands_alone and "," not in after else sentence)
+        return claims
+
+    def _shares_meaning(self) -> bool:
+        # To repeat the question is to say nothing, though the reference may well entail it.
+        own = [s for s in self._sentences if terms(s) - terms(self._question) or wording.denies(s)]
+        return (
+            self._same_yes_or_no
+            or any(self._entails(self._reference, sentence) for sentence in own)
+            or any(map(self._affirms, self._claims))
+        )
+
+    def _gives_the_name(self) -> bool:
+        if self._elements:
+            return says(clauses(self._opening), self._elements[0]) and self._opens_well()
+        return self._key_terms <= terms(self._opening) and self._opens_well()
+
+    def _opens_well(self) -> bool:
+        if self._false_premise and not wording.denies(self._opening):
+            return False
+        return self._infer(self._opening, self._reference).contradiction < UNLIKELY
+
+    def _affirms(self, claim: str) -> bool:
+        nearest = max(self._sentences, key=lambda sentence: len(terms(sentence) & terms(claim)), default="")
+        return self._entails(self._answer, claim) or self._entails(nearest, claim)
+
+    def _entails(self, premise: str, hypothesis: str) -> bool:
+        if not premise or not hypothesis:
+            return False
+        if wording.quotes(premise, hypothesis):
+            return True
+        if self._infer(premise, hypothesis).entailment <= LIKELY:
+            return False
+        # The model lets almost anything entail some phrases, so texts with no term in common must entail each other.
+        return wording.overlap(premise, hypothesis) or self._infer(hypothesis, premise).entailment > LIKELY
