@@ -5,30 +5,34 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from harness import files, tasks
 from harness.api import revisions
-from harness.api.sitting import hold_out
+from harness.api.sitting import OnProgress, hold_out
 from harness.disclosure.moments import DEFAULT_DEADLINE_S, MAX_DEADLINE_S, MIN_DEADLINE_S
-from harness.disclosure.release import DEFAULT_ORGANISATIONS, LEVELS, default_organisation_bits
+from harness.disclosure.release import DEFAULT_ORGANISATIONS, LEVELS, Count, default_organisation_bits
 from harness.errors import BadInput
 from harness.fixtures.check import require_sealable
 from harness.fixtures.read import FixtureSet, read_fixtures
 from harness.holdout import folder, sample, sealed
 from harness.holdout.secrecy import guarded
 from harness.ledger.store import Writer
-from harness.profile import Limits
+from harness.profile import Limits, Profile
 from harness.tasks.base import AnyTask, provenance_mix
 from harness.trust import entries
 from harness.trust.budgets import Holdout
 from harness.trust.bundle import Subject
+from harness.trust.history import History
 from harness.trust.policy import checked_bits, deadline_of, holdout_plan, level_named, plan_for
 from harness.trust.statements import HOLDOUT_NAME, Manifest, Policy, today
 from harness.workspace import Where, Workspace
+
+if TYPE_CHECKING:
+    from harness.api.launch import Placement
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,8 +83,13 @@ def seal(
     allow_twins: bool = False,
     encoding: str | None = None,
     workspace: Where = None,
+    placement: "Placement | None" = None,
+    on_progress: OnProgress | None = None,
 ) -> Sealed:
-    """Encrypt fixtures as a new holdout, and sign its manifest and policy."""
+    """Encrypt fixtures as a new holdout, and sign its manifest and policy.
+
+    A judge must first pass its trial, which `placement` and `on_progress` are for.
+    """
     ws = Workspace.of(workspace)
     if not re.fullmatch(HOLDOUT_NAME, name):
         raise BadInput(f"{name!r} can't name a holdout.", "Use up to 64 letters, digits, dots and dashes.")
@@ -88,12 +97,11 @@ def seal(
         ws.keyring()  # Any prompt comes before the long read.
         contents = _from_file(fixtures, encoding, allow_twins)
         policy = _policy(contents, None, rules or Rules())
+        described = _described(contents, policy)
+        _require_unused(ws, ledger.read(), name)  # Now too, since a trial can take minutes.
+        trial = _trial(contents, policy, rules, placement, on_progress)
         with revisions.revising(ws, ledger) as writer:
-            if name in writer.history.holdouts or (ws.holdout_folder(name) / folder.MANIFEST).exists():
-                raise BadInput(
-                    f"A holdout called {name} already exists and will not be overwritten.",
-                    "Change it with `harness reseal`, or choose another name.",
-                )
+            _require_unused(ws, writer.history, name)
             manifest = Manifest(
                 name=name,
                 lineage=os.urandom(16).hex(),
@@ -102,7 +110,8 @@ def seal(
                 date=today(),
                 policy=policy,
                 custodian=writer.history.owner,
-                **_described(contents, policy),
+                judge_trial=trial,
+                **described,
             )
             holdout = revisions.enter(ws, writer, manifest, contents.plaintext)
     return _finished(ws, holdout)
@@ -117,8 +126,13 @@ def reseal(
     allow_twins: bool = False,
     encoding: str | None = None,
     workspace: Where = None,
+    placement: "Placement | None" = None,
+    on_progress: OnProgress | None = None,
 ) -> Sealed:
-    """Change a holdout's fixtures, its policy or both. Agreements and everything spent carry over."""
+    """Change a holdout's fixtures, its policy or both. Agreements and everything spent carry over.
+
+    New fixtures or a new judge mean a new trial, as in `seal`.
+    """
     ws = Workspace.of(workspace)
     with ws.ledger() as ledger:
         ws.keyring()  # Any prompt comes before the long read.
@@ -138,8 +152,12 @@ def reseal(
                 policy, budget_bits=before.policy.budget_bits, levels=before.policy.levels
             )
             described = _described(contents, policy)
+            trial, judge = before.judge_trial, before.policy.judge
+            if changed or (judge and policy.judge and judge.digest != policy.judge.digest):
+                trial = _trial(contents, policy, rules, placement, on_progress)
             manifest = replace(
                 before,
+                judge_trial=trial,
                 revision=before.revision + 1,
                 edition=before.edition + (changed is not None or not same_terms),
                 date=today(),
@@ -156,6 +174,33 @@ def retire(holdout: str, *, workspace: Where = None) -> None:
     ws = Workspace.of(workspace)
     with ws.ledger() as ledger, ledger.write(ws.keyring()) as writer:
         writer.append_as_owner(entries.Retire(holdout, today()))
+
+
+def _require_unused(ws: Workspace, history: History, name: str) -> None:
+    if name in history.holdouts or (ws.holdout_folder(name) / folder.MANIFEST).exists():
+        raise BadInput(
+            f"A holdout called {name} already exists and will not be overwritten.",
+            "Change it with `harness reseal`, or choose another name.",
+        )
+
+
+def _trial(
+    contents: _Contents,
+    policy: Policy,
+    rules: Rules | None,
+    placement: "Placement | None",
+    on_progress: OnProgress | None,
+) -> dict[str, Count] | None:
+    if not policy.judge:
+        return None
+    from harness.api.judge_trial import try_on_holdout
+    from harness.api.launch import Placement
+
+    placement = placement or Placement()
+    # One container grades every answer, even under `isolate`: no candidate takes part.
+    profile = Profile(policy.limits, placement.runtime or policy.runtime or "runc", gpus=placement.gpus)
+    given = rules.judge if rules else None
+    return try_on_holdout(policy.judge, given, contents.fixtures, profile, placement, on_progress)
 
 
 def _from_file(source: files.StrPath | FixtureSet, encoding: str | None, allow_twins: bool) -> _Contents:

@@ -2,7 +2,7 @@
 
 import datetime
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -69,6 +69,13 @@ def seal(
         int | None, typer.Option("--shots", metavar="N", help="Worked examples to show.")
     ] = None,
     judge: o.JudgeOption = None,
+    gpus: Annotated[
+        str | None, typer.Option("--gpus", metavar="WHICH", help="GPUs for the judge's trial.")
+    ] = None,
+    allow_remote_engine: Annotated[
+        bool,
+        typer.Option("--allow-remote-engine", help="Hold the judge's trial on another machine's engine."),
+    ] = False,
     encoding: EncodingOption = None,
     workspace: WorkspaceOption = None,
     passphrase_file: PassphraseFileOption = None,
@@ -86,16 +93,21 @@ def seal(
         judge=judge,
     )
     ws = o.open_workspace(workspace, passphrase_file)
-    if context.info_name == "reseal":
-        sealed = harness.reseal(
-            file, name=name, rules=rules, allow_twins=allow_twins, encoding=encoding, workspace=ws
-        )
-    elif file:
-        sealed = harness.seal(
-            file, name=name, rules=rules, allow_twins=allow_twins, encoding=encoding, workspace=ws
-        )
-    else:
-        raise BadInput("No file of fixtures was named.", "Run `harness seal FILE --name NAME`.")
+    options: dict[str, Any] = {
+        "name": name,
+        "rules": rules,
+        "allow_twins": allow_twins,
+        "encoding": encoding,
+        "workspace": ws,
+        "placement": harness.Placement(gpus=gpus, allow_remote_engine=allow_remote_engine),
+    }
+    with o.progress_line() as on_progress:
+        if context.info_name == "reseal":
+            sealed = harness.reseal(file, on_progress=on_progress, **options)
+        elif file:
+            sealed = harness.seal(file, on_progress=on_progress, **options)
+        else:
+            raise BadInput("No file of fixtures was named.", "Run `harness seal FILE --name NAME`.")
     emit(as_json, sealed, lambda: custody.sealed_text(sealed, file))
 
 

@@ -109,11 +109,11 @@ def test_the_sandboxed_model_answers_and_judges(images, tmp_path):
 
 
 @pytest.mark.parametrize(("task", "size"), [("choice", 33), ("judged", 31)])
-def test_the_model_is_evaluated_on_a_sealed_sample(images, tmp_path, task, size):
+def test_the_model_is_evaluated_on_a_sealed_sample(images, request, tmp_path, task, size):
     def harness(*args, **options):
         return cli(*args, cwd=tmp_path, timeout=1200, **options)
 
-    judge = ("--judge", images["judge"]) if task == "judged" else ()
+    judge = ("--judge", request.getfixturevalue("entailment_judge")) if task == "judged" else ()
     sample = HERE / f"sealable_{task}.jsonl"
     harness("init", "--no-passphrase")
     harness("seal", sample, "--name", "trial", "--timeout", 120, "--allow-level", "exact", *judge)
