@@ -1,15 +1,25 @@
-"""Reads the public set, and the quotations and references in an answer's own text."""
+"""Reads the public set and the sample holdout, and the quotations and references in an answer's own text."""
 
 import json
 import re
 import unicodedata
 
+import msgspec
 from public_corpus import COLLECTIONS
 
+from harness.holdout.sample import open_sample
 from support import ROOT
 
 FOLDER = ROOT / "fixtures_public"
 FIXTURES = [json.loads(line) for line in (FOLDER / "verdict.jsonl").read_text("utf-8").splitlines()]
+
+
+def as_rows(fixtures):
+    return [msgspec.structs.asdict(fixture) for fixture in fixtures]
+
+
+SAMPLE = as_rows(open_sample())
+SETS = {"public": FIXTURES, "sample": SAMPLE}
 
 _SOURCE = re.compile(rf"(quran) (\d+:\d+)|({'|'.join(COLLECTIONS)}) (\d+)|(work) (.+ \(.+\))")
 _QUOTED = re.compile(r'﴿([^﴾]+)﴾|«([ء-ي][^»]+)»|"([\u0600-\u06ff ]{12,})"')
