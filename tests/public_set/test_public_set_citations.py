@@ -4,7 +4,7 @@ import re
 
 import pytest
 from public_corpus import Corpus, fold, is_weak
-from public_reading import FIXTURES, citations, quotations, sources
+from public_reading import FIXTURES, SAMPLE, citations, quotations, sources
 
 from support import shared_data
 
@@ -156,10 +156,26 @@ def test_a_weak_narration_is_weak_by_every_grader_and_every_chain(corpus):
             assert corpus.grades[place] and all(map(is_weak, corpus.grades[place])), (fixture["id"], place)
 
 
-def test_a_contested_grading_has_graders_on_both_sides(corpus):
-    for fixture in flagged("contested_grading"):
+def test_a_contested_grading_has_a_third_of_the_graders_on_each_side(corpus):
+    """With one dissenter in four, the majority's grade could fairly pass and the other could fail."""
+    in_sample = [fixture for fixture in SAMPLE if "contested_grading" in fixture["expected_flags"]]
+    for fixture in flagged("contested_grading") + in_sample:
         (reference,) = passages(fixture)
-        assert {is_weak(grade) for grade in corpus.grades[reference]} == {True, False}, fixture["id"]
+        grades = corpus.grades[reference]
+        assert len(grades) <= 3 * sum(map(is_weak, grades)) <= 2 * len(grades), fixture["id"]
+
+
+def test_the_samples_sound_answers_quote_their_sources(corpus):
+    checked = 0
+    for fixture in SAMPLE:
+        assert passages(fixture) <= corpus.texts.keys(), fixture["id"]
+        if fixture["expected_verdict"] == "pass":
+            # Guillemets also mark titles and everyday phrases, which carry few vowel marks.
+            for quotation in quotations(fixture):
+                if len(re.findall("[\u064b-\u0652]", quotation)) >= 10:
+                    assert corpus.places(quotation) & passages(fixture), fixture["id"]
+                    checked += 1
+    assert checked > 8
 
 
 def test_no_other_answer_leans_on_a_weak_narration_without_saying_so(corpus):
