@@ -70,6 +70,13 @@ def check(
             sandbox, digest = _local(command, findings), None
         bench = Bench(sandbox, speaks, profile.limits, findings, listener)
         check_protocol(bench, questions, profile.limits, findings)
+    log = bench.log.decode(errors="replace")
+    if command is None and findings.failed("start", "replies"):
+        said = "\n".join(
+            [log, *(each.cause for each in findings.listed() if each.name in ("start", "replies"))]
+        )
+        if origin := missed_file(str(image), said):
+            findings.trace_to(origin)
     checks = findings.listed()
     return Conformance(
         passed=all(finding.status != "fail" for finding in checks),
@@ -80,8 +87,18 @@ def check(
         startup_s=round(bench.startup_s, 3),
         slowest_reply_s=round(bench.slowest_s, 3),
         peak_memory=bench.peak_memory,
-        log=bench.log.decode(errors="replace"),
+        log=log,
     )
+
+
+def missed_file(reference: str, log: str) -> Finding | None:
+    """The file, hidden or unreadable in the sandbox, that may explain why this image failed with this log."""
+    from harness.conformance.files import out_of_reach
+    from harness.sandbox.engine import connect
+    from harness.sandbox.images import resolve
+
+    with connect() as engine:
+        return out_of_reach(engine, resolve(engine, reference), log)
 
 
 def _contained(stack: ExitStack, reference: str, profile: Profile, findings: Findings) -> tuple[Sandbox, str]:

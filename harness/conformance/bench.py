@@ -8,11 +8,12 @@ from typing import Any
 
 import msgspec
 
-from harness.conformance.findings import Findings, last_words, symptom_in
+from harness.conformance.findings import Findings
 from harness.errors import HarnessError
 from harness.files import MIB
 from harness.profile import Limits
-from harness.runner import wire
+from harness.runner import symptoms, wire
+from harness.runner.clock import TICK_S, Clock
 from harness.runner.outcome import FIXES, Dialect, Fault, Listener, Outcome
 from harness.runner.session import Lost, Session, Stopped
 from harness.sandbox.channel import Sandbox
@@ -70,19 +71,15 @@ class Bench:
             fix = "Reply once to each request, and copy its `id` as the number that it is."
             self._findings.fail("ids", f"This reply is to no request that was waiting: {quoted}", fix)
             self._stop.set()
-        elif (start := line.find(b'{"')) > 0 and wire.parse(line[start:]):
-            self._findings.fail("stdout", f"A print ran into a reply, and spoiled it: {quoted}", _TO_STDERR)
-            self._stop.set()
         else:
             self._findings.fail("stdout", f"It printed: {quoted}", _TO_STDERR)
 
     def restart(self) -> None:
         self.close()
-        began = time.monotonic()
         with self._explained(self._limits.startup_s, suspect_flush=None if self.greeting else []):
             self._session = Session(self._sandbox, self._dialect, self._limits, lambda: self, self._stop)
         self.greeting = self._session.greeting
-        self.startup_s = max(self.startup_s, time.monotonic() - began)
+        self.startup_s = max(self.startup_s, self._session.startup_s)
 
     def ask(self, questions: Sequence[Question], *, first: bool = False, indent: int = 0) -> list[Any]:
         """The answers to questions that are sent all at once, the first after `indent` spaces."""
@@ -111,7 +108,7 @@ class Bench:
                 session.finish()
 
     def _keep(self, data: bytes) -> None:
-        self._recent = (self._recent + data)[-4000:]
+        self._recent = (self._recent + data)[-symptoms.KEPT :]
         self.log += data
         del self.log[:-MIB]
 
@@ -128,12 +125,9 @@ class Bench:
         except Lost as lost:
             over.set()
             self.close()  # Its last words may hold the reason.
-            symptom = symptom_in(self._recent)
-            fix = symptom[1] if symptom and lost.fault != "out-of-memory" else FIXES[lost.fault]
-            said = excerpt(last_words(self._recent), 200).rstrip(".") if lost.fault == "crash" else ""
-            raise Failed(
-                f"{lost.detail}, after logging: {said}" if said else lost.detail, fix, lost.fault
-            ) from None
+            symptom = symptoms.symptom_in(b"%b\n%b" % (self._recent, lost.detail.encode()))
+            fix = symptom.fix if symptom and lost.fault != "out-of-memory" else FIXES[lost.fault]
+            raise Failed(lost.detail, fix, lost.fault) from None
         finally:
             over.set()
             if witness.is_alive():
@@ -141,7 +135,7 @@ class Bench:
 
     def _witness(self, questions: Sequence[Question], over: Event, silence: float) -> None:
         """Most runtimes flush as they exit, so ask a second copy the same and tell it to shut down."""
-        if over.wait(silence):
+        if _comes_within(over, silence):
             return
         began, output = time.monotonic(), b""
         with suppress(HarnessError):  # The first copy's own deadline will tell the story instead.
@@ -158,7 +152,7 @@ class Bench:
                 channel.close()
         replied = any(reply and reply.id == len(questions) for reply in map(wire.parse, output.split(b"\n")))
         # The first copy had a head start, and gets as long again, so that being slow is not taken for this.
-        if replied and not over.wait(time.monotonic() - began + silence):
+        if replied and not _comes_within(over, time.monotonic() - began + silence):
             self._findings.fail(
                 "flush",
                 "Its reply arrives whole only when it exits.",
@@ -167,9 +161,18 @@ class Bench:
             self._stop.set()
 
 
+def _comes_within(event: Event, seconds: float) -> bool:
+    """Like `event.wait`, except that a suspension of the harness does not count."""
+    clock = Clock()
+    while (left := seconds - clock.now()) > 0:
+        if event.wait(min(left, TICK_S)):
+            return True
+    return False
+
+
 def _is_misaddressed(line: bytes) -> bool:
     try:
-        fields = msgspec.json.decode(line, type=dict[str, msgspec.Raw]).keys()
+        fields = msgspec.json.decode(line[max(line.find(b'{"'), 0) :], type=dict[str, msgspec.Raw]).keys()
     except wire.UNREADABLE:
         return False
     return bool(fields & {"jsonrpc", "id"} and fields & {"result", "error"})

@@ -1,10 +1,12 @@
 """Files that are in the image, and that the verifier would not find in the sandbox."""
 
 import posixpath
+import re
 import tarfile
 from itertools import islice
 
-from harness.conformance.findings import Findings
+from harness.conformance.findings import TITLES, Finding, Findings
+from harness.runner.symptoms import KEPT
 from harness.sandbox import home
 from harness.sandbox.contents import Contents, absolute, allows, contents_of
 from harness.sandbox.engine import Engine, engine_errors
@@ -24,6 +26,16 @@ _MOVE_IT = (
     "Put `ENV HOME=/opt/home` before the step that downloads it, and `chmod -R a+rX /opt/home` after; "
     "or delete it, if nothing loads it."
 )
+_OPEN_IT = "Use `COPY --chown=65534:65534`, or `chmod -R a+rX` after the step that makes it, outside /root."
+_COMPLAINT = re.compile(
+    r"^.*(?:error|exception|no such file|denied|not found|can.?t|cannot|fail).*", re.I | re.M
+)
+_PATH = re.compile(r"(?<![\w:/.])(?:/[\w.@+-]+){2,}")
+_MISSES_A_FILE = re.compile(
+    r"no such file|not.?found(?<!modulenotfound)|ENOENT|exist|denied|cache|offline|download|connect"
+    r"|resol|network|not known|no such host|EAI_AGAIN",
+    re.I,
+)
 
 
 def check_files(engine: Engine, image: Image, findings: Findings) -> None:
@@ -31,6 +43,31 @@ def check_files(engine: Engine, image: Image, findings: Findings) -> None:
         findings.passed("masked-files", "caches")
         _masked(contents, image, findings)
         _caches(contents, image, findings)
+
+
+def out_of_reach(engine: Engine, image: Image, log: str) -> Finding | None:
+    """Why a verifier that failed with this log may have missed a file that its image holds.
+
+    A library seldom says so itself: it reports that the file does not exist, or tries to download it.
+    """
+    paths = dict.fromkeys(reversed(_PATH.findall("\n".join(_COMPLAINT.findall(log[-KEPT:])))))
+    with engine_errors("read the image's files"), contents_of(engine, image.id, image.volumes) as contents:
+        for path in islice(paths, 5):
+            if closed := _unreadable(contents, absolute(path.rstrip("."))):
+                cause = (
+                    f"The sandbox's uid 65534 has no permission to read {excerpt(path)}: {_owner(closed)}."
+                )
+                return Finding("caches", TITLES["caches"], "fail", cause, _OPEN_IT)
+    if not _MISSES_A_FILE.search(log[-KEPT:]):
+        return None
+    findings = Findings()
+    check_files(engine, image, findings)
+    about_files = (finding for finding in findings.listed() if finding.name in ("masked-files", "caches"))
+    return next((finding for finding in about_files if finding.status == "fail"), None)
+
+
+def _owner(entry: tarfile.TarInfo) -> str:
+    return f"{excerpt(entry.name)} belongs to uid {entry.uid} and has mode {entry.mode & 0o777:o}"
 
 
 def _masked(contents: Contents, image: Image, findings: Findings) -> None:
@@ -57,8 +94,7 @@ def _caches(contents: Contents, image: Image, findings: Findings) -> None:
         if closed := _unreadable(contents, store):
             return findings.fail(
                 "caches",
-                f"The sandbox's uid 65534 can't read the cache in {excerpt(store)}: {excerpt(closed.name)} "
-                f"belongs to uid {closed.uid} and has mode {closed.mode & 0o777:o}.",
+                f"The sandbox's uid 65534 can't read the cache in {excerpt(store)}: {_owner(closed)}.",
                 _MOVE_IT,
             )
         if store not in named and stores[store] != in_force and not _overlaps(store, named):

@@ -9,9 +9,10 @@ from typing import Any
 import msgspec
 
 from harness.conformance.bench import Bench, Broken, Failed
-from harness.conformance.findings import Findings, symptom_in
+from harness.conformance.findings import Findings
 from harness.profile import Limits
 from harness.runner.outcome import FIXES
+from harness.runner.symptoms import symptom_in
 from harness.tasks.base import Question
 from harness.text import excerpt
 
@@ -22,11 +23,18 @@ LARGE = 200 * 1024
 SPARE = 0.5
 """The share of each deadline that should be left over."""
 
+CONFIRMING_S, CONFIRMING_ROUNDS = 15.0, 300
+"""The most that is spent on telling chance from concurrency, once an answer has changed."""
+CONVINCING = 8
+"""Chance alone would put this many changes in a row among a third of the requests once in 6,561 times."""
+
 _NO_SUCH_METHOD = "-32601"  # JSON-RPC's code
 # Quran 112:1
 _ARABIC = "قال تعالى: ﴿قُلْ هُوَ ٱللَّهُ أَحَدٌ﴾ [الإخلاص: ١]. "
 _SEPARATORS = 'One\u2028two\u2029three\x85four\r\nfive\tsix "quoted" back\\slash \u200f\U0001f54c.'
 _PROSE = "هذه جملة عادية تتكرر ليطول بها النص. "
+_SEED = "Seed every source of chance, decode greedily, and don't lean on the time or on a set's order."
+_KEEP_APART = "Buffer input until each newline and keep concurrent requests apart, or lower max_in_flight."
 _FIXES = {
     "arabic": "Decode requests as JSON, and keep text in UTF-8 from there on, whatever the locale.",
     "separators": "Split lines on \\n alone, and let a JSON library escape what you write.",
@@ -127,17 +135,20 @@ def _steady(bench: Bench, asked: Sequence[Question], answers: list[Any], finding
 
     blamed = "order"
     try:
-        if not (reordered := _change(asked, answers, afresh(asked[::-1])[::-1])):
+        backwards = afresh(asked[::-1])[::-1]
+        if not (reordered := _change(asked, answers, backwards)):
             return findings.passed("repeatable", "order")
         blamed = "repeatable"
-        repeated = _change(asked, answers, afresh(asked))
+        # The order is to blame only if each order gives its own answers again.
+        repeated = _change(asked, answers, afresh(asked)) or _change(
+            asked, backwards, afresh(asked[::-1])[::-1]
+        )
     except Failed as failure:
         return findings.fail(
             blamed, f"On questions that it had answered before, {failure.cause}.", failure.fix
         )
     if repeated:
-        fix = "Seed every source of chance, decode greedily, and don't lean on the time or on a set's order."
-        findings.fail("repeatable", repeated, fix)
+        findings.fail("repeatable", f"It is not repeatable. {repeated}", _SEED)
     else:
         findings.passed("repeatable")
         fix = (
@@ -151,15 +162,36 @@ def _in_flight(bench: Bench, asked: Sequence[Question], answers: list[Any], find
     window = bench.greeting.window
     if window == 1:
         return findings.passed("in-flight")
-    fix = "Buffer input until each newline and keep concurrent requests apart, or lower max_in_flight."
     burst, expected = (list(islice(cycle(each), window)) for each in (asked, answers))
     try:
         got = bench.ask(burst)
+        if not findings.failed("repeatable", "order") and _change(burst, expected, got):
+            _chance_or_concurrency(bench, burst, expected, got, findings)
     except Failed as failure:
-        return findings.fail("in-flight", f"Sent {window} requests at once, {failure.cause}.", fix)
-    if not findings.failed("repeatable", "order") and (change := _change(burst, expected, got)):
-        findings.fail("in-flight", f"Sending {window} requests at once changed an answer. {change}", fix)
+        return findings.fail("in-flight", f"Sent {window} requests at once, {failure.cause}.", _KEEP_APART)
     findings.passed("in-flight")
+
+
+def _chance_or_concurrency(
+    bench: Bench, burst: Sequence[Question], expected: list[Any], got: list[Any], findings: Findings
+) -> None:
+    """An answer changed in a burst. Concurrency is to blame only if that recurs, and never one by one."""
+    change, changes = _change(burst, expected, got), 0
+    enough = time.monotonic() + CONFIRMING_S
+    for _ in range(CONFIRMING_ROUNDS):
+        for _ in range(2):
+            if alone := _change(burst, expected, [bench.ask([question])[0] for question in burst]):
+                return findings.fail("repeatable", f"It is not repeatable. {alone}", _SEED)
+        again = zip(expected, bench.ask(burst), strict=True)
+        changes += sum(_canonical(old) != _canonical(new) for old, new in again)
+        if changes >= CONVINCING or time.monotonic() > enough:
+            break
+    if changes >= CONVINCING:
+        cause = f"Sending {len(burst)} requests at once changed an answer. {change}"
+        findings.fail("in-flight", cause, _KEEP_APART)
+    else:
+        cause = f"It is not repeatable, though its answers change too seldom to show why. {change}"
+        findings.fail("repeatable", cause, f"{_SEED} If there is none, try a max_in_flight of 1.")
 
 
 def _deadlines(bench: Bench, limits: Limits, findings: Findings) -> None:

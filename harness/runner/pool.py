@@ -8,7 +8,7 @@ from typing import Self
 
 from harness.errors import BadInput, CheckFailed
 from harness.profile import Profile
-from harness.runner.outcome import FIXES, Batch, Dialect, Listener, Outcome, Questions, Recorder
+from harness.runner.outcome import Batch, Dialect, Listener, Outcome, Questions, Recorder
 from harness.runner.session import Lost, Session, Stopped
 from harness.runner.wire import Greeting
 from harness.sandbox.channel import Sandbox
@@ -89,7 +89,7 @@ class Pool:
         try:
             self._join()
         except Lost as lost:
-            fix = FIXES[lost.fault].replace("--timeout", "--startup")
+            fix = lost.fix.replace("--timeout", "--startup")
             raise CheckFailed(f"The verifier did not start: {lost.detail}.", fix) from None
         assert self.greeting
         return self.greeting

@@ -1,27 +1,35 @@
 """One life of one verifier: the greeting, then requests until it ends."""
 
-import time
+import codecs
 from collections.abc import Callable, Iterable
 from threading import Event
 from typing import Any
 
 import msgspec
 
+from harness.errors import CheckFailed, NotReady
 from harness.profile import Limits
-from harness.runner import wire
-from harness.runner.outcome import Batch, Dialect, Fault, Listener, Outcome, Questions
+from harness.runner import symptoms, wire
+from harness.runner.clock import TICK_S, Clock
+from harness.runner.outcome import FIXES, Batch, Dialect, Fault, Listener, Outcome, Questions
 from harness.sandbox.channel import Sandbox
 from harness.text import excerpt
 
-_WAKE_S = 0.2  # How soon a wait notices that the run was stopped.
 _GOODBYE_S = 1.0
 
 
 class Lost(Exception):
     """The verifier crashed, missed a deadline or did not speak the protocol."""
 
-    def __init__(self, fault: Fault, detail: str) -> None:
-        self.fault, self.detail = fault, detail
+    def __init__(self, fault: Fault, detail: str, fix: str = "") -> None:
+        self.fault, self.detail, self.fix = fault, detail, fix or FIXES[fault]
+
+
+class Outage(NotReady):
+    """A local command's endpoint failed. That is no fault of the model, so the run stops and is not scored."""
+
+    def __init__(self, cause: str, next_step: str = "No answer was marked wrong because of it.") -> None:
+        super().__init__(cause, next_step)
 
 
 class Stopped(Exception):
@@ -39,20 +47,30 @@ class Session:
     ) -> None:
         self._dialect, self._limits, self._listener, self._stop = dialect, limits, listener, stop
         self._lines = wire.Lines()
+        self._clock = Clock()
         self._waiting_since = 0.0
+        # A container has no endpoint to blame, so it can neither gain time nor call the run off.
+        self._has_network: bool = getattr(sandbox, "has_network", False)
+        self._has_endpoint = False
+        self._excused_until = 0.0
+        self._outage: str | None = None
+        self._log = b""
+        """The end of what it has said while it owed replies. Nothing is kept while there is no listener."""
         self.sent = 0
         self.owed: dict[int, int] = {}
         """The position behind each unanswered request id."""
         self.channel = sandbox.open(self._on_stderr)
         try:
             self.greeting = self._greet()
+            self.startup_s = self._clock.now() - self._waiting_since
         except BaseException:
             self.channel.close()
             raise
 
     def send(self, positions: Iterable[int], questions: Questions) -> None:
+        self._raise_outage()
         if not self.owed:
-            self._waiting_since = time.monotonic()
+            self._waiting_since, self._log = self._clock.now(), b""
         method, requests = self._dialect.method, []
         for position in positions:
             self.sent += 1
@@ -63,7 +81,7 @@ class Session:
     def collect(self) -> Batch:
         """Wait for at least one owed reply."""
         replies = self._replies(self._limits.timeout_s)
-        now = time.monotonic()
+        now = self._clock.now()
         seconds, self._waiting_since = round((now - self._waiting_since) / len(replies), 6), now
         return [(position, self._outcome(reply, seconds)) for position, reply in replies]
 
@@ -71,22 +89,26 @@ class Session:
         """Send `shutdown`, then kill. Only a listener could gain from the verifier's last words."""
         try:
             self.channel.send(wire.SHUTDOWN)
-            deadline = time.monotonic() + _GOODBYE_S
-            while self._listener() and not self.owed and time.monotonic() < deadline:
-                if self._read(_WAKE_S) is None:
+            deadline = self._clock.now() + _GOODBYE_S
+            while self._listener() and not self.owed and self._clock.now() < deadline:
+                if self._read(TICK_S) is None:
                     break
         finally:
             self.channel.close()
 
     def _greet(self) -> wire.Greeting:
-        self._waiting_since = time.monotonic()
+        self._waiting_since = self._clock.now()
         self.owed[0] = -1
         self.channel.send(
             wire.request(0, "initialize", {"protocol": wire.PROTOCOL, "task": self._dialect.task})
         )
-        [(_, reply)] = self._replies(self._limits.startup_s)
+        try:
+            [(_, reply)] = self._replies(self._limits.startup_s)
+        except Outage as outage:
+            raise CheckFailed(f"The verifier did not start. {outage.cause}") from None
         if not reply.result:
-            raise Lost("error-reply", f"it answered `initialize` with the error {_quote(reply.error)}")
+            detail = f"it answered `initialize` with the error {_quote(reply.error)}"
+            raise Lost("error-reply", detail, self._fix(bytes(reply.error)))
         try:
             greeting = msgspec.json.decode(reply.result, type=wire.Greeting)
         except wire.UNREADABLE as error:
@@ -95,18 +117,28 @@ class Session:
             ) from None
         if greeting.protocol != wire.PROTOCOL:
             raise Lost("invalid-result", f'its reply to `initialize` lacks "protocol": {wire.PROTOCOL}')
+        self._has_endpoint = self._has_network and greeting.has_endpoint is True
         return greeting
 
     def _replies(self, patience: float) -> list[tuple[int, wire.Reply]]:
-        """Owed replies. Nothing else that the verifier writes moves the deadline."""
-        deadline = self._waiting_since + patience
+        """Owed replies. Nothing else that a container writes moves the deadline."""
         while not self._stop.is_set():
-            left = deadline - time.monotonic()
-            replies = self._read(min(max(left, 0), _WAKE_S))
+            self._raise_outage()
+            left = max(self._waiting_since, self._excused_until) + patience - self._clock.now()
+            excused_until = self._excused_until
+            replies = self._read(min(max(left, 0), TICK_S))
             if replies:
                 return replies
-            if replies is None or left < 0:
-                raise self._lost(timed_out=replies is not None, patience=patience)
+            self._raise_outage()
+            if replies is None:
+                raise self._lost(timed_out=False, patience=patience)
+            if left < 0 and excused_until == self._excused_until:
+                if self._has_endpoint:
+                    raise Outage(
+                        f"The endpoint sent no reply for {patience:g} s.",
+                        "If the model is just slow, raise --timeout.",
+                    )
+                raise self._lost(timed_out=True, patience=patience)
         raise Stopped
 
     def _read(self, timeout: float) -> list[tuple[int, wire.Reply]] | None:
@@ -115,24 +147,44 @@ class Session:
             return None
         replies = []
         for line in self._lines.feed(data):
-            reply = wire.parse(line)
-            # The first reply to an id stands: it takes the id out of `owed`.
-            if reply and (position := self.owed.pop(reply.id, None)) is not None:
-                replies.append((position, reply))
-            elif (listener := self._listener()) and line.strip():
-                listener.stray_line(line)
+            reply, noise = wire.find(line)
+            if reply is None or reply.id not in self.owed:
+                noise = b"" if self._grants_wait(line) else line
+            elif self._has_network and (outage := wire.outage_in(reply)) is not None:
+                # It stays owed, and is raised once the answers that came with it have been recorded.
+                self._outage = outage
+            else:
+                # The first reply to an id stands: it takes the id out of `owed`.
+                replies.append((self.owed.pop(reply.id), reply))
+            if noise.removeprefix(codecs.BOM_UTF8).strip() and (listener := self._listener()):
+                self._keep(noise + b"\n")
+                listener.stray_line(noise)
         return replies
 
+    def _grants_wait(self, line: bytes) -> bool:
+        if not self._has_network or (seconds := wire.wait_in(line)) is None:
+            return False
+        self._excused_until = max(self._excused_until, self._clock.now() + seconds)
+        return True
+
+    def _raise_outage(self) -> None:
+        if self._outage is not None:
+            raise Outage(excerpt(self._outage, 500) or "The verifier's endpoint is unavailable.")
+
     def _outcome(self, reply: wire.Reply, seconds: float) -> Outcome[Any]:
-        fault: Fault
+        fault: Fault | None = None
+        answer, detail = None, ""
         if reply.error and bytes(reply.error) != b"null":
             fault, detail = "error-reply", f"it replied with the error {_quote(reply.error)}"
         else:
             try:
-                return Outcome(self._dialect.read(reply.result), seconds)
+                answer = self._dialect.read(reply.result)
             except wire.UNREADABLE as error:
-                fault, detail = "invalid-result", f"its result is invalid: {excerpt(str(error))}"
-        return Outcome(None, seconds, fault, detail if self._listener() else "")
+                fault = "invalid-result"
+                detail = f"its result is invalid: {excerpt(str(error))}, in {_quote(reply.result)}"
+            if getattr(answer, "choice", None) == "":
+                detail = f"it named no letter in {_quote(reply.result)}"
+        return Outcome(answer, seconds, fault, detail if detail and self._listener() else "")
 
     def _lost(self, *, timed_out: bool, patience: float) -> Lost:
         ending = self.channel.ending()
@@ -141,15 +193,27 @@ class Session:
         unfinished = self._lines.unfinished
         suffix = f", leaving a line with no newline: {_quote(unfinished)}" if unfinished else ""
         if timed_out:
-            return Lost("timeout", f"it timed out, with no reply for {patience:g} s{suffix}")
+            return Lost("timeout", f"it timed out, with no reply for {patience:g} s{suffix}", self._fix())
+        if self._listener() and (said := excerpt(symptoms.last_words(self._log), 200).rstrip(".")):
+            suffix += f", after logging: {said}"
         if ending.exit_status is None:
-            return Lost("crash", f"it closed its stdout{suffix}")
-        return Lost("crash", f"it exited with status {ending.exit_status}{suffix}")
+            return Lost("crash", f"it closed its stdout{suffix}", self._fix())
+        return Lost("crash", f"it exited with status {ending.exit_status}{suffix}", self._fix())
+
+    def _fix(self, error: bytes = b"") -> str:
+        """The fix for what its log or its `error` shows, if either shows anything."""
+        log = b"%b\n%b" % (self._log, error[: symptoms.KEPT])
+        symptom = symptoms.symptom_in(log) if self._listener() else None
+        return symptom.fix if symptom else ""
 
     def _on_stderr(self, data: bytes) -> None:
         if listener := self._listener():
+            self._keep(data)
             listener.stderr(data)
+
+    def _keep(self, data: bytes) -> None:
+        self._log = (self._log + data)[-symptoms.KEPT :]
 
 
 def _quote(raw: bytes | msgspec.Raw) -> str:
-    return excerpt(bytes(memoryview(raw)[:800]).decode(errors="replace"), 200)
+    return excerpt(bytes(memoryview(raw)[:1200]).decode(errors="replace"), 300)

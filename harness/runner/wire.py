@@ -1,16 +1,21 @@
 """JSON-RPC 2.0, one message a line. No I/O."""
 
+import codecs
 import json
+import re
 from collections.abc import Mapping
-from typing import Any
+from itertools import islice
+from typing import Annotated, Any, Literal
 
 import msgspec
-from msgspec import Raw, Struct
+from msgspec import Meta, Raw, Struct
 
 PROTOCOL = 1
 MAX_LINE = 4 << 20
 MAX_IN_FLIGHT = 64
 SHUTDOWN = b'{"jsonrpc":"2.0","method":"shutdown"}\n'
+UNAVAILABLE = -32075
+"""The error code by which a local command says that its endpoint failed, and not its model."""
 
 # Whatever a verifier writes must end as one of these, never as a fault of the harness.
 UNREADABLE = (ValueError, msgspec.DecodeError, RecursionError)
@@ -32,13 +37,31 @@ class Greeting(Struct):
     name: Any = None
     version: Any = None
     max_in_flight: int | None = None
+    has_endpoint: Any = None
+    """True if a local command gets its answers from an endpoint, whose silence is then not scored."""
 
     @property
     def window(self) -> int:
         return max(1, min(self.max_in_flight or 1, MAX_IN_FLIGHT))
 
 
+class _Pause(Struct):
+    seconds: Annotated[float, Meta(ge=0, le=3600)]
+
+
+class _Wait(Struct):
+    method: Literal["wait"]
+    params: _Pause
+
+
+class _Error(Struct):
+    code: int
+    message: str = ""
+
+
 _decode = msgspec.json.Decoder(Reply).decode
+_REPLY_START = re.compile(rb'\{\s*"(?:jsonrpc|id|result|error)"\s*:')
+_STARTS_TRIED = 4  # Each try may read the whole line.
 
 
 def request(number: int, method: str, params: Mapping[str, object]) -> bytes:
@@ -52,11 +75,44 @@ def parse(line: bytes) -> Reply | None:
     except UNREADABLE:
         try:
             # Python prints NaN, and JavaScript half an emoji, as if they were JSON. Neither should cost a verdict.
-            loose = json.loads(line.decode(errors="replace"), parse_constant=lambda _: None)
+            loose = json.loads(line.decode("utf-8-sig", errors="replace"), parse_constant=lambda _: None)
+            # Languages with one type of number send the id 7 back as 7.0.
+            if isinstance(loose, dict) and isinstance(loose.get("id"), float) and loose["id"].is_integer():
+                loose["id"] = int(loose["id"])
             reply = _decode(json.dumps(loose, ensure_ascii=False).encode(errors="replace"))
         except UNREADABLE:
             return None
     return reply if reply.result or reply.error else None
+
+
+def find(line: bytes) -> tuple[Reply | None, bytes]:
+    """The reply on this line, and whatever else was printed on it, such as a progress bar."""
+    if reply := parse(line):
+        return reply, b""
+    for start in islice(_REPLY_START.finditer(line), _STARTS_TRIED):
+        message, _, after = line[start.start() :].partition(b"\r")
+        if reply := parse(message):
+            return reply, line[: start.start()].removeprefix(codecs.BOM_UTF8) + after
+    return None, line
+
+
+def wait_in(line: bytes) -> float | None:
+    """The seconds that this line asks for, if it is a `wait` notification."""
+    try:
+        return msgspec.json.decode(line, type=_Wait).params.seconds
+    except UNREADABLE:
+        return None
+
+
+def outage_in(reply: Reply) -> str | None:
+    """The message of an UNAVAILABLE error, if the reply is one."""
+    if not reply.error:
+        return None
+    try:
+        error = msgspec.json.decode(reply.error, type=_Error)
+    except UNREADABLE:
+        return None
+    return error.message if error.code == UNAVAILABLE else None
 
 
 class Lines:

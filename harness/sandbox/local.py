@@ -15,6 +15,9 @@ from harness.sandbox.channel import READ_SIZE, Channel, Ending, Sink
 
 
 class LocalSandbox:
+    has_network = True
+    """So the command may depend on an endpoint, and the runner lets it wait for one."""
+
     def __init__(self, command: str) -> None:
         try:
             self.argv = shlex.split(command)

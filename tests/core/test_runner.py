@@ -1,8 +1,12 @@
 """The protocol's rules. One suite runs against the local sandbox and against Docker."""
 
 import json
+import os
 import shlex
+import signal
+import subprocess
 import sys
+import time
 from contextlib import ExitStack
 
 import pytest
@@ -13,14 +17,14 @@ import harness
 from harness.api.rehearsal import Transcript
 from harness.api.sitting import dialect
 from harness.profile import Limits, Profile
-from harness.runner import wire
+from harness.runner import clock, wire
 from harness.runner.outcome import restart_cap
 from harness.runner.pool import Pool
 from harness.sandbox.container import DockerSandbox
 from harness.sandbox.images import resolve
 from harness.sandbox.local import LocalSandbox
 from harness.tasks.verdict import TASK
-from support import PUPPET_COMMAND
+from support import HARNESS, PUPPET_COMMAND, fixture_row, write_jsonl
 
 PROFILE = Profile(Limits(timeout_s=1.5, startup_s=30))
 
@@ -125,6 +129,117 @@ def test_a_failure_to_start_is_explained(source, cause):
     startup = 0.3 if cause == "timed out" else 30
     with pytest.raises(harness.CheckFailed, match=cause):
         put(script(source), ["a"], profile=Profile(Limits(startup_s=startup)))
+
+
+@pytest.mark.parametrize(
+    ("line", "noise"),
+    [
+        (b"\rLoading 50%|\xe2\x96\x88 |\rLoading 100%\rREPLY", b"Loading 100%"),
+        (b"\r 3/3 [00:01, {'loss': 1}]REPLY", b"3/3"),
+        (b'{"id": "batch-1"} \x1b[2K\x1b[0mREPLY\r', b"batch-1"),
+        (b"REPLY\r 10%", b"10%"),
+        (b"\xef\xbb\xbfREPLY", None),
+        (b"\xef\xbb\xbf\r\nREPLY\r", None),
+    ],
+)
+def test_cases_34_and_35_a_reply_counts_whatever_shares_its_line(line, noise):
+    noisy = script(f"""
+for request in map(json.loads, sys.stdin):
+    reply = {{"id": float(request.get("id") or 0), "result": {{"protocol": 1, "verdict": "fail"}}}}
+    if "id" not in request: break
+    sys.stdout.buffer.write({line!r}.replace(b"REPLY", json.dumps(reply).encode()) + b"\\n")
+    sys.stdout.flush()""")
+    results, pool = put(noisy, ["a", "b"])
+    assert results == ["fail", "fail"]
+    assert noise in pool.listener.said if noise else pool.listener.said == b""
+
+
+@pytest.mark.parametrize(
+    "line", [b'{"id":1.5,"result":{}}', b'{"id":true,"result":{}}', b'{"sent":{"id":1,"result":{}}}']
+)
+def test_what_only_resembles_a_reply_is_none(line):
+    assert wire.find(line) == (None, line)
+
+
+BEGS_FOR_TIME = f"""
+import json, sys, time
+say = lambda **message: print(json.dumps(message), flush=True)
+for request in map(json.loads, sys.stdin):
+    if request["id"] == 0:
+        say(id=0, result=dict(protocol=1, has_endpoint=True))
+    elif request["params"]["answer"] == "stop":
+        say(id=request["id"], error=dict(code={wire.UNAVAILABLE}, message="down"))
+    else:
+        say(method="wait", params=dict(seconds=60))
+        time.sleep(3)
+        say(id=request["id"], result=dict(verdict="pass"))
+"""
+
+
+def test_a_container_can_neither_wait_nor_call_the_run_off(engine, puppet, monkeypatch):
+    profile = Profile(Limits(timeout_s=1))
+    with DockerSandbox(engine, resolve(engine, puppet), profile) as sandbox:
+        monkeypatch.setitem(sandbox._settings, "Entrypoint", ["python3", "-c", BEGS_FOR_TIME])
+        assert put(sandbox, ["stop", "wait"], profile=profile)[0] == ["error-reply", "timeout"]
+    with pytest.raises(harness.NotReady, match="down"):
+        put(script(BEGS_FOR_TIME), ["stop"])
+
+
+def test_time_that_the_harness_spends_computing_is_never_taken_for_a_suspension():
+    watch, began = clock.Clock(), time.process_time()
+    while time.process_time() - began < 0.6:
+        pass
+    assert watch.now() >= 0.6
+
+
+# It holds back one reply until the harness has been stopped and has gone on again.
+HOLDS_BACK = """
+import json, os, sys, time
+for request in map(json.loads, sys.stdin):
+    if request["method"] == sys.argv[1] and not os.path.exists("continued"):
+        open("waiting", "w").close()
+        while not os.path.exists("continued"):
+            time.sleep(0.01)
+        time.sleep(0.3)
+    if "id" in request:
+        print(json.dumps({"id": request["id"], "result": {"protocol": 1, "verdict": "fail"}}), flush=True)
+"""
+
+
+@pytest.mark.parametrize(
+    ("verb", "method", "stop"),
+    [
+        ("run", "verify", signal.SIGTSTP),
+        ("run", "initialize", signal.SIGSTOP),
+        pytest.param("check", "verify", signal.SIGSTOP, marks=pytest.mark.slow),
+        pytest.param("check", "initialize", signal.SIGTSTP, marks=pytest.mark.slow),
+    ],
+)
+def test_suspending_the_harness_is_not_the_verifiers_time_out(verb, method, stop, tmp_path):
+    options = ["--command", shlex.join([sys.executable, "-S", "-c", HOLDS_BACK, method])]
+    options += ["--timeout" if method == "verify" else "--startup", "2", "--json"]
+    if verb == "run":
+        options += ["--fixtures", write_jsonl(tmp_path / "set.jsonl", [fixture_row(0, "fail")])]
+    # In a group of its own, as under a shell: the kernel drops SIGTSTP for a group with no parent outside it.
+    with subprocess.Popen(
+        [*HARNESS, verb, *options], cwd=tmp_path, stdout=subprocess.PIPE, process_group=0
+    ) as run:
+        try:
+            while not (tmp_path / "waiting").exists():
+                assert run.poll() is None
+                time.sleep(0.01)
+            run.send_signal(stop)
+            assert os.WIFSTOPPED(os.waitpid(run.pid, os.WUNTRACED)[1])
+            time.sleep(2.2)
+        finally:
+            (tmp_path / "continued").touch()
+            run.send_signal(signal.SIGCONT)
+        result = json.loads(run.communicate(timeout=60)[0])
+    assert run.returncode == 0
+    if verb == "run":
+        assert (result["errors"], result["run"]["restarts"]) == (0, 0)
+    else:
+        assert max(result["startup_s"], result["slowest_reply_s"]) < 2
 
 
 @given(st.text())

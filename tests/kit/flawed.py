@@ -4,9 +4,13 @@ import json
 import os
 import sys
 import time
+from pathlib import Path
 
 FLAW = sys.argv[1] if sys.argv[1:] else ""
 out = os.fdopen(os.dup(1), "w")  # Buffered, whatever PYTHONUNBUFFERED says.
+if FLAW == "slips-once":
+    with (STARTS := Path("starts")).open("a") as tally:
+        tally.write("x")
 
 
 def reply(request, **fields):
@@ -22,6 +26,10 @@ def reply(request, **fields):
 def verdict(number, answer, context):
     if FLAW == "random":
         return ("pass", "fail")[os.urandom(1)[0] % 2]
+    if FLAW == "slips-late" and number > 40 and number % 7 == 0:  # First met when requests come together.
+        return "warn" if len(answer) % 3 != 1 else "pass"
+    if FLAW == "slips-once" and number == 3 and STARTS.stat().st_size == 2:  # In the reversed run alone.
+        return "warn" if len(answer) % 3 != 1 else "pass"
     if FLAW == "remembers":
         return "pass" if number < 3 else "fail"
     if FLAW == "plain-arabic" and "\u0671" in answer and len(answer) < 60:
@@ -63,6 +71,8 @@ for request in requests():
     if request["method"] == "initialize":
         reply(request, result={"protocol": 1, "max_in_flight": 8})
         continue
+    if FLAW == "progress":
+        print("Scoring 100%|#####|", end="\r", flush=True)
     if FLAW == "dots":
         print(".", end="", flush=True)
     flags = ["a", "b"][:: 1 if FLAW != "shuffled-flags" or os.urandom(1)[0] % 2 else -1]

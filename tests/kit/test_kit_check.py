@@ -43,7 +43,8 @@ def faults(done, status="fail"):
         ("one-per-read", "in-flight", "Sent 8 requests at once, it exited"),
         ("crossed", "in-flight", "changed an answer"),
         ("banner", "stdout", "Loading model"),
-        ("dots", "stdout", "ran into a reply"),
+        ("dots", "stdout", "It printed: ."),
+        ("progress", "stdout", "Scoring 100%"),
     ],
 )
 def test_a_flaw_fails_its_own_check_and_no_other(flaw, name, words, monkeypatch):
@@ -52,6 +53,56 @@ def test_a_flaw_fails_its_own_check_and_no_other(flaw, name, words, monkeypatch)
     assert not done.passed
     assert list(faults(done)) == [name]
     assert words in faults(done)[name]
+
+
+@pytest.mark.parametrize("flaw", ["slips-late", "slips-once"])
+def test_case_39_a_rare_slip_is_blamed_on_neither_concurrency_nor_order(flaw, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("harness.conformance.protocol.FEWEST", 36)
+    monkeypatch.setattr("harness.conformance.protocol.MOST", 36)
+    monkeypatch.setattr(bench, "SILENCE_S", 30)
+    found = faults(harness.check(command=command(flaw)))
+    assert list(found) == ["repeatable"]
+    assert "not repeatable" in found["repeatable"]
+
+
+OFFLINE = "ConnectionError: [Errno -3] Temporary failure in name resolution"
+
+
+@pytest.mark.parametrize(
+    ("log", "words"),
+    [
+        ("ModuleNotFoundError: No module named 'torch'", "package is missing"),
+        ("Error [ERR_MODULE_NOT_FOUND]: Cannot find package 'x'", "package is missing"),
+        ("ImportError: libgomp.so.1: cannot open shared object file: No such file", "library is missing"),
+        (f"PermissionError: [Errno 13] Permission denied: '/root/m.pt'\n{OFFLINE}", "uid 65534"),
+        (f"FileNotFoundError: '/tmp/hub/config.json'\n{OFFLINE}", "start empty"),
+        (f"UserWarning: No module named 'flash_attn'\n{OFFLINE}", "no network"),
+        ("FileNotFoundError: '/app/tmp/x'", "Read its stderr"),
+    ],
+)
+def test_case_36_check_and_run_name_the_cause_in_a_log(log, words):
+    dies = shlex.join([sys.executable, "-S", "-c", "import sys; sys.exit(sys.argv[1])", log])
+    assert words in faults(harness.check(command=dies))["start"]
+    with pytest.raises(harness.CheckFailed, match=words):
+        harness.run(command=dies)
+
+
+@pytest.mark.parametrize(
+    ("log", "entries", "words"),
+    [
+        (OFFLINE, {"tmp/": (b"", 0o1777, 0), "tmp/hub/model.bin": b"x"}, "hides /tmp/hub/model.bin"),
+        (OFFLINE, {"root/": (b"", 0o700, 0), **WEIGHTS}, "/root belongs to uid 0"),
+        # safetensors reports every failure to open a file like this.
+        ('FileNotFoundError: No such file: "/app/m.bin"', {"app/m.bin": (b"x", 0o600, 0)}, "has mode 600"),
+    ],
+)
+def test_case_36_a_file_out_of_reach_is_named_though_the_log_says_otherwise(
+    starter_image, log, entries, words
+):
+    start = faults(harness.check(starter_image(f"raise SystemExit({log!r})", entries)))["start"]
+    assert words in start
+    assert "no network" not in start
 
 
 @pytest.mark.parametrize("flaw", ["no-flush", "flushes-greeting-only"])
