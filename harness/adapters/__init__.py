@@ -1,1 +1,4 @@
-"""Programs that speak the protocol on a model's behalf. They use the standard library alone, as images do."""
+"""Programs that speak the protocol on a model's behalf.
+
+images/llm copies this folder, and imports all but `openai`, so the rest use the standard library alone.
+"""

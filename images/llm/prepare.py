@@ -62,8 +62,8 @@ def prepare(args: argparse.Namespace, staged: Path) -> None:
     gather_engine(Path(server).resolve(), staged / "engine")
     adapters = Path(harness.adapters.__file__).parent
     shutil.copytree(adapters, staged / "app/harness/adapters", ignore=shutil.ignore_patterns("__pycache__"))
-    endpoint = {"model": Path(args.weights).name, "max_tokens": args.max_tokens, "constrain": args.constrain}
-    settings = {"context": args.context, "threads": args.threads, "endpoint": endpoint}
+    model = {"name": Path(args.weights).name, "max_tokens": args.max_tokens, "constrain": args.constrain}
+    settings = {"context": args.context, "threads": args.threads, "model": model}
     (staged / "app/settings.json").write_text(json.dumps(settings), encoding="utf-8")
     for path in (staged, *staged.rglob("*")):
         path.chmod(0o755)  # The sandbox runs as nobody, whatever this user's umask.

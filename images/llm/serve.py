@@ -6,11 +6,12 @@ import socket
 import subprocess
 import sys
 import time
-from http.client import HTTPConnection, HTTPResponse
+from contextlib import closing, suppress
+from http.client import HTTPConnection, HTTPException
 from pathlib import Path
-from urllib.request import HTTPHandler, ProxyHandler, Request, build_opener
 
-from harness.adapters.openai import Endpoint, serve
+from harness.adapters.model import Model
+from harness.adapters.serving import serve
 
 HERE = Path(__file__).parent
 # The sandbox may have no loopback interface.
@@ -23,9 +24,20 @@ class _Connection(HTTPConnection):
         self.sock.connect(SOCKET)
 
 
-class _Handler(HTTPHandler):
-    def http_open(self, req: Request) -> HTTPResponse:
-        return self.do_open(_Connection, req)
+def exchange(method: str, path: str, body: bytes | None = None) -> tuple[int, bytes]:
+    with closing(_Connection("llama")) as connection:
+        connection.request(method, path, body, {"Content-Type": "application/json"})
+        response = connection.getresponse()
+        return response.status, response.read()
+
+
+def post(body: dict[str, object]) -> tuple[int, bytes]:
+    try:
+        return exchange("POST", "/v1/chat/completions", json.dumps(body).encode())
+    except (OSError, HTTPException) as error:
+        # The server is gone. Ending too makes the harness start both again.
+        print(f"llama-server stopped answering: {error}", file=sys.stderr, flush=True)
+        os._exit(1)
 
 
 def threads() -> int:
@@ -57,17 +69,15 @@ def main() -> None:
             "MKL_ENABLE_INSTRUCTIONS": "AVX2",
         },
     )
-    opener = build_opener(ProxyHandler({}), _Handler)
     try:
         while server.poll() is None:
-            try:
-                opener.open("http://llama/health").close()
-                break
-            except OSError:
-                time.sleep(0.05)
+            with suppress(OSError, HTTPException):
+                if exchange("GET", "/health")[0] == 200:
+                    break
+            time.sleep(0.05)
         else:
             sys.exit(f"llama-server stopped with status {server.returncode} before it had loaded the model.")
-        serve(Endpoint("http://llama/v1", opener=opener, **settings["endpoint"]))
+        serve(Model(post, **settings["model"]))
     finally:
         server.kill()
 
