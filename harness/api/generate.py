@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import re
 import secrets
 import zlib
 from collections import Counter
@@ -22,12 +23,14 @@ from harness.fixtures.formats import as_utf8
 from harness.fixtures.read import FixtureSet
 from harness.generators import drafts, narrations, quran
 from harness.generators.hadith import Hadith
+from harness.generators.versions import Corpus
 from harness.tasks.choice import TASK, ChoiceFixture
 
 MAX_SOURCE = 256 * MIB
 QURAN_TYPES = {"verse_count": 114, "surah_identification": 833, "verse_retrieval": 1066}
 HADITH_TYPES = dict.fromkeys(("source", "cloze", "chapter", "grading"), 1000)
 """Each type, and how many questions of it IslamicMMLU has."""
+_SCARCE = ("source", "grading")
 
 
 class Generated(Struct, frozen=True):
@@ -71,7 +74,7 @@ def generate_hadith(
     wanted = _wanted(HADITH_TYPES, types, count, out)
     titles = {key: title for path in books for key, title in _titles(path)}
     rows = sorted((row for path in sources for row in _rows(path)), key=lambda row: row.collection)
-    corpus = narrations.Corpus(
+    corpus = Corpus(
         narrations.narration(row, row.chapter or titles.get((row.collection, str(row.book)), ""))
         for row in rows
     )
@@ -104,10 +107,11 @@ def _generate(
     fixtures: list[ChoiceFixture] = []
     while True:
         made = Counter(fixture.type for fixture in fixtures)
-        fixtures += (f for kind, n in wanted.items() for f in islice(streams[kind], n - made[kind]))
-        fixture_set = FixtureSet(TASK, fixtures, Path(out), list(range(len(fixtures))), "line", {})
+        # A narration is asked about once, so the types with the fewest to choose from go first.
+        for kind in sorted(wanted, key=lambda kind: kind not in _SCARCE):
+            fixtures += islice(streams[kind], wanted[kind] - made[kind])
         # Replace whatever `seal` would refuse: near copies of each other, or of the public set.
-        likeness = Likeness(fixture_set)
+        likeness = Likeness(_as_set(fixtures, out))
         if not (unfit := likeness.unfit(allow_twins=False) | likeness.public.keys()):
             break
         fixtures = [fixture for position, fixture in enumerate(fixtures) if position not in unfit]
@@ -116,8 +120,19 @@ def _generate(
             "No question of those types can be made from that text.",
             "Give whole collections: wrong options are drawn from the other narrations.",
         )
-    write.create(out, write.encode(out, write.rows_of(fixture_set)))
+    # In the order of their making, questions would give away their neighbours' answers.
+    fixtures = drafts.shuffled(fixtures, Random(seed))
+    fixtures = [
+        msgspec.structs.replace(fixture, id=f"{track}-{kind}-{number}")
+        for kind in wanted
+        for number, fixture in enumerate((f for f in fixtures if f.type == kind), 1)
+    ]
+    write.create(out, write.encode(out, write.rows_of(_as_set(fixtures, out))))
     return Generated(str(out), seed, {kind: sum(f.type == kind for f in fixtures) for kind in wanted})
+
+
+def _as_set(fixtures: list[ChoiceFixture], out: StrPath) -> FixtureSet:
+    return FixtureSet(TASK, fixtures, Path(out), list(range(len(fixtures))), "line", {})
 
 
 def _read(path: StrPath) -> bytes:
@@ -138,16 +153,21 @@ def _read(path: StrPath) -> bytes:
 
 
 def _rows(path: StrPath) -> Iterator[narrations.Row]:
-    decode = msgspec.json.Decoder(narrations.Row).decode
-    for number, line in enumerate(io.BytesIO(_read(path)), 1):
-        try:
+    data = _read(path)
+    where = ""
+    try:
+        if re.match(rb"\s*\[", data):
+            yield from msgspec.json.decode(data, type=list[narrations.Row])
+            return
+        decode = msgspec.json.Decoder(narrations.Row).decode
+        for number, line in enumerate(io.TextIOWrapper(io.BytesIO(data), encoding="utf-8"), 1):
+            where = f", line {number}"
             if line.strip():
                 yield decode(line)
-        except (msgspec.DecodeError, RecursionError) as why:
-            raise BadInput(
-                f"{path}, line {number}: {why}.",
-                "Give one JSON object a line, with `collection` and `text_ar`.",
-            ) from None
+    except (msgspec.DecodeError, RecursionError) as why:
+        raise BadInput(
+            f"{path}{where}: {why}.", "Give one JSON object a line, with `collection` and `text_ar`."
+        ) from None
 
 
 def _titles(path: StrPath) -> list[tuple[tuple[str, str], str]]:
@@ -155,4 +175,8 @@ def _titles(path: StrPath) -> list[tuple[tuple[str, str], str]]:
         books = msgspec.json.decode(_read(path), type=dict[str, dict[str, _Book]])
     except (msgspec.DecodeError, RecursionError) as why:
         raise BadInput(f"{path}: {why}.", 'Give titles as {"bukhari": {"1": {"ar": "…"}}}.') from None
-    return [((name, number), book.ar or "") for name, of in books.items() for number, book in of.items()]
+    return [
+        ((narrations.collection_name(name), number), book.ar or "")
+        for name, of in books.items()
+        for number, book in of.items()
+    ]

@@ -60,8 +60,9 @@ def hadith(
 
 
 _NEEDS = {
-    "source": "four collections",
-    "chapter": "a `chapter` field or --books",
+    "source": "four collections that have their text",
+    "cloze": "numbers, times or everyday things in the matns",
+    "chapter": "four chapters of a collection, from a `chapter` field or --books",
     "grading": "`grades` of two kinds on which the graders agree",
 }
 

@@ -2,9 +2,14 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 _MARKS = re.compile("[\u0610-\u061a\u0640\u064b-\u065f\u0670\u06d6-\u06ed\u08d3-\u08ff\u200b-\u200f]")
 _LETTERS = re.compile("[ء-ي]+")
+_AFFIXED = re.compile(
+    "(?:[وف](?=...))?(?:[بكل]?ال(?=..)|لل(?=..)|[بل](?=...))?(?:[يتن](?=...))?"
+    "(.{2,}?)(?:ون|ين|ات|وا|تم|ت|ة)?(?:هما|كما|ها|هم|هن|كم|نا|ني|[هكيا])?"
+)
 
 _UNITS = "صفر واحد اثنان ثلاثة أربعة خمسة ستة سبعة ثمانية تسعة عشرة"
 _TENS = "صفر عشرة عشرون ثلاثون أربعون خمسون ستون سبعون ثمانون تسعون"
@@ -22,6 +27,18 @@ def normalise(text: str) -> str:
 
 def words(normalised: str) -> list[str]:
     return _LETTERS.findall(normalised)
+
+
+@lru_cache(maxsize=1 << 17)
+def stem(word: str) -> str:
+    """A word without its particles, pronouns and endings, roughly."""
+    found = _AFFIXED.fullmatch(word)
+    return found[1] if found else word
+
+
+def trigrams(text: str) -> set[str]:
+    padded = f" {' '.join(normalise(text).split())} "
+    return {padded[at : at + 3] for at in range(max(1, len(padded) - 2))}
 
 
 def spelled(number: int) -> str:

@@ -1,145 +1,201 @@
 """The hadith track: a narration's collection, missing word, chapter and grade."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterator
-from itertools import chain, pairwise
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from functools import cache
 from random import Random
+from string import ascii_lowercase
+from typing import NamedTuple
 
-from harness.generators.arabic import words
-from harness.generators.drafts import Draft, in_turn, shuffled
-from harness.generators.narrations import GRADES, Corpus, Narration
+from harness.generators import cloze_words
+from harness.generators.arabic import stem, words
+from harness.generators.drafts import OPTIONS, Draft, draw, length_band
+from harness.generators.narrations import TITLES, Narration
+from harness.generators.versions import LIKELY, POSSIBLE, Corpus
 
-TITLES = {
-    "bukhari": "صحيح البخاري",
-    "muslim": "صحيح مسلم",
-    "abudawud": "سنن أبي داود",
-    "tirmidhi": "جامع الترمذي",
-    "nasai": "سنن النسائي",
-    "ibnmajah": "سنن ابن ماجه",
-}
 BLANK = "_____"
-# Rarer than this, a word is often a slip of the pen.
-_LEAST_FREQUENCY = 3
+MOST_MISSING = 0.05
+"""Where a greater share of a collection's or chapter's rows has no text, nothing is known to be absent from it."""
+_RARE_GRADE = 0.02
+_TITLE_WORDS = {"كتاب", "ابواب", "في", "من", "ما", "عن", "علي", "الله", "صلي", "عليه", "وسلم"}
+
+
+class _Candidate(NamedTuple):
+    narration: Narration
+    answer: str
+    question: str
+    shown: Sequence[str]
 
 
 class Hadith:
     def __init__(self, corpus: Corpus) -> None:
         self._corpus = corpus
-        self._usable = [each for each in corpus.narrations if each.matn]
+        rows = corpus.narrations
+        numbered = Counter(each.collection for each in rows if each.number)
+        sizes = Counter(each.collection for each in rows)
+        # Among numbered rows, one with no number was never placed, and its book is only a placeholder.
+        self._numbered = {name for name in sizes if 2 * numbered[name] > sizes[name]}
+        self._usable = [each for each in rows if each.matn and self._is_placed(each)]
         self._asked: set[str] = set()
 
     def source(self, rng: Random) -> Iterator[Draft]:
-        collections = sorted({each.collection for each in self._corpus.narrations})
+        whole = self._whole(lambda each: each.collection)
 
-        def draft(asked: Narration) -> Draft | None:
-            if any(self._versions(asked, lambda other: other.collection != asked.collection)):
-                return None
-            wrong = rng.sample([_title(name) for name in collections if name != asked.collection], 3)
-            return _draft("في أي هذه الكتب ورد هذا الحديث؟", asked, _title(asked.collection), wrong)
+        cited = {
+            place for each in self._corpus.narrations for place in each.also_in if place[0] != each.collection
+        }
+        chains = defaultdict(list)
+        for each in self._corpus.narrations:
+            if each.number:
+                chains[_entry(each)].append(each)
 
-        return self._balanced(
-            lambda each: each.collection if len(collections) > 3 else "", draft, rng, fewest=2
+        def any_elsewhere(others: Iterable[Narration], home: str) -> bool:
+            return any(other.collection != home for other in others)
+
+        @cache
+        def is_worded_elsewhere(matn: tuple[str, ...], home: str) -> bool:
+            return any_elsewhere(self._corpus.relatives(matn), home)
+
+        def is_elsewhere(each: Narration) -> bool:
+            home = each.collection
+            return (
+                any(name != home for name, _ in each.also_in)
+                or (bool(each.number) and _entry(each) in cited)
+                or is_worded_elsewhere(tuple(each.matn), home)
+                # Another collection may have the same narrators tell the rest of the story.
+                or any_elsewhere(self._corpus.versions(words(each.text), POSSIBLE), home)
+            )
+
+        def is_unique(asked: Narration) -> bool:
+            if is_elsewhere(asked):
+                return False
+            # Another collection may word it as another version in this one does.
+            versions = [*self._corpus.versions(asked.matn, POSSIBLE), *chains[_entry(asked)]]
+            return not any(
+                is_elsewhere(each)
+                for each in versions
+                if each is not asked and each.collection == asked.collection
+            )
+
+        candidates = (
+            (
+                _style(each),
+                _Candidate(each, _title(each.collection), "في أي هذه الكتب ورد هذا الحديث؟", each.matn),
+            )
+            for each in self._usable
+            if len(whole) >= OPTIONS and each.collection in whole and is_unique(each)
         )
+        return self._draw(candidates, lambda candidate, wrong: True, rng)
 
     def cloze(self, rng: Random) -> Iterator[Draft]:
-        frequency = self._corpus.frequency
-        pairs = {pair for each in self._usable for pair in pairwise(each.matn)}
-        shaped = defaultdict(list)
-        for word in sorted({word for pair in pairs for word in pair}):
-            if len(word) > 3 and frequency(word) >= _LEAST_FREQUENCY:
-                shaped[_shape(word)].append(word)
+        def candidates() -> Iterator[tuple[Hashable, _Candidate]]:
+            for each in self._usable:
+                for at, row, hidden in cloze_words.gaps(each.matn):
+                    shown = [
+                        *each.matn[:at],
+                        each.matn[at].removesuffix(hidden) + BLANK,
+                        *each.matn[at + 1 :],
+                    ]
+                    if stem(hidden) not in map(stem, shown):
+                        yield row, _Candidate(each, hidden, "ما الكلمة الناقصة في هذا الحديث؟", shown)
 
-        def draft(asked: Narration) -> Draft | None:
-            matn = asked.matn
-            keywords = [
-                (frequency(word), at)
-                for at, word in enumerate(matn[1:-1], 1)
-                if len(word) > 3 and frequency(word) >= _LEAST_FREQUENCY and matn.count(word) == 1
-            ]
-            if not keywords:
-                return None
-            at = min(keywords)[1]
-            before, hidden, after = matn[at - 1 : at + 2]
+        def fits(candidate: _Candidate, wrong: set[str]) -> bool:
             # A word from another version of the narration may be a true reading.
-            versions = self._versions(asked, lambda other: True)
-            attested = {*matn, *chain.from_iterable(words(version.text) for version in versions)}
-            wrong = sorted(
-                (word for word in shaped[_shape(hidden)] if word not in attested),
-                key=lambda word: (
-                    -((before, word) in pairs) - ((word, after) in pairs),
-                    abs(frequency(word) - frequency(hidden)),
-                ),
-            )
-            gapped = asked._replace(matn=[*matn[:at], BLANK, *matn[at + 1 :]])
-            return _draft("ما الكلمة الناقصة في هذا الحديث؟", gapped, hidden, wrong[:3])
+            matn = candidate.narration.matn
+            rest = [word for word, shown in zip(matn, candidate.shown, strict=True) if word == shown]
+            attested = (words(each.text) + each.matn for each in self._corpus.versions(rest, POSSIBLE))
+            stems = set(map(stem, wrong))
+            return all(stems.isdisjoint(map(stem, text)) for text in (matn, *attested))
 
-        return self._balanced(lambda each: each.collection, draft, rng)
+        return self._draw(candidates(), fits, rng)
 
     def chapter(self, rng: Random) -> Iterator[Draft]:
-        chapters: dict[str, dict[str, None]] = defaultdict(dict)
-        for each in self._corpus.narrations:
-            chapters[each.collection][each.chapter] = None
+        whole = self._whole(lambda each: (each.collection, each.chapter))
 
-        def draft(asked: Narration) -> Draft | None:
-            near = [each for each in self._corpus.neighbours(asked) if each.collection == asked.collection]
-            right = {each.chapter for each in (asked, *self._corpus.versions(asked, near))}
-            offered = dict.fromkeys(
-                [*(each.chapter for each in near), *shuffled(chapters[asked.collection], rng)]
+        def fits(candidate: _Candidate, wrong: set[str]) -> bool:
+            asked = candidate.narration
+            if _title_stems(" ".join(wrong)).intersection(map(stem, asked.matn)):
+                return False
+            return not any(
+                other.collection == asked.collection
+                and (other.chapter in wrong or not self._is_placed(other))
+                for other in self._corpus.relatives(asked.matn)
             )
-            wrong = [name for name in offered if name and name not in right]
-            question = f"في أي كتاب من {_title(asked.collection)} ورد هذا الحديث؟"
-            return _draft(question, asked, asked.chapter, wrong[:3])
 
-        return self._balanced(lambda each: each.chapter and each.collection, draft, rng)
+        question = "في أي كتاب من {} ورد هذا الحديث؟"
+        candidates = (
+            (
+                (each.collection, _style(each)),
+                _Candidate(each, each.chapter, question.format(_title(each.collection)), each.matn),
+            )
+            for each in self._usable
+            if each.chapter and (each.collection, each.chapter) in whole
+            # A matn that holds a word of its chapter's title answers its own question.
+            if _title_stems(each.chapter).isdisjoint(map(stem, each.matn))
+        )
+        return self._draw(candidates, fits, rng)
 
     def grading(self, rng: Random) -> Iterator[Draft]:
-        def draft(asked: Narration) -> Draft | None:
+        def is_settled(asked: Narration) -> bool:
             # Words that are weak by one chain may be sound by another.
-            if any(self._versions(asked, lambda v: v.best < asked.best or v.grade not in ("", asked.grade))):
-                return None
-            wrong = [grade for grade in GRADES.values() if grade != asked.grade]
-            return _draft("ما درجة هذا الحديث؟", asked, asked.grade, wrong)
+            return not any(
+                other.best < asked.best or other.grade not in ("", asked.grade)
+                for other in self._corpus.versions(asked.matn, LIKELY)
+            )
 
-        return self._balanced(lambda each: each.grade, draft, rng, fewest=2)
+        settled = [each for each in self._usable if each.grade and is_settled(each)]
+        # A grade that is hardly ever right would be an option to rule out unseen.
+        counts = Counter(each.grade for each in settled)
+        grades = {grade for grade, count in counts.items() if count >= _RARE_GRADE * len(settled)}
+        candidates = (
+            (_style(each), _Candidate(each, each.grade, "ما درجة هذا الحديث؟", each.matn))
+            for each in settled
+            if each.grade in grades
+        )
+        return self._draw(candidates, lambda candidate, wrong: True, rng, max(2, len(grades)))
 
-    def _versions(self, asked: Narration, matters: Callable[[Narration], bool]) -> Iterator[Narration]:
-        return self._corpus.versions(asked, filter(matters, self._corpus.neighbours(asked)))
+    def _is_placed(self, each: Narration) -> bool:
+        return bool(each.number) or each.collection not in self._numbered
 
-    def _balanced(
+    def _whole(self, part_of: Callable[[Narration], Hashable]) -> set[Hashable]:
+        """The parts of the corpus that have nearly all their text."""
+        rows = self._corpus.narrations
+        missing = Counter(part_of(each) for each in rows if not (each.text or each.matn))
+        return {part for part, n in Counter(map(part_of, rows)).items() if missing[part] <= MOST_MISSING * n}
+
+    def _draw(
         self,
-        group_of: Callable[[Narration], str],
-        draft: Callable[[Narration], Draft | None],
+        candidates: Iterable[tuple[Hashable, _Candidate]],
+        fits: Callable[[_Candidate, set[str]], bool],
         rng: Random,
-        fewest: int = 1,
+        size: int = OPTIONS,
     ) -> Iterator[Draft]:
-        def once(each: Narration) -> Draft | None:
+        def draft(candidate: _Candidate, options: Sequence[str]) -> Draft | None:
+            asked = candidate.narration
             # Shown whole in one question, a matn would answer its own cloze.
-            matn = " ".join(each.matn)
-            made = None if matn in self._asked else draft(each)
-            if made:
-                self._asked.add(matn)
-            return made
+            if " ".join(asked.matn) in self._asked or not fits(candidate, {*options} - {candidate.answer}):
+                return None
+            question = f"{candidate.question}\n{' '.join(candidate.shown)}"
+            return Draft(question, candidate.answer, options, f"{asked.collection} {asked.number}".strip())
 
-        groups = defaultdict(list)
-        for each in shuffled(self._usable, rng):
-            groups[group_of(each)].append(each)
-        return in_turn([filter(None, map(once, members)) for name, members in groups.items() if name], fewest)
+        for made, candidate in draw(((stratum, c.answer, c) for stratum, c in candidates), draft, rng, size):
+            self._asked.add(" ".join(candidate.narration.matn))
+            yield made
 
 
-def _draft(question: str, asked: Narration, right: str, wrong: list[str]) -> Draft:
-    return Draft(
-        f"{question}\n{' '.join(asked.matn)}", right, wrong, f"{asked.collection} {asked.number}".strip()
-    )
+def _entry(each: Narration) -> tuple[str, str]:
+    """Muslim 8.01 and 8.02 are two chains of one entry."""
+    return each.collection, each.number.partition(".")[0].rstrip(ascii_lowercase)
+
+
+def _style(each: Narration) -> Hashable:
+    """How a matn looks before it is understood: its length, and whether it tells of the Prophet or quotes him."""
+    return length_band(each.matn), "وسلم" in each.matn
 
 
 def _title(collection: str) -> str:
     return TITLES.get(collection, collection)
 
 
-def _shape(word: str) -> tuple[str, str, int]:
-    """Words of one shape mostly share their particles and inflection, so grammar gives nothing away."""
-    stem = word.find("ال", 0, 3) + 2 if "ال" in word[:3] else int(word[0] in "وفبليتمانس")
-    ending = next(
-        (end for end in ("ها", "هم", "كم", "ون", "ين", "ات", "وا", *"ةاهيتك") if word.endswith(end)), ""
-    )
-    return word[:stem], ending, min(len(word), 8)
+def _title_stems(title: str) -> frozenset[str]:
+    return frozenset(stem(word) for word in title.split() if word not in _TITLE_WORDS)

@@ -1,23 +1,23 @@
-"""A hadith corpus: each narration's matn and agreed grade, and where else its words occur."""
+"""A hadith corpus: each narration's matn and agreed grade."""
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from itertools import chain
-from math import log
 from typing import NamedTuple
 
 from msgspec import Struct
 
 from harness.generators.arabic import normalise, words
 
+TITLES = {
+    "bukhari": "صحيح البخاري",
+    "muslim": "صحيح مسلم",
+    "abudawud": "سنن أبي داود",
+    "tirmidhi": "جامع الترمذي",
+    "nasai": "سنن النسائي",
+    "ibnmajah": "سنن ابن ماجه",
+}
 GRADES = {"sahih": "صحيح", "hasan": "حسن", "daif": "ضعيف", "mawdu": "موضوع"}
 MATN_WORDS = range(8, 61)
-RELATED = 0.4
-"""The share of a matn's words, weighted by rarity, that makes another narration a version of it."""
-_PROBES, _FEWEST_PROBES, _COMMON = 8, 4, 500
-_NEIGHBOURS = 60
 
 _QUOTED = re.compile('["«“]([^"«»“”]+)["»”]')
 _FROM_THE_PROPHET = re.compile(
@@ -25,6 +25,11 @@ _FROM_THE_PROPHET = re.compile(
 )
 _COMMENT = re.compile(r"\.|قال ابو (?:عيسي|داود|عبد الرحمن|عبد الله)|وفي الباب")
 _CHAIN = re.compile(r"\b[وب]?(?:حدثنا|حدثني|اخبرنا|اخبرني|الاسناد|مثله|نحوه|بمعناه|بمثل|بنحو)\b")
+_TITLE_FORMULA = re.compile(" عن رسول الله.*")
+_NOTES = {
+    "bukhari": re.compile(r"(?i)(?:bukhari|agreed upon|البخاري|متفق عليه)(?: \((\d+))?"),
+    "muslim": re.compile(r"(?i)(?:muslim|agreed upon|مسلم|متفق عليه)(?: \((\d+))?"),
+}
 
 
 class Grading(Struct):
@@ -40,9 +45,12 @@ class Row(Struct):
     book: str | int | float | None = None
     chapter: str | None = None
     matn: str | None = None
-    grades: list[Grading | str] = []
+    grades: list[Grading | str] | str | None = None
 
     def __post_init__(self) -> None:
+        self.collection = collection_name(self.collection)
+        if not self.collection:
+            raise ValueError("`collection` is empty")
         # A data frame turns a column of whole numbers into floats.
         self.number, self.book = (
             int(key) if isinstance(key, float) and key.is_integer() else key
@@ -60,24 +68,42 @@ class Narration(NamedTuple):
     """The place in `GRADES` of the best that any grader says. With no grader it could be the first."""
     text: str
     matn: list[str]
-    """Empty where it can't be told from the chain, or is too short or long to ask about."""
+    """Empty where it can't be told from the chain, or is too short or long, or quotes the Quran."""
+    also_in: frozenset[tuple[str, str]]
+    """Each collection in which a grader says that it is found, with its number there if he gives one."""
+
+
+@lru_cache(maxsize=1024)
+def collection_name(spelling: str) -> str:
+    """One name for "bukhari", "Bukhari." and its Arabic title, which would otherwise be three options."""
+    known = {_letters(each): name for name, title in TITLES.items() for each in (name, title)}
+    return known.get(_letters(spelling), " ".join(spelling.split()))
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[\W_]", "", normalise(name).casefold())
 
 
 def narration(row: Row, chapter: str) -> Narration:
     # A replacement character splits a word, so such a text is searched but never shown.
     text = normalise(row.text_ar or "")
-    matn = words(normalise(row.matn) if row.matn else _matn(text))
+    text = text if re.search("[ء-ي]", text) else ""  # A placeholder, such as "n/a", is no text.
+    quoted = normalise(row.matn) if row.matn else _matn(text)
+    # Brackets mark a verse of the Quran, which is not to be graded or to have a word changed.
+    matn = [] if re.search("[{}﴿﴾]", quoted) else words(quoted)
     usable = len(matn) in MATN_WORDS and "\ufffd" not in text and not _CHAIN.search(" ".join(matn))
-    labels = [grade if isinstance(grade, str) else grade.grade for grade in row.grades]
+    grades = [row.grades] if isinstance(row.grades, str) else row.grades or []
+    labels = [grade if isinstance(grade, str) else grade.grade for grade in grades]
     given = set(map(_grade, labels))
     return Narration(
         row.collection,
         str(row.number or ""),
-        " ".join(words(normalise(chapter))).removesuffix(" عن رسول الله صلي الله عليه وسلم"),
+        _TITLE_FORMULA.sub("", " ".join(words(normalise(chapter)))),
         given.pop() if len(given) == 1 else "",
         min(map(_place, labels), default=0),
         text,
         matn if usable else [],
+        frozenset((name, found) for name, note in _NOTES.items() for found in note.findall(" ".join(labels))),
     )
 
 
@@ -100,37 +126,3 @@ def _grade(label: str) -> str:
 def _place(label: str) -> int:
     said = re.sub("['’‘ʿ]", "", label.lower())
     return next((at for at, names in enumerate(GRADES.items()) if any(name in said for name in names)), 2)
-
-
-class Corpus:
-    def __init__(self, narrations: Iterable[Narration]) -> None:
-        self.narrations = [each for each in narrations if each.text or each.matn]
-        self._holders: dict[str, list[int]] = defaultdict(list)
-        for index, each in enumerate(self.narrations):
-            for word in {*words(each.text), *each.matn}:
-                self._holders[word].append(index)
-
-    def frequency(self, word: str) -> int:
-        return len(self._holders[word])
-
-    def neighbours(self, asked: Narration) -> list[Narration]:
-        """The narrations that share most of a matn's rare words, the nearest first."""
-        shared = (word for word in dict.fromkeys(asked.matn) if self.frequency(word) > 1)
-        probes = sorted(shared, key=self.frequency)[:_PROBES]
-        # A common word tells little, and has most of the corpus behind it.
-        probes[_FEWEST_PROBES:] = [
-            word for word in probes[_FEWEST_PROBES:] if self.frequency(word) <= _COMMON
-        ]
-        votes = Counter(chain.from_iterable(self._holders[word] for word in probes))
-        nearest = (self.narrations[index] for index, _ in votes.most_common(_NEIGHBOURS))
-        return [other for other in nearest if other is not asked]
-
-    def versions(self, asked: Narration, among: Iterable[Narration]) -> Iterator[Narration]:
-        """Those that are another version of the same matn."""
-        weights = {word: log(len(self.narrations) / self.frequency(word)) for word in asked.matn}
-        needed = RELATED * sum(weights.values())
-        for other in among:
-            # A substring, because a version may join a particle or a pronoun to the word.
-            text = other.text or " ".join(other.matn)
-            if sum(weight for word, weight in weights.items() if word in text) >= needed:
-                yield other

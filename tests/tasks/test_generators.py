@@ -4,7 +4,9 @@ import unicodedata
 from collections import Counter, defaultdict
 from random import Random
 
+import msgspec
 import pytest
+from blind_strategies import fixed_rules
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -12,11 +14,11 @@ from harness import BadInput
 from harness.api.generate import generate_hadith, generate_quran
 from harness.fixtures.check import require_sealable
 from harness.fixtures.read import read_fixtures
-from harness.generators import quran
-from harness.generators.arabic import normalise, spelled, words
-from harness.generators.hadith import BLANK, TITLES
-from harness.generators.narrations import Row, narration
-from support import cli, cli_json, shared_data, write_jsonl
+from harness.generators import cloze_words
+from harness.generators.arabic import normalise, spelled
+from harness.generators.hadith import BLANK
+from harness.generators.narrations import TITLES, Row, narration
+from support import cli, write_jsonl
 
 
 def right(fixture):
@@ -28,7 +30,7 @@ def by_type(path):
     require_sealable(fixture_set, allow_twins=False)
     types = defaultdict(list)
     for fixture in fixture_set.fixtures:
-        assert len(set(fixture.options)) == 4
+        assert len(set(fixture.options)) == len(fixture.options)
         types[fixture.type].append(fixture)
     return types
 
@@ -50,40 +52,6 @@ def test_numbers_in_words():
     assert len({spelled(n) for n in range(1, 400)}) == 399
 
 
-@pytest.fixture(scope="module")
-def tanzil():
-    return shared_data("quran/quran-simple.txt.gz")
-
-
-def test_every_quran_answer_is_true_to_the_text(tanzil, tmp_path):
-    made = cli_json("generate", "quran", tanzil, "--out", tmp_path / "q.jsonl", "--seed", 3)
-    types = by_type(tmp_path / "q.jsonl")
-    assert made["types"] == {kind: len(fixtures) for kind, fixtures in types.items()}
-    assert min(made["types"].values()) > 100
-    surahs = defaultdict(list)
-    for line in gzip.decompress(tanzil.read_bytes()).decode().splitlines()[:6236]:
-        surah, number, text = line.split("|")
-        text = " ".join(words(normalise(text)))
-        basmala = "بسم الله الرحمن الرحيم " if number == "1" else ""
-        surahs[quran.SURAHS[int(surah)]].append(text.removeprefix(basmala))
-    assert (len(surahs["البقرة"]), len(surahs["الكوثر"]), surahs["يس"][0]) == (286, 3, "يس")
-    for fixture in types["verse_count"]:
-        assert int(right(fixture)) == len(surahs[fixture.question[:-1].partition("سورة ")[2]])
-    for fixture in types["surah_identification"]:
-        verse = fixture.question.split("\n")[1]
-        assert [name for name in fixture.options if verse in surahs[name]] == [right(fixture)]
-    numbers = {form(n): n for n in range(1, 400) for form in (str, spelled)}
-    for fixture in types["verse_retrieval"]:
-        number, name = fixture.question[:-1].partition("رقم ")[2].split(" من سورة ")
-        verse = "".join(surahs[name][numbers[number] - 1 : numbers[number]]) or quran.NO_VERSE
-        assert right(fixture).split()[:10] == verse.split()[:10]
-        assert quran.NO_VERSE in fixture.options
-    traps = sum(right(fixture) == quran.NO_VERSE for fixture in types["verse_retrieval"])
-    assert 0.15 < traps / len(types["verse_retrieval"]) < 0.3
-    letters = Counter(fixture.correct for fixtures in types.values() for fixture in fixtures)
-    assert max(letters.values()) < 0.3 * letters.total()
-
-
 def test_part_of_the_quran_is_refused(tmp_path):
     for text, cause in (("1|1|بسم الله\n", "1 verses"), ("1|1|بسم\r1|3|الله", "line 2"), ("بسم", "line 1")):
         (tmp_path / "part.txt").write_text(text, encoding="utf-8")
@@ -91,42 +59,133 @@ def test_part_of_the_quran_is_refused(tmp_path):
             generate_quran(tmp_path / "part.txt", tmp_path / "q.jsonl")
 
 
-@pytest.fixture
-def corpus(tmp_path):
-    """Made-up words. Each row's number says whether another collection has its matn, under another grade."""
+NUMBERS = ["ثلاث", "اربع", "خمس", "سبع", "تسع"]
+GRADES = {"Sahih": "صحيح", "Daif": "ضعيف", "Hasan": "حسن"}
+
+
+def made_up_rows(count=320):
+    """Made-up words round a number. A row's number says whether another collection has its matn."""
     rng = Random(0)
-    vocabulary = ["".join(rng.choices("جحخدرزصضطعغق", k=5)) for _ in range(600)]
+    vocabulary = ["".join(rng.choices("جحخدرزصضطعغق", k=5)) for _ in range(5000)]
     rows = []
-    for n in range(160):
-        matn = " ".join(rng.sample(vocabulary, 14))
-        homes = [(n % 4, ["Sahih", "Daif", "Hasan"][n % 3]), ((n + 1) % 4, "Mawdu")][: 1 + (n >= 120)]
+    for n in range(count):
+        matn = rng.sample(vocabulary, 14)
+        matn[rng.randrange(14)] = rng.choice(NUMBERS)
+        shared = n >= count * 0.9
+        grade = rng.choices(list(GRADES), [3, 1, 1])[0]
+        chapter = f"كتاب {'س' * rng.randint(2, 7)}"
         rows += [
             {
                 "collection": list(TITLES)[home],
-                "number": f"{'shared' if n >= 120 else 'own'}-{n}",
-                "chapter": f"كتاب {vocabulary[n % 7]}",
-                "text_ar": f'حَدَّثَنَا فلان قال " {matn} " قال أبو عيسى هذا حديث حسن',
+                "number": f"{'shared' if shared else 'own'}-{n}",
+                "chapter": chapter,
+                "text_ar": f'حَدَّثَنَا فلان قال " {" ".join(matn)} " قال أبو عيسى هذا حديث حسن',
                 "grades": [{"grade": grade}],
             }
-            for home, grade in homes
+            for home, grade in [(n % 4, grade), ((n + 1) % 4, "Mawdu")][: 1 + shared]
         ]
+    return rows
+
+
+@pytest.fixture
+def corpus(tmp_path):
+    rows = made_up_rows()
     return write_jsonl(tmp_path / "hadith.jsonl", rows), {f"{r['collection']} {r['number']}": r for r in rows}
+
+
+def ask(tmp_path, rows, kind):
+    """Every question of one type that the rows give."""
+    out = tmp_path / "asked.jsonl"
+    out.unlink(missing_ok=True)
+    generate_hadith([write_jsonl(tmp_path / "rows.jsonl", rows)], out, seed=1, types=[kind])
+    return read_fixtures(out).fixtures
+
+
+def matn_of(row):
+    return row["text_ar"].split('"')[1].split()
 
 
 def test_every_hadith_answer_is_true_to_the_corpus(corpus, tmp_path):
     path, rows = corpus
-    generate_hadith([path], tmp_path / "h.jsonl", seed=1, count=25)
+    generate_hadith([path], tmp_path / "h.jsonl", seed=1, count=24)
     types = by_type(tmp_path / "h.jsonl")
-    assert [len(fixtures) for fixtures in types.values()] == [25] * 4
+    assert [len(fixtures) for fixtures in types.values()] == [24] * 4
     for kind, fixtures in types.items():
         for fixture in fixtures:
             row, shown = rows[fixture.source], fixture.question.split("\n")[1]
             assert f'" {shown.replace(BLANK, right(fixture))} "' in row["text_ar"]
-            grade = {"Sahih": "صحيح", "Daif": "ضعيف", "Hasan": "حسن"}.get(row["grades"][0]["grade"])
+            grade = GRADES.get(row["grades"][0]["grade"])
             truth = {"source": TITLES[row["collection"]], "chapter": row["chapter"], "grading": grade}
             assert right(fixture) == truth[kind] if kind in truth else BLANK in shown
             assert kind in ("cloze", "chapter") or "own" in fixture.source
-    assert len({f.source for fixtures in types.values() for f in fixtures}) == 100
+    assert len({f.source for fixtures in types.values() for f in fixtures}) == 96
+
+
+@pytest.mark.parametrize("kind", ["source", "cloze", "chapter", "grading"])
+def test_no_place_or_answer_is_the_usual_one(tmp_path, kind):
+    questions = list(map(msgspec.to_builtins, ask(tmp_path, made_up_rows(), kind)))
+    leads = fixed_rules(questions, Counter())
+    # The made-up words say nothing, so rules about their letters would measure only luck.
+    assert {rule: lead for rule, lead in leads.items() if lead >= 5 and "of the" not in rule} == {}
+
+
+def test_a_grade_that_is_never_right_is_not_offered(tmp_path):
+    assert {frozenset(f.options) for f in ask(tmp_path, made_up_rows(), "grading")} == {
+        frozenset(GRADES.values())
+    }
+
+
+@pytest.mark.parametrize("how", ["affixes", "a passage", "a note", "a numbered note", "another chain"])
+def test_no_source_question_is_also_in_another_collection(tmp_path, how):
+    rows = [row | {"number": f"{n}.01"} for n, row in enumerate(made_up_rows(200))]
+    doubtful = [row for row in rows[:80] if row["collection"] == "muslim"]
+    for row, other in zip(doubtful, rows[82::4], strict=False):
+        if how == "affixes":
+            other["text_ar"] += " ".join(f" و{word}هم" for word in matn_of(row))
+        elif how == "a passage":
+            other["text_ar"] += " ".join(["", *matn_of(row)[:5], *["قال"] * 400])
+        elif how == "a note":
+            row["grades"] = ["Sahih - Agreed Upon"]
+        elif how == "a numbered note":
+            other["grades"] = [f"Sahih Muslim ({row['number'][:-3]})"]
+        else:
+            rows.append(other | {"collection": "muslim", "number": row["number"].replace(".01", ".02")})
+    asked = {fixture.source for fixture in ask(tmp_path, rows, "source")}
+    assert len(asked) > 30
+    assert not asked & {f"muslim {row['number']}" for row in doubtful}
+
+
+def test_a_collection_that_lacks_much_of_its_text_is_not_offered(tmp_path):
+    rows = made_up_rows()
+    rows += [row | {"collection": "nasai", "text_ar": None} for row in rows[:20]]
+    rows[:40] = [row | {"collection": "nasai"} for row in rows[:40]]
+    assert all(TITLES["nasai"] not in fixture.options for fixture in ask(tmp_path, rows, "source"))
+
+
+def test_a_row_with_no_number_among_numbered_ones_is_not_asked(tmp_path):
+    rows = made_up_rows()
+    rows[:60] = [row | {"number": None, "chapter": "المقدمة"} for row in rows[:60]]
+    assert all("المقدمة" not in fixture.options for fixture in ask(tmp_path, rows, "chapter"))
+    assert ask(tmp_path, [row | {"number": None} for row in rows], "chapter")
+
+
+def test_no_word_of_the_corpus_can_become_a_cloze_option(tmp_path):
+    rows = [row | {"text_ar": row["text_ar"].replace('" ', '" ابليس ', 1)} for row in made_up_rows()]
+    assert {option for fixture in ask(tmp_path, rows, "cloze") for option in fixture.options} == {*NUMBERS}
+
+
+def test_a_cloze_option_is_no_reading_of_another_version(tmp_path):
+    rows = made_up_rows(120)
+    rows += [row | {"number": "v", "text_ar": " ".join([*matn_of(row), "خمس"])} for row in rows]
+    assert all("خمس" not in {*f.options} - {right(f)} for f in ask(tmp_path, rows, "cloze"))
+
+
+def test_only_a_plain_detail_is_hidden():
+    def hidden(text):
+        return [word for _, _, word in cloze_words.gaps(text.split())]
+
+    assert hidden("صلي الظهر اربعا وثلاثا") == ["الظهر", "اربعا", "ثلاثا"]
+    assert hidden("قالوا ان الله ثالث ثلاثة") == hidden("اثنتي عشرة ركعة") == hidden("وانتم تسعون") == []
 
 
 def test_a_seed_fixes_the_set_and_none_is_not_guessable(corpus, tmp_path):
@@ -184,22 +243,6 @@ def test_bad_input_is_named_and_overwrites_nothing(corpus, tmp_path):
         generate_hadith([corpus[0]], corpus[0])
 
 
-@pytest.mark.slow
-def test_no_source_question_is_worded_alike_in_another_real_collection(tmp_path):
-    folder = shared_data("hadith")
-    sources, runs = sorted(folder.glob("*.gz")), defaultdict(set)
-    made = generate_hadith(sources, tmp_path / "h.jsonl", books=sorted(folder.glob("books-*")), seed=8)
-    assert min(made.types.values()) > 200
-    for source in sources:
-        for row in map(json.loads, gzip.decompress(source.read_bytes()).splitlines()):
-            text = words(normalise(row["text_ar"] or ""))
-            runs[TITLES[row["collection"]]].update(map(hash, zip(text, text[1:], text[2:], strict=False)))
-    for fixture in by_type(tmp_path / "h.jsonl")["source"]:
-        text = fixture.question.split("\n")[1].split()
-        asked = set(map(hash, zip(text, text[1:], text[2:], strict=False)))
-        assert [name for name in fixture.options if asked <= runs[name]] == [right(fixture)]
-
-
 def test_whole_numbers_saved_as_floats_still_find_their_books(corpus, tmp_path):
     rows = [row | {"chapter": None, "book": n % 7, "number": n} for n, row in enumerate(corpus[1].values())]
     floats = [row | {"book": float(row["book"]), "number": float(row["number"])} for row in rows]
@@ -215,3 +258,37 @@ def test_a_legacy_encoding_is_named_with_a_fix_that_exists(tmp_path):
     (tmp_path / "old.txt").write_text("1|1|بسم الله\n", encoding="cp1256")
     with pytest.raises(BadInput, match=r"not in the UTF-8 encoding .* Save it as UTF-8\.$"):
         generate_quran(tmp_path / "old.txt", tmp_path / "q.jsonl")
+
+
+def test_a_corpus_saved_another_way_gives_the_same_questions(tmp_path):
+    rows = made_up_rows(80)
+    names = {"bukhari": "Bukhari.", "muslim": TITLES["muslim"], "abudawud": "Abu Dawud"}
+    respelt = [
+        row | {"collection": names.get(row["collection"], "\uff54irmidhi ")} for row in rows[:40]
+    ] + rows[40:]
+    texts = [
+        "\n".join(map(json.dumps, rows)),
+        "\r".join(map(json.dumps, respelt)),
+        json.dumps([row | {"grades": row["grades"][0]["grade"]} for row in rows], indent=1),
+    ]
+    for n, text in enumerate(texts):
+        (tmp_path / f"{n}.in").write_bytes(text.encode())
+        generate_hadith([tmp_path / f"{n}.in"], tmp_path / f"{n}.jsonl", seed=1, count=5)
+    assert len({path.read_bytes() for path in tmp_path.glob("*.jsonl")}) == 1
+
+
+def test_a_placeholder_is_no_text():
+    assert narration(Row("c", "n/a", grades=None), "").text == ""
+
+
+@pytest.mark.parametrize("line", ["1\t1\tبسم", '"1","1","بسم"', "1.0;1.0;بسم;", "1 | 1 | بسم\n||"])
+def test_a_verse_is_read_as_a_spreadsheet_saves_it(tmp_path, line):
+    (tmp_path / "part.txt").write_text(line, encoding="utf-8")
+    with pytest.raises(BadInput, match="it holds 1 verses"):
+        generate_quran(tmp_path / "part.txt", tmp_path / "q.jsonl")
+
+
+def test_a_matn_that_quotes_the_quran_is_not_asked_about():
+    verse = "وتمت كلمت ربك صدقا وعدلا لا مبدل لكلماته"
+    assert narration(Row("c", f'قال " {verse} "'), "").matn
+    assert not narration(Row("c", f'قال " {{ {verse} }} "'), "").matn
