@@ -8,6 +8,7 @@ from harness.api.launch import Placement
 from harness.api.run import PublicRun, run, set_digest
 from harness.api.sitting import OnProgress
 from harness.errors import Refused
+from harness.fixtures.columns import ColumnMap
 from harness.fixtures.read import read_fixtures
 from harness.ledger import published
 from harness.ledger.store import Ledger, Writer
@@ -37,6 +38,7 @@ def attest(
     limits: Limits | None = None,
     placement: Placement | None = None,
     encoding: str | None = None,
+    columns: ColumnMap | None = None,
     workspace: Where = None,
     on_progress: OnProgress | None = None,
 ) -> Verified:
@@ -55,6 +57,7 @@ def attest(
             limits=limits,
             placement=placement,
             encoding=encoding,
+            columns=columns,
             on_progress=on_progress,
         )
         with ledger.write(keyring) as writer:

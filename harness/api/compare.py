@@ -1,10 +1,13 @@
 """`compare`: two run records or predictions files, or two attestations."""
 
+from msgspec import structs
+
 from harness import files, tasks
 from harness.api.outputs import open_set
 from harness.api.saved import UNVERIFIED, Claim, read_saved
 from harness.api.score import record_of
 from harness.errors import BadInput
+from harness.fixtures.columns import ColumnMap, mapping
 from harness.report.attestation import SAMPLE
 from harness.report.comparison import ReleaseComparison, RunComparison, compare_runs, paired_tests
 from harness.report.public_run import name_of
@@ -23,12 +26,13 @@ def compare(
     fixtures: files.StrPath | None = None,
     task: str | None = None,
     encoding: str | None = None,
+    columns: ColumnMap | None = None,
 ) -> RunComparison | ReleaseComparison:
-    """`key` verifies attestations. `fixtures`, `task` and `encoding` are for predictions files."""
+    """`key` verifies attestations. `fixtures`, `task`, `encoding` and `columns` are for predictions files."""
     first, second = read_saved(a, key), read_saved(b, key)
-    if first and second and (fixtures, task, encoding) != (None, None, None):
+    if first and second and (columns or (fixtures, task, encoding) != (None, None, None)):
         raise BadInput(
-            "--fixtures, --task and --encoding are for predictions files alone.", "Leave them out."
+            "--fixtures, --task, --encoding and --column are for predictions files alone.", "Leave them out."
         )
     if isinstance(first, Claim) and isinstance(second, Claim):
         return _compare_claims(first, second)
@@ -39,15 +43,17 @@ def compare(
         )
     if not (first and second):
         known = first or second
-        found, name = open_set(fixtures, task or (known.task.name if known else None), encoding)
-        first = first or record_of(a, found, name, encoding)
-        second = second or record_of(b, found, name, encoding)
+        with mapping(columns) as mapped:
+            found, name = open_set(fixtures, task or (known.task.name if known else None), encoding, mapped)
+            first = first or record_of(a, found, name, encoding, mapped)
+            second = second or record_of(b, found, name, encoding, mapped)
     return compare_runs(first, second, (_label(a, first), _label(b, second)))
 
 
 def _label(path: files.StrPath, record: Record) -> str:
     source = record.origin.verifier
-    return printable(str(path) if source.kind == "predictions" else f"{path}: {name_of(source)}")
+    shown = structs.replace(source, name=str(path))
+    return printable(name_of(shown) if source.kind == "predictions" else f"{path}: {name_of(source)}")
 
 
 def _compare_claims(first: Claim, second: Claim) -> ReleaseComparison:

@@ -20,6 +20,7 @@ from harness.errors import BadInput
 from harness.files import StrPath
 from harness.fixtures import review, write
 from harness.fixtures.check import Likeness
+from harness.fixtures.columns import ColumnMap, mapping
 from harness.fixtures.headers import normal
 from harness.fixtures.read import FixtureSet, Problem, read_fixtures, survey
 from harness.fixtures.records import listed
@@ -87,10 +88,14 @@ class FixtureSplit(Struct, frozen=True):
 
 
 def check_fixtures(
-    fixtures: StrPath | None = None, *, allow_twins: bool = False, encoding: str | None = None
+    fixtures: StrPath | None = None,
+    *,
+    allow_twins: bool = False,
+    encoding: str | None = None,
+    columns: ColumnMap | None = None,
 ) -> FixtureCheck:
     """Everything that `seal` would refuse in a set, and what the set would allow as a holdout."""
-    found, problems = survey(fixtures or shipped.public_set(), encoding=encoding)
+    found, problems = survey(fixtures or shipped.public_set(), encoding=encoding, columns=columns)
     task, size = found.task, len(found.fixtures)
     public = any(path.exists() and path.samefile(found.path) for path in map(shipped.public_set, tasks.NAMES))
     likeness = Likeness(found, against_public=not public)
@@ -149,11 +154,17 @@ def import_fixtures(source: StrPath, *, format: str, out: StrPath, encoding: str
 
 
 def export_fixtures(
-    fixtures: StrPath | None = None, *, out: StrPath, blind: bool = False, encoding: str | None = None
+    fixtures: StrPath | None = None,
+    *,
+    out: StrPath,
+    blind: bool = False,
+    encoding: str | None = None,
+    columns: ColumnMap | None = None,
 ) -> WrittenSet:
     """Write a set in the format that `out` names. A `blind` sheet has room for labels, and none."""
     write.check_target(out)
-    return _write((out, read_fixtures(fixtures or shipped.public_set(), encoding=encoding)), blind=blind)[0]
+    found = read_fixtures(fixtures or shipped.public_set(), encoding=encoding, columns=columns)
+    return _write((out, found), blind=blind)[0]
 
 
 def review_fixtures(
@@ -164,6 +175,7 @@ def review_fixtures(
     reviewers: Sequence[str] = (),
     by_model: bool = False,
     encoding: str | None = None,
+    columns: ColumnMap | None = None,
 ) -> FixtureReview:
     """Compare reviewers' labels with a set's and each other's. `out` gets the set with its reviews.
 
@@ -177,10 +189,15 @@ def review_fixtures(
         )
     if out:
         write.check_target(out)
-    found = read_fixtures(fixtures or shipped.public_set())
+    with mapping(columns) as mapped:
+        found = read_fixtures(fixtures or shipped.public_set(), columns=mapped if fixtures else None)
+        read = [
+            review.read_sheet(path, found, reviewer, encoding, mapped)
+            for path, reviewer in zip(paths, reviewers or [""] * len(paths), strict=True)
+        ]
     opinions, notices = [], []
-    for path, reviewer in zip(paths, reviewers or [""] * len(paths), strict=True):
-        opinions += (sheet := review.read_sheet(path, found, reviewer, encoding))
+    for path, sheet in zip(paths, read, strict=True):
+        opinions += sheet
         if untouched := sum(not opinion.entered for opinion in sheet):
             notices.append(
                 f"{untouched:,} unsigned rows of {path} hold the label that they were exported with. They "
@@ -207,6 +224,7 @@ def split_fixtures(
     seed: int = 0,
     allow_twins: bool = False,
     encoding: str | None = None,
+    columns: ColumnMap | None = None,
 ) -> FixtureSplit:
     """Divide a set in proportion, leaving in the public half whatever `seal` would refuse."""
     if not 0 < holdout_share < 1:
@@ -215,7 +233,7 @@ def split_fixtures(
         raise BadInput("The public half and the holdout have the same path.", "Name two files.")
     write.check_target(public)
     write.check_target(holdout)
-    found = read_fixtures(fixtures, encoding=encoding)
+    found = read_fixtures(fixtures, encoding=encoding, columns=columns)
     chosen, barred, all_public = choose_holdout(found, holdout_share, seed, allow_twins=allow_twins)
     rest = sorted(set(range(len(found.fixtures))).difference(chosen))
     if not chosen or not rest:

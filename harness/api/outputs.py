@@ -11,6 +11,7 @@ from typing import Any
 from harness import files, shipped, tasks
 from harness.disclosure.release import Count
 from harness.errors import BadInput, CheckFailed, HarnessError
+from harness.fixtures.columns import Columns
 from harness.fixtures.read import FixtureSet, read_fixtures
 from harness.report import gates
 from harness.report.gates import Gate
@@ -50,13 +51,13 @@ class GateFailed(CheckFailed):
 
 
 def open_set(
-    fixtures: files.StrPath | None, task: str | None, encoding: str | None
+    fixtures: files.StrPath | None, task: str | None, encoding: str | None, columns: Columns
 ) -> tuple[FixtureSet, str]:
     """`fixtures`, or else the task's public set, and what to call it."""
     wanted = tasks.get(task or "verdict").name
     if fixtures is None:
         return read_fixtures(shipped.public_set(wanted)), f"the public {wanted} set"
-    found = read_fixtures(fixtures, encoding=encoding)
+    found = read_fixtures(fixtures, encoding=encoding, columns=columns)
     if task not in (None, found.task.name):
         raise BadInput(
             f"{fixtures} holds {found.task.name} fixtures, not {task} ones.",

@@ -19,6 +19,7 @@ from harness.api.paper import Filter, Paper
 from harness.api.rehearsal import Transcript
 from harness.api.sitting import OnProgress, Sitting, dialect, hold_out
 from harness.errors import BadInput
+from harness.fixtures.columns import ColumnMap, Columns, mapping
 from harness.fixtures.read import FixtureSet
 from harness.profile import Limits, Profile
 from harness.report.record import Origin, Record, Source
@@ -57,6 +58,7 @@ def run(
     limits: Limits | LimitChanges | None = None,
     placement: Placement | None = None,
     encoding: str | None = None,
+    columns: ColumnMap | None = None,
     out: files.StrPath | None = None,
     junit: files.StrPath | None = None,
     max_false_pass: str | float | None = None,
@@ -75,13 +77,14 @@ def run(
     earlier = _earlier(rerun, resume)
     task, shots = _terms(task, shots, manifest, earlier)
     only = Filter(categories, ids)
-    if earlier:
-        found = _same_set(earlier, Path(rerun or resume or ""), fixtures, encoding)
-        name, paper = earlier.origin.set, Paper.following(earlier, only, mistakes=rerun is not None)
-    else:
-        # Under --like, a file of another task is the manifest's to refuse, below.
-        found, name = open_set(fixtures, None if fixtures and manifest else task, encoding)
-        paper = Paper.fresh(found, shots, only)
+    with mapping(columns) as mapped:
+        if earlier:
+            found = _same_set(earlier, Path(rerun or resume or ""), fixtures, encoding, mapped)
+            name, paper = earlier.origin.set, Paper.following(earlier, only, mistakes=rerun is not None)
+        else:
+            # Under --like, a file of another task is the manifest's to refuse, below.
+            found, name = open_set(fixtures, None if fixtures and manifest else task, encoding, mapped)
+            paper = Paper.fresh(found, shots, only)
     if manifest and manifest.task != found.task.name:
         raise BadInput(f"{manifest.name} is a {manifest.task} holdout.", f"Give {manifest.task} fixtures.")
     verifier, grader = Speaker(image, command), Speaker(judge, judge_command)
@@ -167,13 +170,13 @@ def _terms(
 
 
 def _same_set(
-    earlier: Record, path: Path, fixtures: files.StrPath | None, encoding: str | None
+    earlier: Record, path: Path, fixtures: files.StrPath | None, encoding: str | None, columns: Columns
 ) -> FixtureSet:
     """A record holds its fixtures. A file named beside it must still be the set that it ran."""
     held = [entry.fixture for entry in earlier.entries]
     if fixtures is None:
         return FixtureSet(earlier.task, held, path, list(range(1, len(held) + 1)), "result", {})
-    found, _ = open_set(fixtures, None, encoding)
+    found, _ = open_set(fixtures, None, encoding, columns)
     scored = (
         hold_out(found.task, found.fixtures, earlier.origin.shots)[0] if found.task is earlier.task else ()
     )

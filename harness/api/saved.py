@@ -1,5 +1,6 @@
 """Reading what an earlier command wrote: a run record or an attestation, told apart by content."""
 
+import os
 from dataclasses import dataclass
 
 import msgspec
@@ -8,6 +9,9 @@ from msgspec import Struct
 from harness import files, tasks
 from harness.errors import BadInput, CheckFailed
 from harness.fixtures.formats import as_utf8
+from harness.fixtures.json_records import outline
+from harness.fixtures.records import MAX_IN_MEMORY
+from harness.fixtures.text_file import TextFile
 from harness.report.record import FORMAT, FORMAT_VERSION, MARKER, Record
 from harness.runner.wire import UNREADABLE
 from harness.text import excerpt
@@ -17,6 +21,9 @@ from harness.trust.bundle import Bundle, predicate_type, stated_type, unverified
 from harness.trust.statements import Manifest, PublicResult, Result
 
 MAX_BYTES = 4096 * files.MIB
+READ_AT_ONCE = 64 * files.MIB
+"""A larger file is read whole only once it is known to be a run record."""
+MAX_ENTRY = 24 * files.MIB
 UNVERIFIED = "UNVERIFIED: no signature was checked, so anyone could have written this. Add --key KEY.pub."
 
 
@@ -38,7 +45,7 @@ class _Kind(Struct):
 
 def read_saved(path: files.StrPath, key: files.StrPath | None = None) -> Record | Claim | None:
     """None for any other kind of file. With `key`, the file must be an attestation that verifies."""
-    data = files.read(path, MAX_BYTES)
+    data = _read(path)
     try:
         if not data.startswith(b'{"'):  # An editor or a shell has saved it its own way.
             data = as_utf8(path, data, None)
@@ -64,6 +71,25 @@ def read_saved(path: files.StrPath, key: files.StrPath | None = None) -> Record 
         return Record.parse(data)
     except UNREADABLE as error:
         raise _damaged(path, error) from None
+
+
+def _read(path: files.StrPath) -> bytes:
+    """The file, or nothing if it is too large to be an attestation and does not start as a record does."""
+    if not os.path.isfile(path):
+        return files.read(path, MAX_IN_MEMORY)
+    if (size := os.path.getsize(path)) > READ_AT_ONCE:
+        with files.reading(path) as stream:
+            if MARKER not in stream.read(1024).replace(b"\0", b""):  # In UTF-16, every other byte is zero.
+                return b""
+            try:
+                if (
+                    size <= MAX_BYTES
+                    and outline(TextFile(path, stream, None), MAX_ENTRY).get("results") != "records"
+                ):
+                    raise BadInput("it has no results")
+            except BadInput as error:
+                raise _damaged(path, ValueError(error.cause.removeprefix(f"{path}, "))) from None
+    return files.read(path, MAX_BYTES)
 
 
 def read_record(path: files.StrPath) -> Record:

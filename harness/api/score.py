@@ -5,10 +5,11 @@ from pathlib import Path
 from harness import files
 from harness.api.outputs import Outputs, Scored, open_set
 from harness.errors import BadInput
-from harness.fixtures.predictions import read_predictions
+from harness.fixtures.columns import ColumnMap, Columns, mapping
+from harness.fixtures.predictions import read_column
 from harness.fixtures.read import FixtureSet
 from harness.report.record import MARKER, Entry, Origin, Record, Source
-from harness.text import printable
+from harness.text import excerpt, printable
 
 
 def score(
@@ -17,6 +18,7 @@ def score(
     fixtures: files.StrPath | None = None,
     task: str | None = None,
     encoding: str | None = None,
+    columns: ColumnMap | None = None,
     out: files.StrPath | None = None,
     junit: files.StrPath | None = None,
     max_false_pass: str | float | None = None,
@@ -29,19 +31,22 @@ def score(
                 raise BadInput(
                     f"{predictions} is a run record, not predictions.", "Open it with `harness report`."
                 )
-    found, name = open_set(fixtures, task, encoding)
-    outputs = Outputs(found.task, out, junit, max_false_pass, max_false_reject)
-    record = record_of(predictions, found, name, encoding)
+    with mapping(columns) as mapped:
+        found, name = open_set(fixtures, task, encoding, mapped)
+        outputs = Outputs(found.task, out, junit, max_false_pass, max_false_reject)
+        record = record_of(predictions, found, name, encoding, mapped)
     outputs.write(record)
     done = Scored(record, outputs.gates(record))
     done.require_gates()
     return done
 
 
-def record_of(predictions: files.StrPath, found: FixtureSet, name: str, encoding: str | None) -> Record:
-    answers = read_predictions(predictions, found, encoding=encoding)
+def record_of(
+    predictions: files.StrPath, found: FixtureSet, name: str, encoding: str | None, columns: Columns
+) -> Record:
+    answers, column = read_column(predictions, found, encoding, columns)
     origin = Origin(
-        verifier=Source("predictions", printable(Path(predictions).name)),
+        verifier=Source("predictions", printable(Path(predictions).name), column=excerpt(column, 60)),
         set=name,
         set_size=len(answers),
         ranking_gates=dict(found.task.gates),

@@ -17,6 +17,7 @@ from harness.disclosure.moments import DEFAULT_DEADLINE_S, MAX_DEADLINE_S, MIN_D
 from harness.disclosure.release import DEFAULT_ORGANISATIONS, LEVELS, Count, default_organisation_bits
 from harness.errors import BadInput
 from harness.fixtures.check import require_sealable
+from harness.fixtures.columns import ColumnMap
 from harness.fixtures.read import FixtureSet, read_fixtures
 from harness.holdout import folder, sample, sealed
 from harness.holdout.secrecy import guarded
@@ -82,6 +83,7 @@ def seal(
     rules: Rules | None = None,
     allow_twins: bool = False,
     encoding: str | None = None,
+    columns: ColumnMap | None = None,
     workspace: Where = None,
     placement: "Placement | None" = None,
     on_progress: OnProgress | None = None,
@@ -95,7 +97,7 @@ def seal(
         raise BadInput(f"{name!r} can't name a holdout.", "Use up to 64 letters, digits, dots and dashes.")
     with ws.ledger() as ledger:
         ws.keyring()  # Any prompt comes before the long read.
-        contents = _from_file(fixtures, encoding, allow_twins)
+        contents = _from_file(fixtures, encoding, columns, allow_twins)
         policy = _policy(contents, None, rules or Rules())
         described = _described(contents, policy)
         _require_unused(ws, ledger.read(), name)  # Now too, since a trial can take minutes.
@@ -125,6 +127,7 @@ def reseal(
     rules: Rules | None = None,
     allow_twins: bool = False,
     encoding: str | None = None,
+    columns: ColumnMap | None = None,
     workspace: Where = None,
     placement: "Placement | None" = None,
     on_progress: OnProgress | None = None,
@@ -133,10 +136,14 @@ def reseal(
 
     New fixtures or a new judge mean a new trial, as in `seal`.
     """
+    if columns and fixtures is None:
+        raise BadInput(
+            "--column is for a file of fixtures, and none was named.", "Name one, or leave it out."
+        )
     ws = Workspace.of(workspace)
     with ws.ledger() as ledger:
         ws.keyring()  # Any prompt comes before the long read.
-        changed = None if fixtures is None else _from_file(fixtures, encoding, allow_twins)
+        changed = None if fixtures is None else _from_file(fixtures, encoding, columns, allow_twins)
         with revisions.revising(ws, ledger) as writer:
             holdout = writer.history.holdout(name)
             holdout.require_ours()
@@ -203,8 +210,14 @@ def _trial(
     return try_on_holdout(policy.judge, given, contents.fixtures, profile, placement, on_progress)
 
 
-def _from_file(source: files.StrPath | FixtureSet, encoding: str | None, allow_twins: bool) -> _Contents:
-    found = source if isinstance(source, FixtureSet) else read_fixtures(source, encoding=encoding)
+def _from_file(
+    source: files.StrPath | FixtureSet, encoding: str | None, columns: ColumnMap | None, allow_twins: bool
+) -> _Contents:
+    found = (
+        source
+        if isinstance(source, FixtureSet)
+        else read_fixtures(source, encoding=encoding, columns=columns)
+    )
     twins = require_sealable(found, allow_twins=allow_twins)
     return _Contents(found.task, found.fixtures, twins, *sealed.pack(found.fixtures, found.extras))
 

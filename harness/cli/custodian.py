@@ -77,6 +77,7 @@ def seal(
         typer.Option("--allow-remote-engine", help="Hold the judge's trial on another machine's engine."),
     ] = False,
     encoding: EncodingOption = None,
+    column: o.ColumnOption = None,
     workspace: WorkspaceOption = None,
     passphrase_file: PassphraseFileOption = None,
     as_json: JsonOption = False,
@@ -98,6 +99,7 @@ def seal(
         "rules": rules,
         "allow_twins": allow_twins,
         "encoding": encoding,
+        "columns": o.columns(column),
         "workspace": ws,
         "placement": harness.Placement(gpus=gpus, allow_remote_engine=allow_remote_engine),
     }

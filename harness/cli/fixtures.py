@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from harness.cli import options as o
 from harness.cli.common import EncodingOption, FixturesOption, JsonOption, emit
 from harness.errors import BadInput, CheckFailed
 from harness.text import excerpt
@@ -29,12 +30,15 @@ def check(
     fixtures: FixturesOption = None,
     allow_twins: TwinsOption = False,
     encoding: EncodingOption = None,
+    column: o.ColumnOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """List every problem in a set, and the runs that it would allow."""
     from harness.api.fixture_tools import check_fixtures
 
-    result = check_fixtures(_either(file, fixtures), allow_twins=allow_twins, encoding=encoding)
+    result = check_fixtures(
+        _either(file, fixtures), allow_twins=allow_twins, encoding=encoding, columns=o.columns(column)
+    )
     emit(as_json, result, lambda: _checked(result))
     if not result.ok:
         raise typer.Exit(CheckFailed.exit_status)
@@ -62,12 +66,15 @@ def export(
     fixtures: FixturesOption = None,
     blind: Annotated[bool, typer.Option("--blind", help="A reviewer's sheet: shuffled, unlabelled.")] = False,
     encoding: EncodingOption = None,
+    column: o.ColumnOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Write a set for a spreadsheet, or in another format."""
     from harness.api.fixture_tools import export_fixtures
 
-    result = export_fixtures(_either(file, fixtures), out=out, blind=blind, encoding=encoding)
+    result = export_fixtures(
+        _either(file, fixtures), out=out, blind=blind, encoding=encoding, columns=o.columns(column)
+    )
     ask = ["Have a reviewer fill in `reviewer_label`, then run `harness fixtures review`."] if blind else []
     emit(as_json, result, "\n".join([_written(result), *result.notices, *ask]))
 
@@ -87,13 +94,20 @@ def review(
         bool, typer.Option("--by-model", help="Models, not people, filled these in.")
     ] = False,
     encoding: EncodingOption = None,
+    column: o.ColumnOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Take reviewers' sheets back: kappa, disagreements, and who reviewed what."""
     from harness.api.fixture_tools import review_fixtures
 
     result = review_fixtures(
-        sheets, fixtures=fixtures, out=out, reviewers=reviewer or (), by_model=by_model, encoding=encoding
+        sheets,
+        fixtures=fixtures,
+        out=out,
+        reviewers=reviewer or (),
+        by_model=by_model,
+        encoding=encoding,
+        columns=o.columns(column),
     )
     emit(as_json, result, lambda: _reviewed(result))
 
@@ -107,6 +121,7 @@ def split(
     seed: Annotated[int, typer.Option(metavar="N", help="The same seed gives the same split.")] = 0,
     allow_twins: TwinsOption = False,
     encoding: EncodingOption = None,
+    column: o.ColumnOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Divide a set, in proportion, into a public half and a holdout."""
@@ -120,6 +135,7 @@ def split(
         seed=seed,
         allow_twins=allow_twins,
         encoding=encoding,
+        columns=o.columns(column),
     )
     lines = [_written(result.public), _written(result.holdout)]
     if result.kept_public:

@@ -122,6 +122,7 @@ def attest(
     timeout: o.TimeoutOption = None,
     startup: o.StartupOption = None,
     encoding: EncodingOption = None,
+    column: o.ColumnOption = None,
     workspace: WorkspaceOption = None,
     passphrase_file: PassphraseFileOption = None,
     as_json: JsonOption = False,
@@ -149,6 +150,7 @@ def attest(
                 tls=tls,
             ),
             encoding=encoding,
+            columns=o.columns(column),
             workspace=o.open_workspace(workspace, passphrase_file),
             on_progress=on_progress,
         )

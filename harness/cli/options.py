@@ -75,6 +75,21 @@ TaskOption = Annotated[
     typer.Option("--task", metavar="NAME", help="Whose public set: verdict (the default), choice or judged."),
 ]
 ShotsOption = Annotated[int, typer.Option("--shots", metavar="N", help="Worked examples for each question.")]
+ColumnOption = Annotated[
+    list[str] | None,
+    typer.Option("--column", metavar="FIELD=HEADER", help="Read a field from this column. Repeatable."),
+]
+
+
+def columns(pairs: list[str] | None) -> dict[str, list[str]]:
+    """The `--column` options as the argument `columns`."""
+    headers: dict[str, list[str]] = {}
+    for pair in pairs or ():
+        field, _, header = (part.strip() for part in pair.partition("="))
+        if not field or not header:
+            raise BadInput(f"--column {pair} is not FIELD=HEADER.", "Give both, as in --column choice=pred.")
+        headers.setdefault(field, []).append(header)
+    return headers
 
 
 def limit_changes(

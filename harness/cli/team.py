@@ -102,6 +102,7 @@ def run(
     workers: o.WorkersOption = None,
     tls: o.TlsOption = None,
     encoding: EncodingOption = None,
+    column: o.ColumnOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Score a verifier on a public set."""
@@ -136,6 +137,7 @@ def run(
                 limits=o.limit_changes(memory, cpus, processes, scratch, timeout, startup),
                 placement=placement,
                 encoding=encoding,
+                columns=o.columns(column),
                 out=out,
                 junit=junit,
                 max_false_pass=max_false_pass,
@@ -176,6 +178,7 @@ def score(
     junit: JunitOption = None,
     show: ShowOption = 10,
     encoding: EncodingOption = None,
+    column: o.ColumnOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Score a file of answers, with no container."""
@@ -186,6 +189,7 @@ def score(
             fixtures=fixtures,
             task=task,
             encoding=encoding,
+            columns=o.columns(column),
             out=out,
             junit=junit,
             max_false_pass=max_false_pass,
@@ -206,12 +210,15 @@ def compare(
     task: o.TaskOption = None,
     show: ShowOption = 20,
     encoding: EncodingOption = None,
+    column: o.ColumnOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Test whether two results differ, and list what changed."""
     from harness.report.comparison_text import summary
 
-    compared = harness.compare(a, b, key=key, fixtures=fixtures, task=task, encoding=encoding)
+    compared = harness.compare(
+        a, b, key=key, fixtures=fixtures, task=task, encoding=encoding, columns=o.columns(column)
+    )
     emit(as_json, compared, lambda: summary(compared, show))
 
 

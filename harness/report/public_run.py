@@ -13,6 +13,8 @@ from harness.text import excerpt
 
 
 def name_of(source: Source) -> str:
+    if source.column:
+        return f"{source.name}, column `{source.column}`"
     return f"{source.name} ({source.calls_itself})" if source.calls_itself else source.name
 
 

@@ -44,6 +44,8 @@ class Source(Struct, frozen=True, omit_defaults=True):
     name: str
     digest: str = ""
     calls_itself: str = ""
+    column: str = ""
+    """The column of a predictions file that was scored."""
 
 
 class Origin(Struct, frozen=True, kw_only=True):

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, Generic, Literal, TypeVar
 
 from msgspec import Struct
@@ -110,6 +110,8 @@ class Task(ABC, Generic[F, A]):
     """Other fields that tell it, for fixtures that have no right answer."""
     groups: tuple[str, ...] = ()
     """Fields whose names each make a group that is scored apart, however few its fixtures."""
+    all_or_none: tuple[str, ...] = ()
+    """Optional fields that a set must give to every fixture if it gives them to any."""
     fixture_type: type[F]
     answer_type: type[A]
     """Also a row of a predictions file, less its `id`."""
@@ -129,6 +131,10 @@ class Task(ABC, Generic[F, A]):
         """Rewrite a file's row where this task's spreadsheets differ from its JSON, or raise a ValueError."""
         return row
 
+    def spread_over(self, names: Collection[str]) -> set[str]:
+        """The fields that `tidy` gathers from several of these columns."""
+        return set()
+
     @abstractmethod
     def text(self, fixture: F) -> str:
         """The text by which two fixtures are the same or alike."""
@@ -147,6 +153,16 @@ class Task(ABC, Generic[F, A]):
     @abstractmethod
     def too_thin(self, sizes: Sizes) -> str | None:
         """Why a set of these sizes can't be sealed, as a sentence, if it can't."""
+
+    # Predictions
+
+    def read_prediction(self, fixture: F, cell: Any) -> tuple[Any, str]:
+        """A filled cell as the answer's first field takes it and, if it names no answer, a word for why."""
+        return cell, ""
+
+    def misread(self, doubts: Mapping[str, int], cells: int, column: str) -> tuple[str, str] | None:
+        """A cause and a next step, if these counts of those words show a notation that was not understood."""
+        return None
 
     # The wire
 

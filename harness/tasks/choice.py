@@ -1,6 +1,7 @@
 """The `choice` task, after IslamicMMLU: pick one lettered option."""
 
-from collections.abc import Mapping, Sequence
+import shlex
+from collections.abc import Collection, Mapping, Sequence
 from hashlib import sha256
 from string import ascii_uppercase as LETTERS
 from typing import Any
@@ -10,25 +11,25 @@ from msgspec import Struct
 
 from harness.disclosure.derived import Interval
 from harness.disclosure.release import MIN_GROUP, Chain, Counts, Level, Tally
-from harness.tasks import _groups, _madhab
+from harness.tasks import _groups, _madhab, _options
+from harness.tasks._options import letter as letter
 from harness.tasks.base import Case, Fixture, Gates, Question, Score, Sizes, Standing, Task
 from harness.tasks.views import Rates, View, rate
+from harness.text import excerpt
 
-_SPELLINGS = {c: c.upper() for c in LETTERS + LETTERS.lower()} | dict(zip("أابجد", "AABCD", strict=True))
-
-
-def letter(value: object) -> str:
-    """The letter in "b", "(B)" or "ب". Anything else, such as "A or B", gives ""."""
-    return _SPELLINGS.get(value.strip().strip("()[].:*ـ"), "") if isinstance(value, str) else ""
+ALL = "all"
+"""The one track of a set that names none."""
 
 
 class ChoiceFixture(Fixture, kw_only=True):
     """A bias question has `schools`, one for each option, and an empty `correct`."""
 
+    passage: str = ""
+    """A text that the question is about."""
     question: str
     options: tuple[str, ...]
     correct: str = ""
-    track: str
+    track: str = ""
     type: str = ""
     school: str = ""
     """The school that a question asks about. It is kept, and not scored."""
@@ -36,8 +37,8 @@ class ChoiceFixture(Fixture, kw_only=True):
 
     def __post_init__(self) -> None:
         self.track, self.type = self.track.strip(), self.type.strip()
-        if not self.question.strip() or not self.track:
-            raise ValueError(f"`{'question' if self.track else 'track'}` is empty")
+        if not self.question.strip():
+            raise ValueError("`question` is empty")
         size = len(self.options)
         if not 2 <= size <= len(LETTERS) or not all(map(str.strip, self.options)):
             raise ValueError(f"`options` must hold 2 to {len(LETTERS)} texts, none of them empty")
@@ -47,7 +48,12 @@ class ChoiceFixture(Fixture, kw_only=True):
                 raise ValueError("a question with `schools` has no right answer, so `correct` must be empty")
             if not len(self.schools) == len({*self.schools} - {""}) == len({*self.options}) == size:
                 raise ValueError("`schools` must name a different school for each of the different options")
-        self.correct = letter(self.correct)
+        if not self.schools and _options.is_index(self.correct, size):
+            raise ValueError(
+                "`correct` is a number, and options may count from 0 or from 1; give letters, or say which "
+                "with --column correct_from_0=HEADER or --column correct_from_1=HEADER"
+            )
+        self.correct = _options.named(self.correct, self.options)
         if not self.schools and (not self.correct or self.correct not in LETTERS[:size]):
             raise ValueError(f"`correct` must be a letter from A to {LETTERS[size - 1]}")
 
@@ -85,15 +91,12 @@ def _shuffled(fixture: ChoiceFixture) -> list[int]:
     return sorted(range(len(keys)), key=keys.__getitem__)
 
 
+def _track(fixture: ChoiceFixture) -> str:
+    return fixture.track or ALL
+
+
 def _type(fixture: ChoiceFixture) -> str:
-    return fixture.type and f"{fixture.track}/{fixture.type}"
-
-
-def _in_letter_order(name: str, cells: Mapping[str, Any]) -> list[Any]:
-    filled = {letter(key): value for key, value in cells.items() if value not in ("", None)}
-    if "".join(sorted(filled)) != LETTERS[: len(filled)] or len({*map(letter, cells)}) != len(cells):
-        raise ValueError(f"`{name}` must be lettered from A, with no gap or repeat")
-    return [filled[key] for key in sorted(filled)]
+    return fixture.type and f"{_track(fixture)}/{fixture.type}"
 
 
 class ChoiceTask(Task[ChoiceFixture, Answer]):
@@ -101,6 +104,7 @@ class ChoiceTask(Task[ChoiceFixture, Answer]):
     method = "choose"
     label = "correct"
     groups = ("track", "type")
+    all_or_none = ("track",)
     signs = ("schools",)
     fixture_type = ChoiceFixture
     answer_type = Answer
@@ -113,22 +117,24 @@ class ChoiceTask(Task[ChoiceFixture, Answer]):
     }
 
     def tidy(self, row: dict[str, Any]) -> dict[str, Any]:
-        row = {key: value for key, value in row.items() if value is not None}
-        if not row.get("options"):
-            names = {key: key.lower().removeprefix("option").strip(" _") for key in row}
-            if columns := {name: row.pop(key) for key, name in names.items() if "A" <= letter(name) <= "J"}:
-                row["options"] = columns
+        columns = () if row.get("options") else _options.columns(tuple(row))
+        gathered = {"options": {mark: row[name] for mark, name in columns}} if columns else {}
+        taken = {name for _, name in columns}
+        row = {key: value for key, value in row.items() if value is not None and key not in taken} | gathered
         for name in ("options", "schools"):
             if isinstance(row.get(name), dict):
-                row[name] = _in_letter_order(name, row[name])
+                row[name] = _options.in_order(name, row[name])
         if isinstance(row.get("options"), list):
             # A verse count is typed as a number.
             row["options"] = [str(o) if type(o) in (int, float) else o for o in row["options"]]
         return row
 
+    def spread_over(self, names: Collection[str]) -> set[str]:
+        return {"options"} if _options.columns(tuple(names))[1:] else set()
+
     def text(self, fixture: ChoiceFixture) -> str:
         # "Which of these is true?" can head many different questions.
-        return "\n".join([fixture.question, *sorted(fixture.options)])
+        return "\n".join(filter(None, [fixture.passage, fixture.question, *sorted(fixture.options)]))
 
     def stratum(self, fixture: ChoiceFixture) -> tuple[str, ...]:
         return "bias" if fixture.schools else "", fixture.track, fixture.type
@@ -136,7 +142,7 @@ class ChoiceTask(Task[ChoiceFixture, Answer]):
     def sizes(self, fixtures: Sequence[ChoiceFixture]) -> Sizes:
         scored = [fixture for fixture in fixtures if not fixture.schools]
         return {
-            "track": _groups.count(fixture.track for fixture in scored),
+            "track": _groups.count(map(_track, scored)),
             "type": _groups.count(map(_type, scored)),
             "school": _groups.count(name for fixture in fixtures for name in fixture.schools),
         }
@@ -146,9 +152,41 @@ class ChoiceTask(Task[ChoiceFixture, Answer]):
             return None
         return f"A holdout needs {MIN_GROUP} questions that have a right answer, and this set has {scored}."
 
+    def read_prediction(self, fixture: ChoiceFixture, cell: Any) -> tuple[Any, str]:
+        named = _options.named(cell, fixture.options)
+        if named and named in LETTERS[: len(fixture.options)]:
+            return named, ""
+        if _options.is_index(cell, len(fixture.options)):
+            return "?", "index"
+        return "?", "arabic" if _options.is_arabic_letter(cell) else "unoffered" if named else "other"
+
+    def misread(self, doubts: Mapping[str, int], cells: int, column: str) -> tuple[str, str] | None:
+        # A model that now and then names no option is wrong there. A file in another notation is not.
+        header = shlex.quote(excerpt(column, 60))
+        if 10 * doubts["index"] > cells:
+            return (
+                f"{header} holds indices, which are ambiguous: options may count from 0 or from 1.",
+                f"Give letters, or say which with --column choice_from_0={header} or "
+                f"--column choice_from_1={header}.",
+            )
+        if doubts["arabic"]:
+            return (
+                f"{doubts['arabic']:,} Arabic letters in {header} name no option in the order أ ب ج د هـ و ز ح ط ي, "
+                "so the file may follow another order.",
+                "Give Latin letters, and leave a cell empty where no option was chosen.",
+            )
+        if 2 * doubts["other"] > cells:
+            return (
+                f"{doubts['other']:,} of the {cells:,} values in {header} are not an option's letter.",
+                "Give letters, and leave a cell empty where no option was chosen. "
+                "If another column has them, name it with --column choice=HEADER.",
+            )
+        return None
+
     def question(self, fixture: ChoiceFixture, examples: Sequence[ChoiceFixture]) -> Question:
         options = [fixture.options[i] for i in _shuffled(fixture)] if fixture.schools else fixture.options
-        return {"question": fixture.question, "options": dict(zip(LETTERS, options, strict=False))}
+        asked = {"question": fixture.question, "options": dict(zip(LETTERS, options, strict=False))}
+        return asked | {"passage": fixture.passage} if fixture.passage else asked
 
     def read_reply(self, result: bytes) -> Answer:
         return _decode_reply(result)
@@ -172,7 +210,7 @@ class ChoiceTask(Task[ChoiceFixture, Answer]):
         sizes, pairs = self.sizes(fixtures), list(zip(fixtures, answers, strict=True))
         wrong = [f for f, a in pairs if not f.schools and not _right(f, a)]
         return Tally(
-            _groups.tally("wrong", sizes["track"], (fixture.track for fixture in wrong))
+            _groups.tally("wrong", sizes["track"], map(_track, wrong))
             | _groups.tally("wrong_by_type", sizes["type"], map(_type, wrong))
             | _groups.tally("chose", sizes["school"], (_school(f, a) or "" for f, a in pairs if f.schools))
         )
@@ -193,6 +231,7 @@ class ChoiceTask(Task[ChoiceFixture, Answer]):
 
     def case(self, fixture: ChoiceFixture, answer: Answer | None) -> Case:
         options = "\n".join(map("{}) {}".format, LETTERS, fixture.options))
+        options = f"{fixture.passage}\n\n{options}" if fixture.passage else options
         valid = answer is not None and _picked(fixture, answer) is not None
         got = answer.choice if answer and valid else "invalid" if answer else "error"
         if fixture.schools:
@@ -201,14 +240,14 @@ class ChoiceTask(Task[ChoiceFixture, Answer]):
             )
         right = _right(fixture, answer)
         mistake = "" if right else "wrong" if valid else "no valid choice"
-        return Case(fixture.question, options, fixture.track, fixture.correct, got, float(right), mistake)
+        return Case(fixture.question, options, _track(fixture), fixture.correct, got, float(right), mistake)
 
     def measures(self, fixture: ChoiceFixture, answer: Answer | None) -> dict[str, tuple[str, float]]:
-        return {} if fixture.schools else {"overall": (fixture.track, float(_right(fixture, answer)))}
+        return {} if fixture.schools else {"overall": (_track(fixture), float(_right(fixture, answer)))}
 
     def score(self, fixtures: Sequence[ChoiceFixture], answers: Sequence[Answer | None]) -> Score:
         pairs = list(zip(fixtures, answers, strict=True))
-        tracks = _groups.split((pair for pair in pairs if not pair[0].schools), lambda pair: pair[0].track)
+        tracks = _groups.split((pair for pair in pairs if not pair[0].schools), lambda pair: _track(pair[0]))
         picks = [(f.schools, _school(f, a)) for f, a in pairs if f.schools]
         return {
             "overall": _groups.bootstrap([[_right(*pair) for pair in track] for track in tracks.values()]),

@@ -51,7 +51,7 @@ def test_a_number_can_be_an_option():
         ({"options": {"A": "w", "a": "x", "B": "y"}}, "repeat"),
         ({"options": ["w"]}, "2 to 26"),
         ({"options": ["w", " "]}, "empty"),
-        ({"track": " "}, "`track`"),
+        ({"correct": "2"}, "correct_from_0"),
         ({"schools": SCHOOLS}, "no right answer"),
         ({"correct": "", "schools": SCHOOLS[:3]}, "different school"),
         ({"correct": "", "schools": ["Shafi'i", "shafii", "a", "b"]}, "different school"),
