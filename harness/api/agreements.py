@@ -4,7 +4,7 @@ import datetime
 import hashlib
 from pathlib import Path
 
-from msgspec import Struct
+from msgspec import UNSET, Struct
 
 from harness import files
 from harness.api.custody import read_card
@@ -88,6 +88,7 @@ def agree(
             date=today(),
             expires=expires or today() + DEFAULT_TERM,
             self_run=target.next_self_run(organisation, pilot) if pilot else None,
+            cheapest_run_bits=target.cheapest_run_bits(organisation, pilot) if pilot else UNSET,
         )
         bundle = writer.owner_keys.sign(subject, agreement)
         writer.append(entries.Agree(bundle))

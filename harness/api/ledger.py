@@ -1,6 +1,7 @@
 """`ledger`: list spend and runs, write an attestation out again, close a run, take in a pilot's result."""
 
 import datetime
+from collections.abc import Mapping
 
 from msgspec import Struct
 
@@ -12,10 +13,11 @@ from harness.ledger import published
 from harness.trust import entries
 from harness.trust.attestation import Verified, charge_of, verify_attestation, verify_proof
 from harness.trust.budgets import Account, Holdout
-from harness.trust.bundle import Bundle
+from harness.trust.bundle import Bundle, unverified
 from harness.trust.checkpoint import Proof
+from harness.trust.fate import Fate, fates
 from harness.trust.history import History, Run
-from harness.trust.statements import Operator, Result, Status, today
+from harness.trust.statements import Operator, PublicResult, Result, Status, today
 from harness.workspace import Where, Workspace
 
 
@@ -55,6 +57,18 @@ class RunLine(Struct, frozen=True):
     status: Status
     open: bool
     """Void for now: it is running, or was interrupted and can be resumed."""
+    fate: Fate
+    process_list_waived: bool
+
+
+class FailedRehearsal(Struct, frozen=True):
+    entry: int
+    holdout: str
+    organisation: str
+    date: datetime.date
+    image: str
+    digest: str
+    fault: str
 
 
 class Listing(Struct, frozen=True):
@@ -64,17 +78,37 @@ class Listing(Struct, frozen=True):
     runs: list[RunLine]
     public_runs: list[int]
     """The entries of signed runs on public sets."""
+    public_fates: dict[int, Fate]
+    failed_rehearsals: list[FailedRehearsal]
 
 
 def list_ledger(*, workspace: Where = None) -> Listing:
     with Workspace.of(workspace).ledger() as ledger:
-        return listing(ledger.read())
+        history = ledger.read()
+        public = set(history.public_runs)
+
+        def result_at(position: int) -> Result | PublicResult:
+            bundle = Bundle.parse(ledger.attachment(position).attestation)
+            if position in public:
+                return unverified(bundle, PublicResult).predicate
+            return unverified(bundle, Result).predicate
+
+        return listing(history, fates(history, result_at))
 
 
-def listing(history: History) -> Listing:
-    holdouts = [_holdout_spend(holdout) for holdout in history.holdouts.values()]
-    runs = [_run_line(run) for run in history.runs.values()]
-    return Listing(history.owner.name, len(history.tree), holdouts, runs, history.public_runs)
+def listing(history: History, found: Mapping[int, Fate]) -> Listing:
+    return Listing(
+        owner=history.owner.name,
+        entries=len(history.tree),
+        holdouts=[_holdout_spend(holdout) for holdout in history.holdouts.values()],
+        runs=[_run_line(run, found[run.position]) for run in history.runs.values()],
+        public_runs=history.public_runs,
+        public_fates={at: found[at] for at in history.public_runs},
+        failed_rehearsals=[
+            FailedRehearsal(at, e.holdout, e.organisation, e.date, e.image.name, e.image.reference, e.fault)
+            for at, e in history.failed_rehearsals.items()
+        ],
+    )
 
 
 def export_attestation(entry: int, *, out: files.StrPath, workspace: Where = None) -> None:
@@ -124,7 +158,7 @@ def import_attestation(file: files.StrPath, *, workspace: Where = None) -> Verif
             verify_proof(attestation, Proof.parse(attachment.proof))
         entry = entries.Import(result.agreement.id, charge_of(attestation), result.status, attestation.id)
         writer.attest(entry, bundle.to_bytes(), proof=attachment.proof)
-    return attestation
+    return results.with_fate(writer.history, attestation)
 
 
 def _run(history: History, entry: int) -> Run:
@@ -164,7 +198,7 @@ def _spend(account: Account) -> Spend:
     )
 
 
-def _run_line(run: Run) -> RunLine:
+def _run_line(run: Run, fate: Fate) -> RunLine:
     charge, terms = run.charge, run.charge.terms
     return RunLine(
         run.position,
@@ -180,4 +214,6 @@ def _run_line(run: Run) -> RunLine:
         charge.image.reference,
         run.status,
         run.attested_at is None,
+        fate,
+        terms.sandbox.process_list_waived,
     )

@@ -1,16 +1,36 @@
 """`publish`: everything public about a workspace, as a folder that anyone can read and audit."""
 
+from collections.abc import Callable
+from pathlib import Path
+
 from harness import files
+from harness.api.verify import read_keys
 from harness.ledger import published
 from harness.report.site.build import site_files
+from harness.text import excerpt
 from harness.trust.audit import Audited, audit_ledger
 from harness.workspace import Where, Workspace
 
 
-def publish(out: files.StrPath, *, workspace: Where = None) -> Audited:
-    """Write the ledger, its checkpoint, the attestations and the leaderboard. It needs no private key."""
-    with Workspace.of(workspace).ledger() as ledger:
-        publication, keys = ledger.publication(), ledger.read().key_file
+def publish(
+    out: files.StrPath, *, workspace: Where = None, on_notice: Callable[[str], None] | None = None
+) -> Audited:
+    """Write the ledger, its checkpoint, the attestations and the leaderboard. It needs no private key.
+
+    `on_notice` is told of what the custodian should put right before auditors look.
+    """
+    ws, notify = Workspace.of(workspace), on_notice or (lambda _: None)
+    with ws.ledger() as ledger:
+        keys, publication = ledger.read().key_file, ledger.publication()
     audited = audit_ledger(publication, keys)
-    published.write(out, publication, dict(site_files(audited)))
+    site = dict(site_files(audited))
+    published.write(out, publication, site)
+    others = published.other_files(Path(out), audited.attestations, audited.checkpoint.size) - site.keys()
+    if stray := published.stray_pages(Path(out), others):
+        notify(f"`harness audit` will fail until you move {excerpt(', '.join(stray), 200)} out of {out}.")
+    if ws.public_key.is_file() and read_keys(ws.public_key).unlisted:
+        notify(
+            f"{ws.public_key} does not list what its former keys had signed, so a stolen one still verifies. "
+            "Run `harness rotate` again, and hand out the new file."
+        )
     return audited

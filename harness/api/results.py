@@ -1,5 +1,7 @@
 """From a run to a signed result in the ledger, and from there to a file."""
 
+import dataclasses
+
 from msgspec.structs import asdict
 
 from harness import files, tasks
@@ -9,7 +11,7 @@ from harness.holdout.keys import Keyring, KeySet
 from harness.holdout.progress import Progress
 from harness.ledger import published
 from harness.ledger.store import Ledger, Writer
-from harness.trust import chain, entries, policy
+from harness.trust import chain, entries, fate, policy
 from harness.trust.attestation import Verified, verify_attestation
 from harness.trust.authority import Authority
 from harness.trust.bundle import Bundle, Signed
@@ -63,7 +65,8 @@ def enter_result(
     bundle = keys.sign(run.charge.image, result)
     attestation = verify_attestation(bundle, key)
     entry = entries.Finish(run.position, result.status, bundle.id)
-    return writer.attest(entry, bundle.to_bytes(), evidence=evidence), attestation
+    position = writer.attest(entry, bundle.to_bytes(), evidence=evidence)
+    return position, with_fate(writer.history, attestation)
 
 
 def void_if_dead(ws: Workspace, writer: Writer, run: Run) -> bool:
@@ -88,7 +91,19 @@ def hand_over(ledger: Ledger, position: int, out: files.StrPath) -> None:
 
 def stored(ledger: Ledger, holdout: str, position: int) -> Verified:
     key, _ = _custodian(ledger.read(), holdout)
-    return verify_attestation(Bundle.parse(ledger.attachment(position).attestation), key)
+    return with_fate(
+        ledger.read(), verify_attestation(Bundle.parse(ledger.attachment(position).attestation), key)
+    )
+
+
+def with_fate(history: History, attestation: Verified) -> Verified:
+    """A holdout's result that this ledger holds, with what has become of it."""
+    result, position = attestation.result, history.attestations[attestation.id]
+    assert isinstance(result, Result)
+    [run] = (
+        run for run in history.runs_of(result.holdout, result.organisation) if run.attested_at == position
+    )
+    return dataclasses.replace(attestation, fate=fate.fate_of(history, run, result))
 
 
 def _custodian(history: History, holdout: str) -> tuple[KeyFile, tuple[Bundle, ...]]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from harness import files
 from harness.errors import CheckFailed
-from harness.ledger.published import proof_path
+from harness.ledger import published
 from harness.trust.attestation import Verified, verify_attestation, verify_proof
 from harness.trust.bundle import Bundle
 from harness.trust.checkpoint import Checkpoint, Proof
@@ -15,17 +15,35 @@ from harness.trust.keyfile import KeyFile
 class Verification:
     attestation: Verified
     checkpoint: Checkpoint | None
-    """From the ledger proof, if one lay beside the file."""
+    """The audited ledger's, or else the ledger proof's if one lay beside the file."""
     image: str | None
     """The image that was matched, if one was given."""
 
 
-def verify(file: files.StrPath, *, key: files.StrPath, image: files.StrPath | None = None) -> Verification:
-    """Return what was proven, or raise CheckFailed. `image` is a tag, a digest or an archive."""
+def verify(
+    file: files.StrPath,
+    *,
+    key: files.StrPath,
+    image: files.StrPath | None = None,
+    ledger: files.StrPath | None = None,
+) -> Verification:
+    """Return what was proven, or raise CheckFailed.
+
+    `image` is a tag, a digest or an archive. `ledger` is a published folder: it is audited and must hold
+    the result, and the attestation's `fate` then says what has become of it.
+    """
     keys = read_keys(key)
     attestation = verify_attestation(Bundle.parse(files.read(file)), keys)
-    proof = proof_path(file)
+    proof = published.proof_path(file)
     checkpoint = verify_proof(attestation, Proof.parse(files.read(proof))) if proof.exists() else None
+    if ledger is not None:
+        from harness.trust.audit import audit_ledger
+
+        audited = audit_ledger(published.read(ledger), keys)
+        found = audited.with_fate(attestation)
+        if found is None:
+            raise CheckFailed(f"{file} is not in the ledger in {ledger}.", "Ask the custodian why.")
+        attestation, checkpoint = found, audited.checkpoint
     if image is not None:
         _match_image(attestation, str(image))
     return Verification(attestation, checkpoint, None if image is None else str(image))

@@ -180,9 +180,7 @@ def rotate(
 ) -> None:
     """Replace the keys. Earlier attestations still verify."""
     identity = harness.rotate(workspace=o.open_workspace(workspace, passphrase_file))
-    emit(
-        as_json, identity, lambda: f"Rotated the keys of {identity.name}.\n{custody.identity_text(identity)}"
-    )
+    emit(as_json, identity, lambda: custody.rotated_text(identity))
 
 
 @app.command()

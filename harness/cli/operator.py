@@ -189,5 +189,5 @@ def worker(
 def _report(attestation: "Verified", out: Path, as_json: bool) -> None:
     from harness.report.attestation import summary
 
-    result = {"attestation": out, "statement": attestation.statement}
+    result = {"attestation": out, "statement": attestation.statement, "fate": attestation.fate}
     emit(as_json, result, lambda: f"{summary(attestation)}\n\nWrote {out}, with its ledger proof beside it.")

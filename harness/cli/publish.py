@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import harness
-from harness.cli.common import JsonOption, KeyOption, WorkspaceOption, emit, fail
+from harness.cli.common import JsonOption, KeyOption, WorkspaceOption, emit, fail, tell
 from harness.errors import CheckFailed
 
 app = typer.Typer()
@@ -23,7 +23,7 @@ def publish(
     """Write the leaderboard, with the ledger and the attestations for anyone to audit."""
     from harness.report.site.words import count
 
-    audited = harness.publish(out, workspace=workspace)
+    audited = harness.publish(out, workspace=workspace, on_notice=tell)
     entries, attestations = audited.checkpoint.size, len(audited.attestations)
     site = out / "index.html"
     result = {"folder": out, "site": site, "entries": entries, "attestations": attestations}
@@ -61,6 +61,7 @@ def audit(
 ) -> None:
     """Replay a published ledger, and check that the leaderboard follows from it."""
     from harness.api.ledger import listing
+    from harness.report.attestation import ON_TRUST
     from harness.report.ledger import listing_text
     from harness.report.site.build import compared_text
 
@@ -70,15 +71,26 @@ def audit(
         )
     except CheckFailed as error:
         fail(error, verified=False)
-    found = listing(done.ledger.history)
+    found = listing(done.ledger.history, done.ledger.fates)
     growth = (
         f"The ledger only grew since the checkpoint of {done.since.size} entries."
         if done.since
         else "A rollback is not ruled out: keep the checkpoint file, and pass it as --since next time."
     )
-    verdict = "Audit passed: every signature holds, every result has its charge, and no budget was exceeded."
-    result = {"verified": True, "checkpoint": done.ledger.checkpoint, "since": done.since, "ledger": found}
+    verdict = (
+        "Audit passed: every signature holds, every result has its charge, no budget was exceeded, "
+        "and the dates are in order."
+    )
+    result = {
+        "verified": True,
+        "checkpoint": done.ledger.checkpoint,
+        "since": done.since,
+        "ledger": found,
+        "on_trust": done.ledger.on_trust,
+    }
     lines = [verdict, compared_text(done.compared), growth]
+    if done.ledger.on_trust:
+        lines.append(ON_TRUST)
     if rebuild:
         lines.append(f"The site as this version makes it is {rebuild / 'index.html'}")
     emit(as_json, result | {"compared": done.compared}, lambda: "\n".join([listing_text(found), "", *lines]))

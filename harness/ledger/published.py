@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,12 +15,21 @@ if TYPE_CHECKING:
 LEDGER = "ledger.jsonl"
 CHECKPOINT = "checkpoint"
 ATTESTATIONS = "attestations"
-MAX_LEDGER = 1024 * files.MIB
+MAX_LEDGER = 256 * files.MIB
+MAX_LINE = 16 * files.MIB
+MAX_ENTRIES = 250_000
+MAX_OTHER_FILES = 10_000
+"""Beside those that a ledger of its length can call for."""
 SIGNATURE = "Written by harness publish, which replaces it."
 """In the first kilobyte of each of the leaderboard's files, but for the CSV, which is known by its header."""
 
 _OURS = (SIGNATURE.encode(), b'"board","kind",')
-_PAGE = re.compile(r"(boards|results|badges)/.*\.(x?html?|svg)", re.I | re.S)
+_GENERATED = re.compile(r"(boards|results|badges)/.*\.(x?html?|svg)", re.I | re.S)
+# Web hosts make pages of Markdown and PHP, and serve a compressed file in place of the one beside it.
+_PAGE = re.compile(r".*\.([sx]?html?|xht|mht(ml)?|svgz?|xml|pdf|md|markdown|php|gz|br|zst)", re.I | re.S)
+_MARKUP = re.compile(rb"<(!doctype|html|head|body|script|meta|svg|iframe|table|div|h1|p)\b", re.I)
+_FILES_AN_ENTRY = 5
+"""At most: an attestation, its proof, a page, a badge and a board."""
 
 
 def attestation_path(position: int) -> str:
@@ -56,6 +65,8 @@ def write(folder: files.StrPath, publication: "Publication", site: Mapping[str, 
     """
     root, site = files.make_folder(folder), site or {}
     lines = b"".join(line + b"\n" for line in publication.lines)
+    if len(lines) > MAX_LEDGER or (entries := lines.count(b"\n")) > MAX_ENTRIES:
+        raise _too_long("The ledger")
     if (root / LEDGER).exists():
         if not lines.startswith(files.read(root / LEDGER, MAX_LEDGER)):
             raise BadInput(
@@ -65,9 +76,8 @@ def write(folder: files.StrPath, publication: "Publication", site: Mapping[str, 
     elif any(not path.name.startswith(".") for path in root.iterdir()):
         raise BadInput(f"{root} holds files that are not an earlier publication.", "Name a new folder.")
     folders = {ATTESTATIONS, *(name.partition("/")[0] for name in site if "/" in name)}
-    affected = [
-        n for n in other_files(root, publication.attachments) if n in site or n in folders or is_page(n)
-    ]
+    others = other_files(root, publication.attachments, entries)
+    affected = [name for name in others if name in site or name in folders or _GENERATED.fullmatch(name)]
     for name in sorted(affected):
         if not _is_ours(root / name):
             raise BadInput(
@@ -91,21 +101,47 @@ def write(folder: files.StrPath, publication: "Publication", site: Mapping[str, 
     files.replace(root / CHECKPOINT, publication.checkpoint)
 
 
-def other_files(root: Path, positions: Iterable[int]) -> set[str]:
+def other_files(root: Path, positions: Iterable[int], entries: int) -> set[str]:
     """The paths of all but the ledger's own files. A linked folder, or git's, counts as one file."""
-    found: set[str] = set()
-    for parent, folders, names in os.walk(root):
-        closed = {name for name in folders if os.path.islink(os.path.join(parent, name)) or name == ".git"}
-        folders[:] = set(folders) - closed
-        prefix = Path(parent).relative_to(root).as_posix()
-        found.update(f"{prefix}/{name}".removeprefix("./") for name in (*names, *closed))
+    found, pending = set[str](), [""]
+    limit = _FILES_AN_ENTRY * entries + MAX_OTHER_FILES
+    left = limit
+    while pending:
+        prefix = pending.pop()
+        for item in _listed(root / prefix):
+            if (left := left - 1) < 0 or len(prefix) > 1024:
+                raise BadInput(
+                    f"{root} holds over {limit:,} files, or folders nested too deep, which its ledger can't call for.",
+                    "Keep other files out of the published folder.",
+                )
+            if item.is_dir(follow_symlinks=False) and item.name != ".git":
+                pending.append(f"{prefix}{item.name}/")
+            else:
+                found.add(prefix + item.name)
     attested = [attestation_path(position) for position in positions]
     return found - {LEDGER, CHECKPOINT, *attested, *(proof_path(name).as_posix() for name in attested)}
 
 
-def is_page(name: str) -> bool:
-    """Whether a reader would take the file at this path for a board, a result or a badge."""
-    return _PAGE.fullmatch(name) is not None
+def _listed(folder: Path) -> Iterator[os.DirEntry[str]]:
+    """One at a time, since a stranger's folder may hold millions."""
+    try:
+        with os.scandir(folder) as items:
+            yield from items
+    except OSError as error:
+        raise BadInput(f"Cannot read {folder}: {error.strerror}.", "Check its permissions.") from None
+
+
+def stray_pages(root: Path, names: Iterable[str]) -> list[str]:
+    """Those of these files that a reader could take for a page of the leaderboard."""
+
+    def is_page(name: str) -> bool:
+        path = root / name
+        if path.is_symlink() or (_PAGE.fullmatch(name) and name != "README.md"):
+            return True
+        # Without its zero bytes, UTF-16 reads as ASCII.
+        return _MARKUP.search(read_start(path, 4096).replace(b"\0", b"")) is not None
+
+    return sorted(filter(is_page, names))
 
 
 def read_start(path: Path, size: int) -> bytes:
@@ -135,10 +171,73 @@ def read(folder: files.StrPath) -> "Publication":
     for name in (LEDGER, CHECKPOINT):
         if not (root / name).exists():
             raise CheckFailed(f"{root / name} is missing.", "Ask for the whole folder.")
-    attachments = {}
-    for path in (root / ATTESTATIONS).glob("*.json"):
-        if not re.fullmatch("[0-9]{6,12}", path.stem) or path != root / attestation_path(int(path.stem)):
-            raise CheckFailed(f"{path} is published, but no ledger entry names it.", "Do not rely on it.")
-        attachments[int(path.stem)] = read_attachment(path)
-    lines = files.read(root / LEDGER, MAX_LEDGER).removesuffix(b"\n").split(b"\n")
-    return Publication(lines, files.read(root / CHECKPOINT), attachments)
+    ledger = _plain(root / LEDGER)
+    if ledger.stat().st_size > MAX_LEDGER:
+        raise _too_long(ledger)
+    entries = sum(1 for _ in _Lines(ledger))
+    attachments = _Attachments(root, entries)
+    return Publication(_Lines(ledger), files.read(_plain(root / CHECKPOINT)), attachments)
+
+
+class _Lines:
+    """Read as they are asked for, so a false ledger is refused at its first false line."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+
+    def __iter__(self) -> Iterator[bytes]:
+        with files.reading(self._path) as stream:
+            for number, line in enumerate(iter(lambda: stream.readline(MAX_LINE + 1), b""), 1):
+                if number > MAX_ENTRIES:
+                    raise _too_long(self._path)
+                if len(line) > MAX_LINE or line.isspace():
+                    fault = "empty" if line.isspace() else f"longer than {MAX_LINE // files.MIB} MiB"
+                    raise CheckFailed(f"Line {number} of {self._path} is {fault}.", "Ask for a fresh copy.")
+                yield line.removesuffix(b"\n")
+
+
+class _Attachments(Mapping[int, "Attachment"]):
+    """Likewise: no file is read until an entry names it."""
+
+    def __init__(self, root: Path, entries: int) -> None:
+        self._root = root
+        self._read: dict[int, Attachment | None] = {}
+        folder = root / ATTESTATIONS
+        for number, item in enumerate(_listed(folder) if folder.is_dir() else (), 1):
+            if number > 2 * entries + MAX_OTHER_FILES:
+                raise CheckFailed(
+                    f"{folder} holds more files than the ledger can name.", "Do not rely on it."
+                )
+            if item.name.endswith(".json"):
+                stem = item.name.removesuffix(".json")
+                if not re.fullmatch("[0-9]{6}", stem):
+                    raise CheckFailed(
+                        f"{item.path} is published, but no ledger entry names it.", "Do not rely on it."
+                    )
+                self._read[int(stem)] = None
+
+    def __getitem__(self, position: int) -> "Attachment":
+        if (found := self._read[position]) is None:
+            path = _plain(self._root / attestation_path(position))
+            _plain(proof_path(path))
+            found = self._read[position] = read_attachment(path)
+        return found
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self._read)
+
+    def __len__(self) -> int:
+        return len(self._read)
+
+
+def _plain(path: Path) -> Path:
+    if path.exists() and not path.is_file():  # A pipe would never end.
+        raise CheckFailed(f"{path} is not a plain file.", "Ask for a fresh copy.")
+    return path
+
+
+def _too_long(what: object) -> BadInput:
+    return BadInput(
+        f"{what} is over the limit of {MAX_ENTRIES:,} entries or {MAX_LEDGER // files.MIB} MiB.",
+        "Check that it is the right ledger. A custodian who has reached the limit starts another workspace.",
+    )

@@ -1,15 +1,17 @@
 """The ledger's file."""
 
+import datetime
 import sqlite3
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from harness import files
 from harness.errors import BadInput, CheckFailed, NotReady
-from harness.trust import entries
+from harness.trust import dates, entries
 from harness.trust.history import History
+from harness.trust.statements import today
 
 if TYPE_CHECKING:
     from harness.holdout.keys import Keyring, KeySet
@@ -169,12 +171,21 @@ class Writer:
         """The same, for what a co-custodian may not do."""
         return self.keyring.acting_as([self.history.owner])
 
-    def append(self, entry: entries.Entry) -> int:
-        """Enter what the rules allow, and return its position."""
+    def append(self, entry: entries.Entry, attestation: bytes | None = None) -> int:
+        """Enter what the rules allow, and return its position. A `public` entry is dated by its `attestation`."""
         position, line = len(self.history.tree), entries.to_line(entry)
+        if date := dates.written_on(entry, attestation):
+            dates.require_not_before(date, self._latest_date())
         self.history.apply(line)
+        dates.require_plausible_foreign(entry, self.history, today())
         self._db.execute("INSERT INTO entries VALUES (?, ?)", (position, line))
         return position
+
+    def _latest_date(self) -> datetime.date | None:
+        query = "SELECT line, attestation FROM entries LEFT JOIN attachments USING (position) ORDER BY position DESC"
+        with closing(self._db.execute(query)) as rows:
+            written = (dates.written_on(entries.from_line(line), attestation) for line, attestation in rows)
+            return next(filter(None, written), None)
 
     def append_as_owner(self, entry: entries.Revoke | entries.Retire) -> None:
         """These entries carry no signature of their own, so the checkpoint's must be the owner's."""
@@ -192,7 +203,7 @@ class Writer:
         """Enter an attestation and keep it, with its proof. Only an import brings a proof of its own."""
         from harness.trust.checkpoint import Proof
 
-        position = self.append(entry)
+        position = self.append(entry, attestation)
         if not isinstance(entry, entries.Import):
             hashes = self.history.tree.inclusion_proof(position, position + 1)
             proof = Proof(entries.to_line(entry), position, hashes, self.checkpoint()).to_bytes()

@@ -6,15 +6,23 @@ from harness import tasks
 from harness.disclosure.release import Count
 from harness.report.terminal import columns, render
 from harness.tasks.views import Rate, Rates, View
-from harness.trust import policy
+from harness.trust import fate
 from harness.trust.attestation import Verified
 from harness.trust.signing import fingerprint
-from harness.trust.statements import PublicResult, Result
+from harness.trust.statements import Disclosure, PublicResult, Result
 
 if TYPE_CHECKING:
     from harness.trust.checkpoint import Checkpoint
 
 SAMPLE = "SAMPLE: this holdout's key is published, so the result says nothing about unseen data."
+ERRORS = (
+    "A crash, a time-out or an invalid reply is scored as the worst answer. A holdout does not count such "
+    "errors apart, so any or all of these mistakes may be errors."
+)
+ON_TRUST = (
+    "This rests on a former key of the custodian, and the key file does not list what that key had signed "
+    "when it was replaced. Whoever holds that key could have made it. Ask the custodian for a fresh signing.pub."
+)
 
 
 def band_text(count: Count) -> str:
@@ -25,6 +33,39 @@ def band_text(count: Count) -> str:
 
 def provenance_text(mix: dict[str, int]) -> str:
     return ", ".join(f"{number} {kind}" for kind, number in mix.items())
+
+
+def errors_text(result: Result | PublicResult) -> str:
+    """What a reader must know of errors, wherever counts are shown."""
+    if isinstance(result, Result):
+        return ERRORS if result.counts else ""
+    errors = public_errors(result)
+    if errors is None:
+        return "A crash, a time-out or an invalid reply is scored as the worst answer, and is among these mistakes."
+    return (
+        f"{errors} of {result.set.fixtures} fixtures ended in a crash, a time-out or an invalid reply."
+        + " Each is scored as the worst answer, and is among these mistakes." * bool(errors)
+    )
+
+
+def public_errors(result: PublicResult) -> int | None:
+    """None where the signed score does not say. No step of verification looks at its shape."""
+    try:
+        rows = result.score.get("confusion")
+        errors = sum(row["error"] for row in rows.values()) if rows else result.score["errors"]
+    except (LookupError, TypeError, AttributeError):
+        return None
+    return errors if isinstance(errors, int) else None
+
+
+def trial_text(trial: dict[str, Count]) -> str:
+    return ", ".join(f"{kind} {band_text(count)}" for kind, count in trial.items())
+
+
+def disclosure_text(disclosure: Disclosure) -> str:
+    deadline_s = disclosure.deadline_s
+    timing = f"timing included, within {deadline_s:,.10g} s" if deadline_s else "timing not included"
+    return f"{disclosure.level}, at most {disclosure.bits} bits ({timing})"
 
 
 def release_views(result: Result | PublicResult) -> list[View]:
@@ -66,61 +107,97 @@ def facts(attestation: Verified) -> list[tuple[str, str]]:
                 f"{result.run} of {result.runs_allowed}, charged on {result.date}, run by the {result.operator}",
             ),
             ("Status", result.status),
-            ("Disclosure", f"{result.disclosure.level}, at most {result.disclosure.bits} bits"),
+            ("Disclosure", disclosure_text(result.disclosure)),
         ]
     rows += [("Labels", provenance_text(mix)), ("Sandbox", result.sandbox.describe())]
     if judge:
         rows.append(("Judge", f"{judge.name}, {judge.reference}"))
-    return [*rows, ("Ranked", f"no. {_why_unranked(attestation)}" if result.unranked else "yes")]
+    if manifest and manifest.judge_trial:
+        rows.append(("Judge's trial", f"judged rightly: {trial_text(manifest.judge_trial)}"))
+    if attestation.role != "current key":
+        rows.append(("Signed by", signer_text(attestation)))
+    if attestation.on_trust:
+        rows.append(("Warning", ON_TRUST))
+    rows.append(("Ranked", _ranking(attestation)))
+    return [*rows, ("Errors", errors)] if (errors := errors_text(result)) else rows
 
 
-def _why_unranked(attestation: Verified) -> str | None:
+def signer_text(attestation: Verified) -> str:
+    role, key = attestation.role, fingerprint(attestation.signer)
+    manifest, agreement = attestation.manifest, attestation.agreement
+    if agreement and agreement.self_run:
+        return f"the pilot {agreement.self_run.pilot.name} ({key})"
+    if manifest and role == "co-custodian":
+        name = next(party.name for party in manifest.co_custodians if party.signing_key == attestation.signer)
+        return f"the co-custodian {name} ({key})"
+    return f"the custodian's key ({key})" if role == "current key" else f"a {role} of the custodian ({key})"
+
+
+def _ranking(attestation: Verified) -> str:
     """Worked out afresh: the signer's own sentence is free text, which `verify` does not check."""
-    result, task = attestation.result, tasks.get(attestation.result.task)
-    if isinstance(result, PublicResult):
-        return policy.public_derived(task, result.counts, result.score)[1]
-    assert attestation.manifest
-    gates = attestation.manifest.policy.gates
-    return policy.VOID if result.status == "void" else task.standing(result.counts, gates).unranked
+    found = attestation.fate
+    unranked = found.unranked if found else fate.own_bar(attestation.result, attestation.manifest)
+    if unranked:
+        answer = f"no. {unranked}"
+    elif not found:
+        answer = "only the ledger can tell. Nothing in the result itself rules it out."
+    elif found.awaits_import:
+        answer = "not until the custodian takes it in. Nothing in the result itself rules it out."
+    else:
+        answer = "yes, on the board of its own edition." if found.superseded else "yes."
+    if not found:
+        return answer
+    marks = {
+        "The holdout has a later edition.": found.superseded,
+        "The holdout is retired.": found.retired,
+        "The agreement has since been revoked.": found.revoked,
+    }
+    return " ".join([answer, *filter(marks.get, marks)])
 
 
 def summary(attestation: Verified) -> str:
     sample = SAMPLE if attestation.manifest and attestation.manifest.sample else ""
-    parts = [sample, columns(facts(attestation)), render(release_views(attestation.result))]
-    return "\n\n".join(filter(None, parts))
+    rows = [row for row in facts(attestation) if row[0] not in ("Errors", "Warning")]
+    counts = render(release_views(attestation.result))
+    return "\n\n".join(filter(None, [sample, columns(rows), counts, errors_text(attestation.result)]))
+
+
+def verdict(attestation: Verified) -> str:
+    return f"Verified, with a warning. {ON_TRUST}" if attestation.on_trust else "Verified."
 
 
 def findings(attestation: Verified, checkpoint: "Checkpoint | None", image: str | None) -> str:
-    """What `verify` proved, and what no signature can."""
-    result, agreement = attestation.result, attestation.agreement
-    key = fingerprint(attestation.signer)
-    proven, unproven = [], []
-    if agreement and agreement.self_run:
-        proven.append(
-            f"The custodian let the pilot {agreement.self_run.pilot.name} run this on its own machine."
+    """What `verify` proved, and what it did not."""
+    result, role = attestation.result, attestation.role
+    proven, unproven = [f"It was signed by {signer_text(attestation)}, and is unchanged."], []
+    if attestation.on_trust:
+        unproven.append(
+            "That the custodian stands behind it: the former key may have signed after it was replaced. "
+            "Get a fresh signing.pub, or add --ledger."
         )
-        proven.append(f"That pilot signed the result ({key}), and it is unchanged.")
+    elif role == "former key":
+        proven.append("That key had signed it before it was replaced.")
+    elif role == "pilot":
+        proven.append("The custodian let that pilot run this on its own machine.")
+    if role == "pilot":
         unproven.append("That the pilot ran it honestly: its administrators can read the holdout.")
     else:
-        proven.append(
-            f"The custodian's key, or one it vouches for, signed this ({key}), and it is unchanged."
-        )
         unproven.append("That the operator ran it honestly: a signature shows who says so.")
     if isinstance(result, Result):
+        author = "A former key" if attestation.on_trust else "The custodian"
         proven.append(
-            "The custodian signed the holdout's manifest and the agreement, and the run keeps to both."
+            f"{author} signed the holdout's manifest and the agreement, and the stated terms keep to both."
         )
         proven.append(f"The counts fit in {result.disclosure.bits} bits, and the intervals follow from them.")
-        unproven.append("That no other run was hidden: `harness audit` checks the published ledger for that.")
+        if result.sandbox.process_list_waived:
+            unproven.append(
+                "That the holdout stayed secret: other users of the host could read the process list."
+            )
     else:
-        proven.append("The intervals and the standing follow from the counts.")
+        proven.append("The intervals follow from the counts.")
         unproven.append("That the image never saw these fixtures: they are public.")
-    if checkpoint:
-        proven.append(
-            f"It is in the operator's ledger, under a signed checkpoint of {checkpoint.size} entries."
-        )
-    else:
-        unproven.append("That it is in a ledger: no .tlog-proof file lay beside it.")
+    _ledger_findings(attestation, checkpoint, proven, unproven)
+    unproven.append(f"That it was run on {result.date}: the date is its signer's word.")
     if image:
         proven.append(f"{image} is the image that was evaluated.")
     else:
@@ -129,6 +206,47 @@ def findings(attestation: Verified, checkpoint: "Checkpoint | None", image: str 
         "That the labels are right, or that the image is safe to rely on: a score is no certification."
     )
     return f"Proven\n{bullets(proven)}\n\nNot proven\n{bullets(unproven)}"
+
+
+def _ledger_findings(
+    attestation: Verified, checkpoint: "Checkpoint | None", proven: list[str], unproven: list[str]
+) -> None:
+    result = attestation.result
+    if attestation.fate and checkpoint:
+        whose = "pilot's" if attestation.fate.awaits_import else "custodian's"
+        proven.append(f"It is in the {whose} ledger of {checkpoint.size} entries, which passed its audit.")
+        unproven.append("That nothing has become of it since: this copy of the ledger may not be the latest.")
+        if attestation.fate.awaits_import:
+            unproven.append(
+                "That the agreement was not revoked, nor the result refused: that takes the custodian's ledger."
+            )
+        elif attestation.role == "pilot":
+            unproven.append("That the pilot has no later run, which it keeps back.")
+        return
+    if not checkpoint:
+        unproven.append("That it is in a ledger: no .tlog-proof file lay beside it.")
+    elif attestation.on_trust:
+        unproven.append(
+            "That it is in the custodian's ledger: whoever holds the former key can make a proof."
+        )
+    elif attestation.role == "former key":
+        # The size of the checkpoint is left out: the former log key may have signed any.
+        proven.append("It was in the custodian's ledger when that key was replaced.")
+    else:
+        proven.append(
+            f"Its signer entered it in a ledger, under a signed checkpoint of {checkpoint.size} entries."
+        )
+    unproven.append(
+        "That it is ranked, and no later run has replaced it: add --ledger with the published folder."
+    )
+    if isinstance(result, Result):
+        unproven.append(f"That it is run {result.run} of {result.runs_allowed}, and no other run was hidden.")
+        unproven.append(
+            "That its agreement was not revoked, nor the holdout retired or superseded by a later edition."
+        )
+    unproven.append(
+        "That the signer's key has not since been replaced, nor the signer removed as an operator."
+    )
 
 
 def bullets(lines: list[str]) -> str:

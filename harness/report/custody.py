@@ -12,9 +12,16 @@ if TYPE_CHECKING:
 
 def identity_text(identity: "Identity") -> str:
     return (
-        f"  Public key    {identity.public_key} ({identity.fingerprint}): give it to auditors\n"
+        f"  Public key    {identity.public_key} ({identity.fingerprint}): give the whole file to auditors\n"
         f"  Card          {identity.card}: send it to a custodian, to be a pilot or a co-custodian\n"
         f"  Private keys  {identity.private_keys}: back it up, with the ledger"
+    )
+
+
+def rotated_text(identity: "Identity") -> str:
+    return (
+        f"Rotated the keys of {identity.name}.\n{identity_text(identity)}\n"
+        "Hand out the new public key file, and publish again. Under the old file, the former key can still sign."
     )
 
 

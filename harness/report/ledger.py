@@ -9,6 +9,7 @@ from harness.tasks.views import Table, View
 if TYPE_CHECKING:
     from harness.api.evidence import Exact
     from harness.api.ledger import Listing
+    from harness.trust.fate import Fate
 
 
 def listing_text(listing: "Listing") -> str:
@@ -32,16 +33,46 @@ def listing_text(listing: "Listing") -> str:
             run.operator,
             f"{run.level}, {run.bits} bits",
             run.status + " (unfinished)" * run.open,
+            standing_text(run.fate),
             run.image,
         ]
         for run in listing.runs
     ]
     if runs:
-        header = ["entry", "date", "holdout", "organisation", "run", "by", "cost", "status", "image"]
+        header = [
+            "entry",
+            "date",
+            "holdout",
+            "organisation",
+            "run",
+            "by",
+            "cost",
+            "status",
+            "standing",
+            "image",
+        ]
         views.append(Table("Runs", header, runs))
-    public = ", ".join(map(str, listing.public_runs))
+    if listing.failed_rehearsals:
+        failures = [
+            [str(each.entry), str(each.date), each.holdout, each.organisation, each.fault, each.image]
+            for each in listing.failed_rehearsals
+        ]
+        header = ["entry", "date", "holdout", "organisation", "fault", "image"]
+        views.append(Table("Failed rehearsals", header, failures))
+    public = ", ".join(f"{at} ({standing_text(fate)})" for at, fate in listing.public_fates.items())
+    waived = ", ".join(str(run.entry) for run in listing.runs if run.process_list_waived)
     parts = [f"The ledger of {listing.owner} has {listing.entries} entries.", render(views)]
-    return "\n\n".join(filter(None, [*parts, public and f"Signed public runs are at entries {public}."]))
+    parts.append(public and f"Signed public runs are at entries {public}.")
+    parts.append(
+        waived and f"Other users of the host could read the process list in the runs at entries {waived}."
+    )
+    return "\n\n".join(filter(None, parts))
+
+
+def standing_text(fate: "Fate") -> str:
+    ranked = "to hand in" if fate.awaits_import else "ranked"
+    marks = {"superseded": fate.superseded, "retired": fate.retired, "revoked": fate.revoked}
+    return ", ".join([ranked if fate.ranked else f"unranked ({fate.reason})", *filter(marks.get, marks)])
 
 
 def evidence_text(exact: "Exact") -> str:

@@ -16,6 +16,7 @@ from harness.trust import entries, policy
 from harness.trust.authority import Authority
 from harness.trust.bundle import Bundle, Signed, Statement, Subject, predicate_type, stated_type, unverified
 from harness.trust.checkpoint import Checkpoint, Proof
+from harness.trust.fate import Fate
 from harness.trust.keyfile import KeyFile, Trusted
 from harness.trust.statements import Agreement, Manifest, Party, PublicResult, Result, Terms
 
@@ -34,6 +35,8 @@ class Verified:
     """Who the signer is to the holder of the key file."""
     on_trust: bool = False
     """It rests on a former key, and the key file is too old to list what that key had signed."""
+    fate: Fate | None = None
+    """What has become of it. Only a ledger can tell."""
 
     @property
     def statement(self) -> Statement[Any]:
@@ -91,12 +94,11 @@ def verify_attestation(bundle: Bundle, trusted: Trusted) -> Verified:
         # 6. The date, the level and the sandbox are ones that the agreement and the policy allow.
         policy.require_allowed(manifest, agreement, result.disclosure.level, result.sandbox, result.date)
 
-        # 7. The bits are the level's cost and fit the budget. Only an audit adds up the earlier runs.
+        # 7. The bits are the level's cost and the budget can pay for so many runs.
         plan = policy.plan_for(manifest, result.disclosure.level)
         cost = policy.price(manifest, result.disclosure.level, timed=result.disclosure.deadline_s is not None)
         _require(result.disclosure == cost, f"states the wrong cost, which is {cost.bits} bits")
-        fits = result.run <= result.runs_allowed and cost.bits <= agreement.budget_bits
-        _require(fits, "is for a run beyond its agreement's budget")
+        _require(_fits_budget(result, manifest, agreement), "is for a run beyond its agreement's budget")
 
         # 8. The counts are one of the outcomes that those bits pay for.
         # 9. The intervals and the standing follow from the counts.
@@ -149,6 +151,23 @@ def _signer(
     if signer in authority.unrestricted:
         return signer, "current key" if signer == trusted.current else "later key"
     return signer, "former key" if signer in authority.keys else "co-custodian"
+
+
+def _fits_budget(result: Result, manifest: Manifest, agreement: Agreement) -> bool:
+    """Only a ledger knows what the earlier runs cost, so each is taken at the least that it can have."""
+    grant = agreement.self_run
+    earlier = result.run - 1 - (grant.carried_runs if grant else 0)
+    from_here = result.runs_allowed - result.run + 1
+    if agreement.cheapest_run_bits:
+        least = agreement.cheapest_run_bits
+    elif manifest.revision == 1 or (grant and agreement.number == 1):
+        least = policy.price(manifest, "standard", timed=False).bits
+    elif manifest.edition == 1:  # An earlier revision may have had the price of release 0.1.0.
+        least = policy.holdout_plan(tasks.get(manifest.task), manifest.sizes, "standard", None).bits
+    else:
+        least = 1
+    needed = (grant.carried_bits if grant else 0) + earlier * least + from_here * result.disclosure.bits
+    return earlier >= 0 and from_here >= 1 and needed <= agreement.budget_bits
 
 
 def _require_counts(plan: Plan, result: Result | PublicResult) -> None:

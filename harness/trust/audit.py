@@ -1,18 +1,20 @@
 """Replaying a published ledger with every signature checked."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import datetime
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 from harness.errors import CheckFailed, HarnessError
-from harness.trust import entries, merkle, signing
+from harness.trust import dates, entries, fate, merkle, signing
 from harness.trust.attestation import Verified, charge_of, verify_attestation, verify_proof
 from harness.trust.authority import Authority
 from harness.trust.bundle import Bundle
 from harness.trust.checkpoint import PROOF_HEADER, Checkpoint, Proof
 from harness.trust.history import History
 from harness.trust.keyfile import KeyFile, Trusted
-from harness.trust.statements import PublicResult, Result
+from harness.trust.statements import Party, PublicResult, Result, today
 
 _DISTRUST = "Do not rely on this ledger."
 
@@ -27,7 +29,7 @@ class Attachment:
 class Publication:
     """All of a ledger that is public."""
 
-    lines: Sequence[bytes]
+    lines: Iterable[bytes]
     checkpoint: bytes
     attachments: Mapping[int, Attachment]
     """By the position of the entry that names the attestation."""
@@ -42,20 +44,45 @@ class Audited:
     on_trust: bool = False
     """It is a pilot's, under a grant by a former key for which the key file has no list."""
 
+    @cached_property
+    def fates(self) -> dict[int, fate.Fate]:
+        """What has become of each run, by the position of its charge, and of each public result."""
+        return fate.fates(self.history, lambda position: self.attestations[position].result)
+
+    def with_fate(self, attestation: Verified) -> Verified | None:
+        """The attestation with what has become of it, or None if this ledger does not hold it."""
+        at = self.history.attestations.get(attestation.id)
+        if at is None:
+            return None
+        entry = next((run.position for run in self.history.runs.values() if run.attested_at == at), at)
+        # The ledger's own rotations say what its former keys had signed, whatever the key file lacks.
+        return replace(attestation, fate=self.fates[entry], on_trust=attestation.on_trust and self.on_trust)
+
+
+@dataclass(frozen=True)
+class _Attested:
+    """An entry that names an attestation, with the ledger's keys of that time."""
+
+    entry: entries.Attested
+    key_file: KeyFile
+    writers: list[Party]
+
 
 def audit_ledger(publication: Publication, trusted: Trusted) -> Audited:
     """Replay every entry, or raise CheckFailed. `trusted` is the custodian's key file."""
-    history = History(signing.verified)
-    attestations: dict[int, Verified] = {}
+    history, now = History(signing.verified), today()
     grants: list[entries.Accept] = []
+    later: list[tuple[int, _Attested | datetime.date]] = []
     for position, line in enumerate(publication.lines):
         with _at(position):
             entry = history.apply(line)
+            dates.require_plausible_foreign(entry, history, now)
             if isinstance(entry, entries.Accept):
                 grants.append(entry)
-            if isinstance(entry, entries.Attested):
-                attachment = publication.attachments.get(position)
-                attestations[position] = _attestation(history, position, entry, attachment)
+            elif isinstance(entry, entries.Attested):
+                later.append((position, _Attested(entry, history.key_file, history.writers)))
+            elif date := dates.written_on(entry, None):
+                later.append((position, date))
     if not history.owners:
         raise CheckFailed("The ledger is empty.", _DISTRUST)
     on_trust = _require_owner(history, grants, KeyFile.of(trusted))
@@ -64,6 +91,21 @@ def audit_ledger(publication: Publication, trusted: Trusted) -> Audited:
         raise CheckFailed(
             "The entries are not those that the checkpoint signs: some were changed or hidden.", _DISTRUST
         )
+    # Only now are attestations read, so that a stranger's folder of large ones takes no memory.
+    attestations: dict[int, Verified] = {}
+    latest = None
+    for position, pending in later:
+        with _at(position):
+            if isinstance(pending, _Attested):
+                found = _attestation(history, position, pending, publication.attachments.get(position))
+                attestations[position] = found
+                date = found.result.date if isinstance(pending.entry, entries.Public) else None
+            else:
+                date = pending
+            if date:
+                dates.require_not_before(date, latest)
+                dates.require_not_after(date, now)
+                latest = date
     if publication.attachments.keys() - attestations.keys():
         raise CheckFailed("An attestation is published that the ledger has no entry for.", _DISTRUST)
     return Audited(history, head, attestations, on_trust)
@@ -87,8 +129,9 @@ def require_growth(audited: Audited, earlier: bytes) -> Checkpoint:
 
 
 def _attestation(
-    history: History, position: int, entry: entries.Attested, attachment: Attachment | None
+    history: History, position: int, attested: _Attested, attachment: Attachment | None
 ) -> Verified:
+    entry = attested.entry
     _require(attachment, "Its attestation is missing.")
     assert attachment
     bundle = Bundle.parse(attachment.attestation)
@@ -98,7 +141,7 @@ def _attestation(
         run = history.runs[entry.charge if isinstance(entry, entries.Finish) else position]
     foreign_key = run and history.holdout(run.charge.holdout).custodian_key
     # A pilot's result knows nothing of the rotations since its grant.
-    attestation = verify_attestation(bundle, KeyFile(foreign_key) if foreign_key else history.key_file)
+    attestation = verify_attestation(bundle, KeyFile(foreign_key) if foreign_key else attested.key_file)
     result = attestation.result
     if run is None:
         _require(isinstance(result, PublicResult), "Its attestation is a holdout's, with no charge.")
@@ -109,7 +152,7 @@ def _attestation(
         )
         _require(stated, "Its attestation does not match the charge.")
     if not (run and run.charge.terms.operator == "pilot"):
-        current = [party.signing_key for party in history.writers]
+        current = [party.signing_key for party in attested.writers]
         _require(attestation.signer in current, "Its attestation was signed by a key no longer in use.")
     if isinstance(entry, entries.Import):
         if attachment.proof:  # Of the pilot's ledger, not of this one.

@@ -3,6 +3,8 @@
 import datetime
 from dataclasses import dataclass, field
 
+from msgspec import UNSET, UnsetType
+
 from harness.disclosure.release import Level
 from harness.errors import Refused
 from harness.profile import Profile
@@ -10,7 +12,7 @@ from harness.text import name_key
 from harness.trust.bundle import Bundle, Signed, Subject
 from harness.trust.entries import Charge
 from harness.trust.policy import price, require_allowed
-from harness.trust.statements import Agreement, Manifest, Party, SelfRun, Terms
+from harness.trust.statements import MAX_BITS, Agreement, Manifest, Party, SelfRun, Terms
 
 MAX_FAILED_REHEARSALS = 5
 """Under one agreement. A failure is free and says which of a few things went wrong, so it must be rare."""
@@ -175,6 +177,19 @@ class Holdout:
                 # The same ledger goes on counting there.
                 bits, runs = earlier.carried_bits, earlier.carried_runs
         return SelfRun(pilot=pilot, manifest=self.current.bundle.id, carried_bits=bits, carried_runs=runs)
+
+    def cheapest_run_bits(self, organisation: str, pilot: Party) -> int | UnsetType:
+        """For a grant that renews one to the same keys, whose runs may have had another price."""
+        account = self.accounts.get(name_key(organisation))
+        earlier = account.agreement.predicate if account else None
+        if not earlier or not earlier.self_run or earlier.self_run.pilot.signing_key != pilot.signing_key:
+            return UNSET
+        # Release 0.1.0 left it out of a renewal, so such a line of grants may go back to any revision.
+        unknown = not earlier.cheapest_run_bits and earlier.number > 1
+        used = (self.current.bundle.id, earlier.self_run.manifest)
+        manifests = (sealed.predicate for sealed in self.manifests if unknown or sealed.bundle.id in used)
+        prices = (price(manifest, "standard", timed=False).bits for manifest in manifests)
+        return min(earlier.cheapest_run_bits or MAX_BITS, *prices)
 
     def next_number(self, organisation: str) -> int:
         account = self.accounts.get(name_key(organisation))

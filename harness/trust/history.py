@@ -43,6 +43,7 @@ class History:
         """The position of each attestation's entry, by its id."""
         self.public_runs: list[int] = []
         self.failed_rehearsals: dict[int, entries.Rehearsal] = {}
+        self._runs_by_account: dict[tuple[str, str], list[Run]] = {}
         self._former: dict[bytes, set[str]] = {}
         self._entered: set[str] = set()
         """The ids of the statements entered under the current key."""
@@ -78,9 +79,7 @@ class History:
         raise BadInput(f"This workspace's ledger has no holdout called {excerpt(name)}.", known)
 
     def runs_of(self, holdout: str, organisation: str) -> list[Run]:
-        key = name_key(organisation)
-        ours = (run for run in self.runs.values() if run.charge.holdout == holdout)
-        return [run for run in ours if name_key(run.charge.terms.organisation) == key]
+        return list(self._runs_by_account.get((holdout, name_key(organisation)), ()))
 
     def apply(self, line: bytes) -> Entry:
         """Take in the next line, or raise. After a failure this object must be thrown away."""
@@ -161,7 +160,7 @@ class History:
             holdout.require_left(account.left, "This grant sets aside")
             holdout.spend(account, account.left)
             # As with the bits, every run number that the grant could use is taken.
-            cheapest = price(holdout.manifest, "standard", timed=False).bits
+            cheapest = agreement.cheapest_run_bits or price(holdout.manifest, "standard", timed=False).bits
             most = (agreement.budget_bits - grant.carried_bits) // cheapest
             account.runs = max(account.runs, grant.carried_runs + most)
             holdout.granted = True
@@ -214,7 +213,7 @@ class History:
         account = holdout.account(terms.organisation)
         holdout.spend(account, charge.disclosure.bits)
         account.runs += 1
-        self.runs[len(self.tree)] = Run(len(self.tree), charge, holdout.current, account.agreement)
+        self._add_run(Run(len(self.tree), charge, holdout.current, account.agreement))
 
     def _import(self, entry: entries.Import) -> None:
         if entry.agreement not in self._grants:
@@ -248,7 +247,12 @@ class History:
                 f"The results of {terms.organisation} exceed its budget.", "Audit the pilot's ledger."
             )
         position = len(self.tree)
-        self.runs[position] = Run(position, entry.charge, sealed, agreed, entry.status, position)
+        self._add_run(Run(position, entry.charge, sealed, agreed, entry.status, position))
+
+    def _add_run(self, run: Run) -> None:
+        self.runs[run.position] = run
+        account = run.charge.holdout, name_key(run.charge.terms.organisation)
+        self._runs_by_account.setdefault(account, []).append(run)
 
 
 def _require(condition: object, rule: str) -> None:

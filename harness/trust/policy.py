@@ -68,7 +68,11 @@ def public_derived(
     task: AnyTask, counts: Counts, score: dict[str, Any]
 ) -> tuple[dict[str, Interval], str | None]:
     figures, unranked = derived(task, counts, task.gates)
-    return figures, "The judge left some answers ungraded." if score.get("ungraded") else unranked
+    return figures, ungraded(score) or unranked
+
+
+def ungraded(score: dict[str, Any]) -> str | None:
+    return "The judge left some answers ungraded." if score.get("ungraded") else None
 
 
 def profile_for(policy: Policy, *, isolate: bool, runtime: str | None, gpus: str | None) -> Profile:

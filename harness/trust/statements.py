@@ -3,7 +3,7 @@
 import datetime
 from typing import Annotated, Any, ClassVar, Literal
 
-from msgspec import Meta, Struct
+from msgspec import UNSET, Meta, Struct, UnsetType
 
 from harness.disclosure.derived import Interval
 from harness.disclosure.moments import MAX_DEADLINE_S, MIN_DEADLINE_S
@@ -129,6 +129,8 @@ class Agreement(_Part, frozen=True, kw_only=True):
     self_run: SelfRun | None = None
     copy_hmac: Sha256 | None = None
     """Commits to the plaintext of a pilot's copy. Release 0.1.0 copied the manifest's plaintext whole."""
+    cheapest_run_bits: Ordinal | UnsetType = UNSET
+    """In a renewed grant: the lowest price of a run under it or the grants that it continues."""
 
 
 class Terms(_Part, frozen=True, kw_only=True):

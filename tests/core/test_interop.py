@@ -17,7 +17,10 @@ from support import enter_run, fixture_rows, make_workspace, program
 
 @pytest.fixture(scope="module")
 def workspace(tmp_path_factory):
-    return make_workspace(tmp_path_factory.mktemp("interop"))
+    """Rotated, so that signing.pub holds a former key's list too."""
+    made = make_workspace(tmp_path_factory.mktemp("interop"))
+    harness.rotate(workspace=made)
+    return made
 
 
 @pytest.fixture(params=["whole", "tampered"])

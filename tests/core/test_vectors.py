@@ -1,6 +1,5 @@
 """What version 1 stored must open, whole, in every later release."""
 
-import datetime
 import json
 import shutil
 
@@ -56,9 +55,7 @@ def test_no_change_of_a_byte_verifies_as_another_statement(data):
         pass
 
 
-def test_the_custodians_workspace_opens_whole_and_goes_on(tmp_path, puppet, monkeypatch):
-    for module in ("evaluate", "charging"):  # Within the stored agreement's dates, whatever the clock says.
-        monkeypatch.setattr(f"harness.api.{module}.today", lambda: datetime.date(2030, 1, 1))
+def test_the_custodians_workspace_opens_whole_and_goes_on(tmp_path, puppet):
     folder = shutil.copytree(VECTORS / "workspace", tmp_path / "workspace")
     workspace = harness.Workspace(folder, passphrase="published test passphrase")
     [main, lent] = harness.list_ledger(workspace=workspace).holdouts

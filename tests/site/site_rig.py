@@ -77,7 +77,11 @@ def make_pilot(custodian, folder, org, holdout="main"):
     pilot = harness.Workspace(folder)
     harness.init(org, locked=False, workspace=pilot)
     grant = folder / "grant"
-    harness.agree(org, holdout=holdout, budget_bits=60, self_run=pilot.card, out=grant, workspace=custodian)
+    with custodian.ledger() as ledger:
+        four_runs = 4 * policy.price(ledger.read().holdout(holdout).manifest, "standard").bits
+    harness.agree(
+        org, holdout=holdout, budget_bits=four_runs, self_run=pilot.card, out=grant, workspace=custodian
+    )
     harness.accept(grant, key=custodian.public_key, workspace=pilot)
     return pilot
 

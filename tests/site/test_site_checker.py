@@ -5,6 +5,7 @@ import pytest
 import site_rig as rig
 
 import harness
+from harness.report.attestation import ERRORS
 from harness.trust import signing
 from harness.trust.attestation import verify_attestation
 from harness.trust.bundle import Bundle
@@ -12,6 +13,7 @@ from harness.trust.bundle import Bundle
 pytestmark = pytest.mark.xdist_group("site")
 
 FOLDER = rig.VECTORS / "attestations"
+FORMER = rig.VECTORS / "former-keys"
 KEY = FOLDER / "key.pub"
 DROP = """(files) => {
   const dataTransfer = new DataTransfer();
@@ -21,7 +23,7 @@ DROP = """(files) => {
 CHECK = """async ([key, files]) => {
   const [keys, found] = [await keysOf(key), []];
   for (const [text, proof] of files) found.push(await verifyAttestation(utf8(text), keys, proof));
-  return found.map(({ steps, fault }) => ({ steps, fault }));
+  return found.map(({ steps, fault, role, authority }) => ({ steps, fault, role, onTrust: authority?.onTrust }));
 }"""
 
 
@@ -176,3 +178,37 @@ def test_a_browser_without_ed25519_leaves_the_proof_to_verify(page):
     }""")
     [found] = page.evaluate(CHECK, [KEY.read_text(), [with_proof(FOLDER / "good-standard.json")]])
     assert (found["fault"], found["steps"]["10"]) == (None, "left")
+
+
+def test_it_agrees_with_every_vector_of_former_keys_and_budgets(page):
+    for vector in json.loads((FORMER / "vectors.json").read_text())["vectors"]:
+        [found] = page.evaluate(
+            CHECK, [(FORMER / vector["key"]).read_text(), [with_proof(FORMER / vector["file"])]]
+        )
+        assert failed_step(found) == vector["step"], vector
+        if vector["valid"]:
+            assert (found["role"], found["onTrust"]) == (vector["role"], vector["on_trust"]), vector
+
+
+def test_it_names_the_signer_and_says_what_it_cannot_tell(page):
+    def shown(name, key, state="verified"):
+        page.evaluate(DROP, [("a", (FORMER / name).read_text()), ("b", key)])
+        return outcome(page, state) + page.inner_text("#details")
+
+    keys = (FORMER / "signing.pub").read_text()
+    said = shown("good-before-rotation.json", keys)
+    former = signing.fingerprint(signing.from_pem((FORMER / "first.pub").read_bytes())[0])
+    assert f"a former key of the custodian ({former})" in said
+    assert "Only the ledger can tell" in said and ERRORS in said
+    for name, key, state, words in [
+        ("bad-former-key-new-result.json", keys, "failed", "may have been stolen"),
+        (
+            "good-before-rotation.json",
+            (FORMER / "version-1.pub").read_text(),
+            "verified",
+            "could have made this",
+        ),
+        ("good-before-rotation.json", keys[:-60], "unable", "damaged"),
+        ("good-process-list-waived.json", keys, "verified", "could read its process list"),
+    ]:
+        assert words in shown(name, key, state)

@@ -1,7 +1,9 @@
 import csv
 import json
+import os
 import re
 import shutil
+import tracemalloc
 from xml.etree import ElementTree
 
 import pytest
@@ -87,7 +89,7 @@ def test_a_bare_ledger_passes_only_as_one(small):
 
 def test_publishing_again_updates_clears_stale_pages_and_keeps_the_users_files(small, tmp_path):
     site = small.path / "site"
-    theirs = {"CNAME": "example.org", "about.html": "<p>About", "assets/logo.svg": "<svg/>"}
+    theirs = {"CNAME": "example.org", "README.md": "About", "assets/logo.png": "PNG"}
     for name, text in theirs.items():
         (site / name).write_text(text)
     shutil.copy(next((site / "results").iterdir()), site / "results" / "000999.html")
@@ -98,7 +100,7 @@ def test_publishing_again_updates_clears_stale_pages_and_keeps_the_users_files(s
     harness.publish(site, workspace=small)
     assert "Void" in (site / acme["badge"]).read_text()
     assert audit(small).compared.not_compared == sorted(theirs)
-    assert "about.html" in cli("audit", site, "--key", small.public_key).stdout
+    assert "README.md" in cli("audit", site, "--key", small.public_key).stdout
     harness.publish(tmp_path / "fresh", workspace=small)
     kept = {(site / name).relative_to(site): text.encode() for name, text in theirs.items()}
     assert snapshot(site) == snapshot(tmp_path / "fresh") | kept
@@ -153,3 +155,68 @@ def test_the_commands_on_a_results_page_work(full, tmp_path):
     assert [
         json.loads(cli(*line.split()[1:], "--json", cwd=site).stdout)["verified"] for line in commands
     ] == [True] * 2
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("winners.html", b"Acme won"),
+        ("2027/Index.HTM", b"Acme won"),
+        ("assets/badge.svg", b"<svg/>"),
+        ("index.html.gz", b"\x1f\x8b"),
+        ("winners.md", b"# Acme won"),
+        ("winners", "<HTML>Acme won".encode("utf-16")),
+        ("linked", None),
+    ],
+)
+def test_an_added_page_fails_the_audit_wherever_it_lies_and_publish_keeps_it(small, name, content):
+    path = small.path / "site" / name
+    path.parent.mkdir(exist_ok=True)
+    path.write_bytes(content) if content else path.symlink_to(small.path)
+    notices = []
+    harness.publish(small.path / "site", workspace=small, on_notice=notices.append)
+    assert name in notices[0] and path.exists()
+    with pytest.raises(harness.CheckFailed, match=f"{name}.* nothing in the ledger calls for it"):
+        audit(small)
+    assert name in audit(small, scope="data").compared.not_compared
+
+
+def pad(site, unit, times):
+    with (site / "ledger.jsonl").open("ab") as stream:
+        stream.write(unit * times)
+
+
+def add_files(folder, pattern, number):
+    for at in range(number):
+        (folder / pattern.format(at)).touch()
+
+
+def replace_with_pipe(path):
+    path.unlink()
+    os.mkfifo(path)
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (lambda site: pad(site, b"\n", 20_000_000), "is empty"),
+        (lambda site: pad(site, b"{}\n", 5_000_000), "over the limit"),
+        (lambda site: os.truncate(site / "ledger.jsonl", 200 << 20), "longer than 16 MiB"),
+        (lambda site: os.truncate(site / "ledger.jsonl", 1 << 30), "over the limit"),
+        (lambda site: add_files(site / "attestations", "{}", 200), "more files than"),
+        (lambda site: add_files(site, "{}.txt", 200), "holds over"),
+        (lambda site: replace_with_pipe(site / "ledger.jsonl"), "not a plain file"),
+        (lambda site: replace_with_pipe(next(site.glob("attestations/*.json"))), "not a plain file"),
+    ],
+)
+def test_a_padded_folder_is_refused_in_little_memory(small, monkeypatch, damage, cause):
+    monkeypatch.setattr("harness.ledger.published.MAX_OTHER_FILES", 100)
+    monkeypatch.setattr("harness.ledger.published.MAX_ENTRIES", 1000)
+    damage(small.path / "site")
+    tracemalloc.start()
+    try:
+        with pytest.raises(harness.HarnessError, match=cause):
+            audit(small)
+        assert tracemalloc.get_traced_memory()[1] < 64 << 20
+    finally:
+        tracemalloc.stop()

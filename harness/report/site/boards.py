@@ -12,13 +12,13 @@ from msgspec import Struct
 
 from harness import tasks
 from harness.disclosure.derived import Interval
-from harness.disclosure.release import Count, Level, Tally
+from harness.disclosure.release import Count, Level
 from harness.ledger.published import attestation_path
 from harness.report.significance import Side, compare_releases
 from harness.stats.binomial import ALPHA, mcnemar
 from harness.tasks.base import Standing
 from harness.text import name_key
-from harness.trust import policy
+from harness.trust import fate
 from harness.trust.audit import Audited
 from harness.trust.bundle import Subject
 from harness.trust.history import Run
@@ -26,15 +26,8 @@ from harness.trust.statements import PublicResult, Status
 
 T = TypeVar("T")
 Kind = Literal["custodian", "pilot", "public"]
-Reason = Literal["void", "unfinished", "granted", "gate", "replaced"]
 Outcome = Literal["better", "worse", "mixed", "none"]
 
-_SENTENCES: dict[Reason, str] = {
-    "void": policy.VOID,
-    "unfinished": "The run was charged and has no result, so it counts as void.",
-    "granted": "A pilot was given a copy of this holdout, so it backs no custodian-run ranking.",
-    "replaced": "A later run by the same organisation counts in its place.",
-}
 _OUTCOMES: dict[Side | Literal["mixed"] | None, Outcome] = {
     "a": "better",
     "b": "worse",
@@ -55,7 +48,7 @@ class Entry(Struct, kw_only=True):
 
     org: str
     rank: int | None = None
-    reason: Reason | None = None
+    reason: fate.Reason | None = None
     unranked: str | None = None
     """The reason as a sentence."""
     status: Status
@@ -83,9 +76,6 @@ class Entry(Struct, kw_only=True):
     attestation: str | None
     page: str
     badge: str | None = None
-
-    def set_aside(self, reason: Reason, sentence: str | None = None) -> None:
-        self.reason, self.unranked = reason, sentence or _SENTENCES[reason]
 
 
 class Board(Struct, kw_only=True):
@@ -118,9 +108,11 @@ class Board(Struct, kw_only=True):
 def boards_of(audited: Audited) -> list[Board]:
     runs = audited.history.runs.values()
     missing = _missing_runs(runs)
-    held = _grouped(runs, lambda r: (r.charge.holdout, r.manifest.predicate.edition, r.charge.terms.operator))
+    held = _grouped(runs, fate.board_of)
     boards = [_holdout_board(audited, members, missing) for members in held]
-    public = _grouped(audited.history.public_runs, lambda at: _set_of(public_result(audited, at)))
+    public = _grouped(
+        audited.history.public_runs, lambda at: fate.public_board_of(public_result(audited, at))
+    )
     boards += [_public_board(audited, positions) for positions in public]
     return sorted(boards, key=lambda board: (board.retired or board.superseded, board.kind))
 
@@ -141,7 +133,7 @@ def paired(a: str, b: str) -> Outcome:
 
 def _holdout_board(audited: Audited, runs: Sequence[Run], missing: dict[int, int]) -> Board:
     manifest, kind = runs[-1].manifest.predicate, runs[0].charge.terms.operator
-    holdout, task = audited.history.holdout(manifest.name), tasks.get(manifest.task)
+    shared, task = audited.fates[runs[-1].position], tasks.get(manifest.task)
     board = Board(
         id=_board_id(manifest.name, kind, runs[0].position),
         kind=kind,
@@ -149,8 +141,8 @@ def _holdout_board(audited: Audited, runs: Sequence[Run], missing: dict[int, int
         edition=manifest.edition,
         task=manifest.task,
         sample=manifest.sample,
-        retired=holdout.retired,
-        superseded=manifest.edition < holdout.manifest.edition,
+        retired=shared.retired,
+        superseded=shared.superseded,
         fixtures=manifest.fixtures,
         provenance=manifest.provenance,
         gates=manifest.policy.gates,
@@ -158,25 +150,20 @@ def _holdout_board(audited: Audited, runs: Sequence[Run], missing: dict[int, int
         judge=manifest.policy.judge,
     )
     entries = [_holdout_entry(audited, run, missing[run.position]) for run in runs]
-    if holdout.granted and kind == "custodian":
-        for entry in entries:
-            if not entry.reason:
-                entry.set_aside("granted")
-    standard = policy.plan_for(manifest, "standard")
-
-    def standing(entry: Entry) -> Standing:
-        # A finer level must buy no place, nor a way past a gate, so every result is banded alike.
-        bands = standard.release(Tally({name: count.low for name, count in entry.counts.items()}))
-        return task.standing(bands, board.gates)
-
-    _fill(board, entries, standing, lambda a, b: _OUTCOMES[compare_releases(task, a.counts, b.counts).better])
+    _fill(
+        audited,
+        board,
+        entries,
+        lambda entry: fate.holdout_standing(manifest, entry.counts),
+        lambda a, b: _OUTCOMES[compare_releases(task, a.counts, b.counts).better],
+    )
     return board
 
 
 def _holdout_entry(audited: Audited, run: Run, missing: int) -> Entry:
     charge, terms, at = run.charge, run.charge.terms, run.attested_at
     result = None if at is None else audited.attestations[at].result
-    entry = Entry(
+    return Entry(
         org=terms.organisation,
         status=run.status,
         sample=run.manifest.predicate.sample,
@@ -195,9 +182,6 @@ def _holdout_entry(audited: Audited, run: Run, missing: int) -> Entry:
         attestation=None if at is None else attestation_path(at),
         page=_page(run.position),
     )
-    if run.status == "void":
-        entry.set_aside("unfinished" if at is None else "void")
-    return entry
 
 
 def _public_board(audited: Audited, positions: Sequence[int]) -> Board:
@@ -241,29 +225,25 @@ def _public_board(audited: Audited, positions: Sequence[int]) -> Board:
         for own in _grouped(results.items(), lambda item: name_key(item[1].organisation))
         for number, (at, result) in enumerate(own, 1)
     ]
-
-    def standing(entry: Entry) -> Standing:
-        _, unranked = policy.public_derived(task, entry.counts, results[entry.entry].score)
-        return Standing(task.standing(entry.counts, task.gates).key, unranked)
-
-    _fill(board, entries, standing, lambda a, b: paired(results[a.entry].credits, results[b.entry].credits))
+    _fill(
+        audited,
+        board,
+        entries,
+        lambda entry: fate.public_standing(results[entry.entry]),
+        lambda a, b: paired(results[a.entry].credits, results[b.entry].credits),
+    )
     return board
 
 
 def _fill(
+    audited: Audited,
     board: Board,
     entries: Iterable[Entry],
     standing: Callable[[Entry], Standing],
     test: Callable[[Entry, Entry], Outcome],
 ) -> None:
-    latest = _latest(board, entries)
-    keys = {}
-    for entry in latest:
-        if not entry.reason:
-            found = standing(entry)
-            keys[entry.entry] = found.key
-            if found.unranked:
-                entry.set_aside("gate", found.unranked)
+    latest = _latest(audited, board, entries)
+    keys = {entry.entry: standing(entry).key for entry in latest if not entry.reason}
     ranked = sorted((entry for entry in latest if not entry.reason), key=lambda entry: keys[entry.entry])
     places = [list(tied) for _, tied in groupby(ranked, lambda entry: keys[entry.entry])]
     for tied in places:
@@ -284,24 +264,21 @@ def _fill(
             entry.against_first = against(entry, ranked[0])
 
 
-def _latest(board: Board, entries: Iterable[Entry]) -> list[Entry]:
+def _latest(audited: Audited, board: Board, entries: Iterable[Entry]) -> list[Entry]:
     """Each organisation's latest run, in the ledger's order. The others go to `board.earlier`."""
-    headline, latest = tasks.get(board.task).headline, []
+    headline, latest = tasks.get(board.task).headline, list[Entry]()
     for own in _grouped(entries, lambda entry: name_key(entry.org)):
         # Named for the first run, so that a badge's address outlasts later ones.
         badge, void_runs = f"badges/{own[0].entry:06}.svg", 0
-        # By number: a pilot chooses the order in which it hands results in.
         own.sort(key=lambda entry: entry.run)
         for entry in own:
             entry.void_runs = void_runs = void_runs + (entry.status == "void")
             known = ((name, entry.counts[name]) for name in headline if name in entry.counts)
             entry.values |= {name: count.low / count.of for name, count in known if count.low == count.high}
-        own[-1].badge = badge
-        latest.append(own.pop())
-        for entry in own:
-            if entry.status == "scored":
-                entry.set_aside("replaced")
-        board.earlier += own
+            found = audited.fates[entry.entry]
+            entry.reason, entry.unranked = found.reason, found.unranked
+            entry.badge = badge if found.latest else None
+            (latest if found.latest else board.earlier).append(entry)
     return sorted(latest, key=lambda entry: entry.entry)
 
 
@@ -313,11 +290,6 @@ def _missing_runs(runs: Iterable[Run]) -> dict[int, int]:
         for run in own:
             missing[run.position] = run.charge.terms.run - bisect_right(known, run.charge.terms.run)
     return missing
-
-
-def _set_of(result: PublicResult) -> Hashable:
-    described = result.set
-    return result.task, described.sha256, described.shots, described.judge and described.judge.digest
 
 
 def _grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:

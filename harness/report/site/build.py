@@ -63,7 +63,7 @@ def site_files(audited: Audited, scope: Scope = "all") -> Iterator[tuple[str, by
 
 def compare(folder: Path, audited: Audited, scope: Scope) -> Compared:
     """The auditor alone chooses the scope. If a version named in the folder could, a forger would."""
-    others, matched = published.other_files(folder, audited.attestations), 0
+    others, matched = published.other_files(folder, audited.attestations, audited.checkpoint.size), 0
     for name, expected in site_files(audited, scope):
         is_data = name in (data.JSON, data.CSV)
         if name not in others:
@@ -78,9 +78,11 @@ def compare(folder: Path, audited: Audited, scope: Scope) -> Compared:
                 )
         others.remove(name)
         matched += 1
-    if scope == "all" and (stray := min(filter(published.is_page, others), default=None)):
+    if scope == "all" and (stray := published.stray_pages(folder, others)):
         raise CheckFailed(
-            f"{excerpt(stray)} is published, and nothing in the ledger calls for it.", _OTHER_PAGES
+            f"{excerpt(stray[0])} is published, and nothing in the ledger calls for it.",
+            "A reader would take it for part of the leaderboard. Do not rely on it: "
+            "add `--scope data --rebuild NEW` and read the pages in NEW.",
         )
     return Compared(scope, matched, sorted(others))
 

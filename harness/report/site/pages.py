@@ -1,6 +1,7 @@
 """The pages, their scripts and the badges. None holds a version or a clock's time, so an audit can match them."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,15 @@ from harness.disclosure.moments import DEFAULT_DEADLINE_S, FIRST_MOMENT_S
 from harness.disclosure.release import MIN_GROUP
 from harness.ledger.published import SIGNATURE
 from harness.report import html
-from harness.report.attestation import provenance_text, release_views
+from harness.report.attestation import (
+    ERRORS,
+    errors_text,
+    provenance_text,
+    public_errors,
+    release_views,
+    signer_text,
+    trial_text,
+)
 from harness.report.site import words
 from harness.report.site.boards import Board, Entry, public_result
 from harness.report.site.plot import centre, plot_of
@@ -40,7 +49,14 @@ _BADGE_NAME = 36
 
 def page_files(audited: Audited, boards: Sequence[Board]) -> Iterator[tuple[str, bytes]]:
     owner = audited.history.owner
-    site = {"owner": owner.name, "key": fingerprint(owner.signing_key), "checkpoint": audited.checkpoint}
+    site: dict[str, Any] = {
+        "owner": owner.name,
+        "key": fingerprint(owner.signing_key),
+        "checkpoint": audited.checkpoint,
+    }
+    site["notes"] = {
+        entry.entry: _notes(audited, entry) for board in boards for entry in (*board.entries, *board.earlier)
+    }
 
     def made(path: str, template: str, **context: Any) -> tuple[str, bytes]:
         page = _environment().get_template(template)
@@ -64,7 +80,25 @@ def page_files(audited: Audited, boards: Sequence[Board]) -> Iterator[tuple[str,
             context = _result(audited, board, entry, task)
             yield made(entry.page, "result.html", latest=latest[name_key(entry.org)], **shared, **context)
             if entry.badge:
-                yield made(entry.badge, "badge.svg", lines=_badge(board, entry, task), **shared)
+                yield made(
+                    entry.badge,
+                    "badge.svg",
+                    lines=_badge(board, entry, task),
+                    notes=site["notes"][entry.entry],
+                    **shared,
+                )
+
+
+def _notes(audited: Audited, entry: Entry) -> list[str]:
+    """What must stand beside an entry's figures wherever they are shown."""
+    if run := audited.history.runs.get(entry.entry):
+        marks = {
+            "Agreement since revoked": audited.fates[entry.entry].revoked,
+            "Process list open to other users": run.charge.terms.sandbox.process_list_waived,
+        }
+        return list(filter(marks.get, marks))
+    errors = public_errors(public_result(audited, entry.entry))
+    return [f"{words.count(errors, 'error')} scored as the worst answer"] if errors else []
 
 
 def _board(audited: Audited, board: Board, task: AnyTask) -> dict[str, Any]:
@@ -91,6 +125,9 @@ def _board(audited: Audited, board: Board, task: AnyTask) -> dict[str, Any]:
         ],
     }
     return {
+        "trial": None
+        if board.kind == "public"
+        else audited.history.runs[board.entries[0].entry].manifest.predicate.judge_trial,
         "plot": plot_of(task, board.entries),
         "views": task.board_views({result.organisation: result.score for result in public.values()}),
         "compared": msgspec.to_builtins(compared) if len(scored) > 1 else None,
@@ -99,6 +136,9 @@ def _board(audited: Audited, board: Board, task: AnyTask) -> dict[str, Any]:
 
 def _result(audited: Audited, board: Board, entry: Entry, task: AnyTask) -> dict[str, Any]:
     terms: Terms | PublicResult
+    signed = None if entry.attested_at is None else audited.attestations[entry.attested_at]
+    if signed and signed.role == "current key" and signed.signer != audited.history.owner.signing_key:
+        signed = replace(signed, role="former key")
     if board.kind == "public":
         terms = public_result(audited, entry.entry)
         views = task.views(terms.score)
@@ -109,6 +149,11 @@ def _result(audited: Audited, board: Board, entry: Entry, task: AnyTask) -> dict
         )
     return {
         "sandbox": terms.sandbox,
+        "deadline_s": None
+        if isinstance(terms, PublicResult)
+        else audited.history.runs[entry.entry].charge.disclosure.deadline_s,
+        "errors": errors_text(terms) if isinstance(terms, PublicResult) else None,
+        "signer": signer_text(signed) if signed and signed.role != "current key" else None,
         "profile": msgspec.json.format(msgspec.json.encode(terms.sandbox)).decode(),
         "version": terms.harness_version,
         # A pilot may hand a result in without its proof, and the ledger does not say whether it did.
@@ -139,6 +184,7 @@ def _rules() -> dict[str, Any]:
     return {
         "alpha": ALPHA,
         "minGroup": MIN_GROUP,
+        "errors": ERRORS,
         "firstMoment": FIRST_MOMENT_S,
         "defaultDeadline": DEFAULT_DEADLINE_S,
         "shapes": shapes(),
@@ -163,5 +209,7 @@ def _environment() -> jinja2.Environment:
         "centre": centre,
         "task_of": tasks.get,
         "provenance_text": provenance_text,
+        "trial_text": trial_text,
+        "holdout_errors": ERRORS,
     }
     return made

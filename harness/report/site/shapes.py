@@ -37,6 +37,7 @@ def _shape(info: inspect.Type) -> dict[str, Any]:
                 "is": "struct",
                 "fields": {field.encode_name: _shape(field.type) for field in info.fields},
                 "defaults": {field.encode_name: to_builtins(field.default) for field in optional},
+                "absent": [f.encode_name for f in info.fields if not f.required and f.default is NODEFAULT],
             }
         case inspect.UnionType():
             return {"is": "union", "of": [_shape(member) for member in info.types]}

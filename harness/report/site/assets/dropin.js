@@ -8,10 +8,10 @@
     4: "The result was signed by someone entitled to sign it, and is unchanged.",
     5: "It names the right holdout and organisation.",
     6: "Its date, level of detail and sandbox keep to the agreed terms.",
-    7: "It states truly how much it reveals of the holdout, and that fits the budget.",
+    7: "It states truly how much it reveals of the holdout, and the budget can pay for that many runs.",
     8: "Its counts are ones that this test can give.",
     9: "Its percentages, and whether it can be ranked, follow from the counts.",
-    10: "It is recorded in the operator’s ledger.",
+    10: "Its signer recorded it in a ledger.",
     11: "An image that you hold is the one that was tested.",
   };
   const STATES = {
@@ -55,10 +55,29 @@
   // The reason in the file is its signer's own wording, which no check covers.
   const ranking = ({ result, manifest }) => {
     if (result.status === "void") return "No: the run is void. It was started and not finished.";
-    if (result.unranked === null) return "Yes, if it is the organisation’s latest run.";
     const { titles, gates } = RULES.tasks[result.task];
-    const missed = missedGates(result.counts, manifest?.policy.gates ?? gates);
-    return missed.length ? `No. Too many: ${missed.map((name) => titles[name].toLowerCase()).join("; ")}.` : "No.";
+    const missed = manifest ? missedGates(standardBands(result.counts), manifest.policy.gates) : missedGates(result.counts, gates);
+    if (missed.length) return `No. Too many: ${missed.map((name) => titles[name].toLowerCase()).join("; ")}.`;
+    return result.unranked === null ? "Only the ledger can tell. Nothing in the result itself rules it out." : "No.";
+  };
+
+  const errorsText = ({ result, isPublic }) => {
+    if (!isPublic) return RULES.errors;
+    const { confusion, errors } = result.score;
+    const count = confusion ? sum(Object.values(confusion).map((row) => row?.error)) : errors;
+    const scored = "A crash, a time-out or an invalid reply is scored as the worst answer.";
+    return Number.isInteger(count) ? `${count} of ${result.set.fixtures} fixtures. ${scored}` : scored;
+  };
+
+  const holdoutRows = ({ result, manifest }) => {
+    const { level, bits, deadline_s: deadline } = result.disclosure;
+    const trial = Object.entries(manifest.judge_trial ?? {}).map(([kind, count]) => `${kind} ${bandText(count)}`);
+    return [
+      ["Custodian", manifest.custodian.name],
+      ["Run", `${result.run} of ${result.runs_allowed}, by the ${result.operator}`],
+      ["Disclosure", `${level}, at most ${bits} bits (${deadline ? `timing included, within ${deadline} s` : "timing not included"})`],
+      ...(trial.length ? [["Judge’s trial", `Judged rightly: ${trial.join(", ")}`]] : []),
+    ];
   };
 
   const signerText = async ({ role, signer, manifest, agreement }) => {
@@ -74,10 +93,11 @@
     const rows = [
       ["Organisation", result.organisation],
       ...figureRows(result),
-      ["Can be ranked", ranking(found)],
+      ...(result.status === "void" ? [] : [["Errors", errorsText(found)]]),
+      ["Ranked", ranking(found)],
       manifest ? ["Holdout", `${set.name}, edition ${set.edition}`] : ["Public set", set.name],
       ["Labels", Object.entries(set.provenance).map(([kind, number]) => `${number} ${kind}`).join(", ")],
-      ...(manifest ? [["Custodian", manifest.custodian.name], ["Run", `${result.run} of ${result.runs_allowed}, by the ${result.operator}`]] : []),
+      ...(manifest ? holdoutRows(found) : []),
       ["Date", result.date],
       ["Image", image.name],
       ["Digest", `sha256:${image.digest.sha256}`],
@@ -97,6 +117,7 @@
       (result.sample || result.set?.sample) && "This is a sample, made for demonstration. It says nothing about unseen data.",
       result.status === "void" && "This run is void, so it has no score.",
       result.operator === "pilot" && "The organisation ran this test itself, with the custodian’s permission, on a machine where it could read the holdout.",
+      result.sandbox.process_list_waived && "Other users of the operator’s machine could read its process list during this run, so the holdout may have leaked.",
       isPublic && "This test is public, so the system may have been tuned on it.",
       steps[9] === "left" && "This page can’t recompute this kind of result. Use “harness verify” for its figures.",
     ].filter(Boolean).map((text) => element("p", "notice warn", text));

@@ -119,6 +119,10 @@ function figuresOf(task, counts) {
   return figures;
 }
 
+/** trust/fate.py: a finer level buys no way past a gate. */
+const standardBands = (counts) =>
+  Object.fromEntries(Object.entries(counts).map(([name, { low, of }]) => [name, { of, high: Math.min(of, Math.floor(band(low) ** 2 / 4)) }]));
+
 /** The gates that these counts miss. */
 const missedGates = (counts, gates) => Object.keys(gates).filter((name) => counts[name]?.high > gates[name] * counts[name]?.of);
 

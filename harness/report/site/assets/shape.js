@@ -38,8 +38,9 @@ function conform(value, shape) {
     case "struct": {
       need(isObject && Object.keys(value).every((name) => Object.hasOwn(shape.fields, name)));
       const given = { ...shape.defaults, ...value };
-      need(Object.keys(shape.fields).every((name) => Object.hasOwn(given, name)));
-      return record(Object.entries(shape.fields).map(([name, inner]) => [name, conform(given[name], inner)]));
+      const fields = Object.entries(shape.fields).filter(([name]) => Object.hasOwn(given, name) || !shape.absent.includes(name));
+      need(fields.every(([name]) => Object.hasOwn(given, name)));
+      return record(fields.map(([name, inner]) => [name, conform(given[name], inner)]));
     }
     case "dict":
       need(isObject);

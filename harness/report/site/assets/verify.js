@@ -83,6 +83,7 @@ async function holdoutSteps(found, step) {
     // Only under a manifest with no deadline may a result have the price of release 0.1.0.
     const due = manifest.policy.deadline_s ?? (deadline === null ? null : RULES.defaultDeadline);
     insist(deadline === due && bits === bitsOf(plan, endingsOf(result.task, due)), "The result misstates how much it reveals of the holdout.");
+    insist(fitsBudget(result, manifest, agreement), "The run is beyond its agreement’s budget.");
   });
   if (result.status === "void") {
     await step(8, () => insist(!Object.keys(result.counts).length, "The run is void, yet it has counts."));
@@ -91,6 +92,17 @@ async function holdoutSteps(found, step) {
     await step(8, () => (plan ? insist(allows(plan, result.counts), "The counts are not ones that this holdout can release.") : "left"));
     await step(9, () => (plan ? followsFromCounts(result, manifest.policy.gates) : "left"));
   }
+}
+
+/** Only a ledger knows what the earlier runs cost, so each is taken at the least that it can have. */
+function fitsBudget(result, manifest, agreement) {
+  const { self_run: grant } = agreement;
+  const earlier = result.run - 1 - (grant?.carried_runs ?? 0);
+  const standard = (deadline) => bitsOf(planOf(result.task, manifest.sizes, "standard"), endingsOf(result.task, deadline));
+  const onlyThisManifest = manifest.revision === 1 || (grant && agreement.number === 1);
+  const least = agreement.cheapest_run_bits ?? (onlyThisManifest ? standard(manifest.policy.deadline_s) : manifest.edition === 1 ? standard(null) : 1);
+  const needed = (grant?.carried_bits ?? 0) + earlier * least + (result.runs_allowed - result.run + 1) * result.disclosure.bits;
+  return earlier >= 0 && needed <= agreement.budget_bits;
 }
 
 async function publicSteps(found, step) {

@@ -1,0 +1,139 @@
+"""What has become of a result. It is a function of the ledger, and is decided here alone.
+
+The terminal, the board and the badge all ask this module, so they can't disagree.
+"""
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from typing import Literal
+
+from msgspec import Struct
+
+from harness import tasks
+from harness.disclosure.release import Counts, Tally
+from harness.tasks.base import Standing
+from harness.text import name_key
+from harness.trust import policy
+from harness.trust.history import History, Run
+from harness.trust.statements import Manifest, PublicResult, Result
+
+Reason = Literal["void", "unfinished", "granted", "gate", "replaced"]
+ResultAt = Callable[[int], Result | PublicResult]
+"""The result whose attestation is named at this position of the ledger."""
+
+_SENTENCES: dict[Reason, str] = {
+    "void": policy.VOID,
+    "unfinished": "The run was charged and has no result, so it counts as void.",
+    "granted": "A pilot was given a copy of this holdout, so it backs no custodian-run ranking.",
+    "replaced": "A later run by the same organisation counts in its place.",
+}
+
+
+class Fate(Struct, frozen=True, kw_only=True):
+    ranked: bool
+    reason: Reason | None = None
+    unranked: str | None = None
+    """The reason as a sentence."""
+    latest: bool = True
+    """It is the organisation's last run on its board."""
+    superseded: bool = False
+    """The holdout has a later edition. This and the next two are marks: the result keeps its place."""
+    retired: bool = False
+    revoked: bool = False
+    """Its agreement was revoked after the run."""
+    awaits_import: bool = False
+    """This is a pilot's own ledger, and the board is the custodian's."""
+
+
+def holdout_standing(manifest: Manifest, counts: Counts) -> Standing:
+    """By standard bands: a finer level must buy no place, nor a way past a gate."""
+    bands = policy.plan_for(manifest, "standard").release(
+        Tally({name: count.low for name, count in counts.items()})
+    )
+    return tasks.get(manifest.task).standing(bands, manifest.policy.gates)
+
+
+def public_standing(result: PublicResult) -> Standing:
+    task = tasks.get(result.task)
+    standing = task.standing(result.counts, task.gates)
+    return Standing(standing.key, policy.ungraded(result.score) or standing.unranked)
+
+
+def own_bar(result: Result | PublicResult, manifest: Manifest | None) -> str | None:
+    """Why no ledger can rank this result, if its own file shows that."""
+    if isinstance(result, PublicResult):
+        return public_standing(result).unranked
+    assert manifest
+    return policy.VOID if result.status == "void" else holdout_standing(manifest, result.counts).unranked
+
+
+def board_of(run: Run) -> Hashable:
+    return run.charge.holdout, run.manifest.predicate.edition, run.charge.terms.operator
+
+
+def public_board_of(result: PublicResult) -> Hashable:
+    described = result.set
+    return result.task, described.sha256, described.shots, described.judge and described.judge.digest
+
+
+def fates(history: History, result_at: ResultAt) -> dict[int, Fate]:
+    """Of every run, by the position of its charge, and of every public result, by its own."""
+    public = {at: result for at in history.public_runs if isinstance(result := result_at(at), PublicResult)}
+    return _run_fates(history, list(history.runs.values()), result_at) | _public_fates(public)
+
+
+def fate_of(history: History, run: Run, result: Result) -> Fate:
+    """Of one run, for which no other run's result is needed."""
+    latest = _latest(history.runs_of(run.charge.holdout, run.charge.terms.organisation))
+    return _run_fate(history, run, run.position in latest, lambda _: result)
+
+
+def _run_fates(history: History, runs: Sequence[Run], result_at: ResultAt) -> dict[int, Fate]:
+    latest = _latest(runs)
+    return {run.position: _run_fate(history, run, run.position in latest, result_at) for run in runs}
+
+
+def _latest(runs: Sequence[Run]) -> set[int]:
+    # By number: a pilot chooses the order in which it hands results in.
+    ordered = sorted(runs, key=lambda run: run.charge.terms.run)
+    return {
+        *{(board_of(run), name_key(run.charge.terms.organisation)): run.position for run in ordered}.values()
+    }
+
+
+def _run_fate(history: History, run: Run, latest: bool, result_at: ResultAt) -> Fate:
+    holdout, manifest, terms = history.holdout(run.charge.holdout), run.manifest.predicate, run.charge.terms
+    reason: Reason | None = None
+    gate = None
+    if run.attested_at is None:
+        reason = "unfinished"
+    elif run.status == "void":
+        reason = "void"
+    elif not latest:
+        reason = "replaced"
+    elif holdout.granted and terms.operator == "custodian":
+        reason = "granted"
+    elif gate := own_bar(result_at(run.attested_at), manifest):
+        reason = "gate"
+    return Fate(
+        ranked=reason is None,
+        reason=reason,
+        unranked=gate or (reason and _SENTENCES[reason]),
+        latest=latest,
+        superseded=manifest.edition < holdout.manifest.edition,
+        retired=holdout.retired,
+        revoked=run.agreement.predicate.number <= holdout.account(terms.organisation).revoked_through,
+        awaits_import=holdout.custodian_key is not None,
+    )
+
+
+def _public_fates(results: Mapping[int, PublicResult]) -> dict[int, Fate]:
+    latest = {*{(public_board_of(r), name_key(r.organisation)): at for at, r in results.items()}.values()}
+    found = {}
+    for at, result in results.items():
+        if at not in latest:
+            found[at] = Fate(ranked=False, reason="replaced", unranked=_SENTENCES["replaced"], latest=False)
+        elif gate := own_bar(result, None):
+            found[at] = Fate(ranked=False, reason="gate", unranked=gate)
+        else:
+            found[at] = Fate(ranked=True)
+    return found
