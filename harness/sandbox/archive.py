@@ -1,76 +1,92 @@
 """`docker save` archives, legacy or OCI, plain or compressed. Reading one needs no engine."""
 
-import gzip
 import hashlib
-import io
 import os
-import posixpath
 import tarfile
-import zlib
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import IO, Any, cast
+from io import BufferedReader
+from itertools import chain
 
 import msgspec
 
 from harness.errors import BadInput
 from harness.files import MIB, StrPath, reading
+from harness.sandbox.archive_errors import Ambiguous, Damaged, TooLarge, explained
+from harness.sandbox.compression import GIB, ZSTD, Allowance, is_compressed, unpacked
+from harness.sandbox.manifests import MAX_JSON, Listing, is_misnamed, listing_of, require_own_digest, sha256
+from harness.sandbox.strict_tar import BLOCK, Member, TarReader
 
-MAX_MEMBERS = 20_000
-MAX_JSON = 8 * MIB
-MAX_LISTED = 64
-_ZSTD = b"\x28\xb5\x2f\xfd"
-_DAMAGE = (
-    tarfile.TarError,
-    zlib.error,
-    OSError,
-    EOFError,
-    LookupError,
-    TypeError,
-    AttributeError,
-    ValueError,
-    RecursionError,
-)
+MAX_BYTES = 64 * GIB
+MAX_RATIO = 100
+"""Beyond its first GiB, an archive may unpack to this many times its size."""
+MAX_JSON_MEMBERS = 128 * MIB
+_NO_LIMIT = 1 << 62
+_CHANGED = "it changed while it was being read"
+
+
+@dataclass(frozen=True)
+class _Hashes:
+    stored: str
+    diff_id: str | None
+    """Of a layer's content once it is decompressed. None for zstd, which Python can't read."""
 
 
 @dataclass(frozen=True)
 class Archive:
-    """The one image in an archive."""
+    """The one image in an archive, whose every file has been hashed."""
 
     path: StrPath
-    config: bytes
-    layers: list[str]
+    listing: Listing
+    _hashes: dict[str, _Hashes]
 
     @property
     def digest(self) -> str:
         """The config digest: the same on every engine, unlike an image id."""
-        return "sha256:" + hashlib.sha256(self.config).hexdigest()
+        return self.listing.digest
+
+    @property
+    def has_zstd_layers(self) -> bool:
+        return any(self._hashes[name].diff_id is None for name in chain(*self.listing.layer_lists))
 
     def layers_match(self) -> bool:
         """Whether the layers are those that the config names. The digest says nothing of them otherwise."""
-        with _opened(self.path) as tar:
-            found = {name: self._diff_id(_member(tar, name)) for name in _in_file_order(tar, self.layers)}
-            named = msgspec.json.decode(self.config)["rootfs"]["diff_ids"]
-            return bool([found[name] for name in self.layers] == named)
+        if self.has_zstd_layers:
+            raise BadInput(f"{self.path} has zstd layers.", "Load it into Docker and name its tag instead.")
+        return all(
+            [self._hashes[name].diff_id for name in layers] == self.listing.diff_ids
+            and not any(is_misnamed(name, self._hashes[name].stored) for name in layers)
+            for layers in self.listing.layer_lists
+        )
 
     def untagged(self) -> Iterator[bytes]:
-        """The image as a plain archive with no tags, so that loading it can't rename a trusted image."""
-        with _opened(self.path) as tar:
-            names = {name: f"{at}/layer.tar" for at, name in enumerate(_in_file_order(tar, self.layers))}
-            manifest = [{"Config": "config.json", "RepoTags": [], "Layers": [names[n] for n in self.layers]}]
-            for name, data in ("manifest.json", msgspec.json.encode(manifest)), ("config.json", self.config):
-                yield from _tar_entry(name, len(data), io.BytesIO(data))
-            for name, new_name in names.items():
-                yield from _tar_entry(new_name, _info(tar, name).size, _member(tar, name))
-            yield bytes(2 * tarfile.BLOCKSIZE)
+        """A new archive of the config and the layers alone, so that an engine sees only what was checked.
 
-    def _diff_id(self, layer: io.BufferedReader) -> str:
-        magic = layer.peek(4)
-        if magic.startswith(_ZSTD):
-            raise BadInput(f"{self.path} has zstd layers.", "Load it into Docker and name its tag instead.")
-        plain = gzip.GzipFile(fileobj=layer) if magic.startswith(b"\x1f\x8b") else layer
-        return "sha256:" + hashlib.file_digest(plain, "sha256").hexdigest()
+        It has no tags, so loading it can't rename a trusted image. Its manifest comes last, and only if the
+        layers are still the bytes that were hashed.
+        """
+        layers = self.listing.layer_lists[0]
+        new_names = {name: f"{at}/layer.tar" for at, name in enumerate(layers)}
+        unsent = set(layers)
+        with _opened(self.path, str(self.path)) as file:
+            tar = TarReader(file, _limit(file))
+            for member in tar.members():
+                if member.name in unsent:
+                    stored = hashlib.sha256()
+                    yield from _tar_entry(new_names[member.name], member.size, _fed(stored, tar.content()))
+                    if f"sha256:{stored.hexdigest()}" == self._hashes[member.name].stored:
+                        unsent.remove(member.name)
+            if unsent:
+                raise Ambiguous(_CHANGED)
+        manifest = [{"Config": "config.json", "RepoTags": [], "Layers": [new_names[name] for name in layers]}]
+        for name, data in (
+            ("config.json", self.listing.config),
+            ("manifest.json", msgspec.json.encode(manifest)),
+        ):
+            yield from _tar_entry(name, len(data), iter([data]))
+        yield bytes(2 * BLOCK)
 
 
 def is_archive(reference: str) -> bool:
@@ -78,90 +94,96 @@ def is_archive(reference: str) -> bool:
     return os.path.isfile(reference) or reference.endswith((".tar", ".tgz", ".tar.gz", ".tar.xz", ".tar.bz2"))
 
 
-def read_archive(path: StrPath) -> Archive:
-    with _opened(path) as tar:
-        present = set(tar.getnames())
-        # The containerd store loads what index.json lists, and the classic store what manifest.json does.
-        # Both count, or an archive could match an attestation by one and load as another image by the other.
-        listed = list(_oci_images(tar, _json(tar, "index.json"), present)) if "index.json" in present else []
-        if "manifest.json" in present or not listed:
-            listed += [(image["Config"], image["Layers"]) for image in _json(tar, "manifest.json")]
-        if len(listed) > MAX_LISTED:
-            raise tarfile.TarError
-        images = {_member(tar, config).read(MAX_JSON): layers for config, layers in listed}
-        if len(images) != 1:
-            raise BadInput(
-                f"{path} holds {len(images)} images.",
-                "Save exactly one, for one platform: `docker save NAME:TAG -o FILE`.",
-            )
-        [(config, layers)] = images.items()
-        return Archive(path, config, list(layers))
+def read_archive(path: StrPath, *, export_of: str | None = None) -> Archive:
+    """Refuse an archive that is damaged, too large, or has more than one meaning.
+
+    `export_of` names the tag, if the engine wrote the file. The engine holds that image already, so its size is
+    not limited.
+    """
+    with _opened(path, export_of or str(path)) as file:
+        limit = _NO_LIMIT if export_of else _limit(file)
+        # The manifests come first: in a plain archive that skips the layers, so most refusals are quick.
+        members, documents = _scan(TarReader(file, limit))
+        listing = listing_of(members, documents)
+        file.seek(0)
+        found, hashes = _hash(TarReader(file, limit), listing, Allowance(limit))
+        if found != members or any(sha256(data) != hashes[name].stored for name, data in documents.items()):
+            raise Ambiguous(_CHANGED)
+        return Archive(path, listing, hashes)
+
+
+def read_listing(path: StrPath, *, export_of: str) -> Listing:
+    """What an engine's own export says of its image, without reading the layers."""
+    with _opened(path, export_of) as file:
+        return listing_of(*_scan(TarReader(file, _NO_LIMIT)))
 
 
 @contextmanager
-def _opened(path: StrPath) -> Iterator[tarfile.TarFile]:
-    with reading(path) as stream:
-        try:
-            with tarfile.open(fileobj=stream) as tar:
-                for count, member in enumerate(tar):
-                    if count == MAX_MEMBERS:
-                        raise tarfile.TarError
-                    member.name = posixpath.normpath(member.name)
-                yield tar
-        except _DAMAGE:
-            raise BadInput(
-                f"{path} is not a whole `docker save` archive.",
-                "Make it again: `docker save NAME:TAG -o FILE`.",
-            ) from None
+def _opened(path: StrPath, name: str) -> Iterator[BufferedReader]:
+    with explained(name):
+        # Opening a pipe could wait for ever, and it can be read only once.
+        if os.path.exists(path) and not os.path.isfile(path):
+            raise Damaged("it is not a regular file")
+        with reading(path) as file:
+            try:
+                yield file
+            except OSError as error:
+                raise BadInput(f"Cannot read {path}: {error.strerror}.", "Copy it again.") from None
 
 
-def _info(tar: tarfile.TarFile, name: str) -> tarfile.TarInfo:
-    member = tar.getmember(posixpath.normpath(name))
-    if member.issym():  # Legacy archives link a repeated layer to its first copy.
-        member = tar.getmember(posixpath.normpath(posixpath.join(posixpath.dirname(name), member.linkname)))
-    if not member.isfile():
-        raise tarfile.TarError
-    return member
+def _limit(file: BufferedReader) -> int:
+    return min(MAX_BYTES, GIB + MAX_RATIO * os.fstat(file.fileno()).st_size)
 
 
-def _member(tar: tarfile.TarFile, name: str) -> io.BufferedReader:
-    return cast(io.BufferedReader, tar.extractfile(_info(tar, name)))
+def _scan(tar: TarReader) -> tuple[dict[str, Member], dict[str, bytes]]:
+    """The members, and the content of those that could be JSON: a compressed archive can't be read backwards."""
+    members, documents, kept = {}, {}, 0
+    for member in tar.members():
+        members[member.name] = member
+        if member.size <= MAX_JSON and (start := tar.read(BLOCK)).lstrip().startswith((b"{", b"[")):
+            kept += member.size
+            if kept > MAX_JSON_MEMBERS:
+                raise TooLarge(f"its JSON files take more than {MAX_JSON_MEMBERS // MIB} MiB")
+            documents[member.name] = start + tar.read(member.size)
+    return members, documents
 
 
-def _in_file_order(tar: tarfile.TarFile, names: list[str]) -> list[str]:
-    # Seeking backwards in a compressed archive starts it over.
-    return sorted(set(names), key=lambda name: _info(tar, name).offset)
+def _hash(
+    tar: TarReader, listing: Listing, allowance: Allowance
+) -> tuple[dict[str, Member], dict[str, _Hashes]]:
+    layers = set(chain(*listing.layer_lists))
+    members, hashes = {}, {}
+    for member in tar.members():
+        members[member.name] = member
+        stored, start = hashlib.sha256(), tar.read(BLOCK)
+        chunks = _fed(stored, chain([start], tar.content()))
+        plain = stored
+        if member.name in layers and is_compressed(start):
+            plain = hashlib.sha256()
+            chunks = _fed(plain, unpacked(chunks, allowance))
+        deque(chunks, maxlen=0)
+        digest = f"sha256:{stored.hexdigest()}"
+        hashes[member.name] = _Hashes(
+            digest, None if start.startswith(ZSTD) else f"sha256:{plain.hexdigest()}"
+        )
+        if digest in listing.left_out:
+            raise Ambiguous(f"{member.name} is a manifest that its index lists under another name")
+        if member.name not in layers:
+            require_own_digest(member.name, digest)
+    return members, hashes
 
 
-def _json(tar: tarfile.TarFile, name: str) -> Any:
-    return msgspec.json.decode(_member(tar, name).read(MAX_JSON))
+def _fed(hasher: "hashlib._Hash", chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """The chunks, each of which also goes into the hash."""
+    for chunk in chunks:
+        hasher.update(chunk)
+        yield chunk
 
 
-def _oci_images(tar: tarfile.TarFile, index: Any, present: set[str]) -> Iterator[tuple[str, list[str]]]:
-    def blob(descriptor: Any) -> str:
-        return "blobs/" + str(descriptor["digest"]).replace(":", "/")
-
-    nodes = [index]
-    for node in nodes:
-        if "config" in node:
-            # Build attestations pose as images for the system "unknown".
-            if (
-                blob(node["config"]) in present
-                and _json(tar, blob(node["config"])).get("os", "unknown") != "unknown"
-            ):
-                yield blob(node["config"]), [blob(layer) for layer in node["layers"]]
-            continue
-        # An index also names the platforms that were not saved.
-        for name in present.intersection(map(blob, node["manifests"] or ())):
-            if len(nodes) > MAX_LISTED:
-                raise tarfile.TarError
-            nodes.append(_json(tar, name))
-
-
-def _tar_entry(name: str, size: int, content: IO[bytes]) -> Iterator[bytes]:
+def _tar_entry(name: str, size: int, content: Iterator[bytes]) -> Iterator[bytes]:
     header = tarfile.TarInfo(name)
     header.size = size
     yield header.tobuf()
-    yield from iter(lambda: content.read(MIB), b"")
-    if size % tarfile.BLOCKSIZE:
-        yield bytes(-size % tarfile.BLOCKSIZE)
+    yield from content
+    if size % BLOCK:
+        yield bytes(-size % BLOCK)

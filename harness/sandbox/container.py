@@ -15,10 +15,8 @@ from harness.profile import Profile
 from harness.sandbox import cleanup, measures
 from harness.sandbox.channel import READ_SIZE, Channel, Ending, Sink
 from harness.sandbox.engine import Engine, connect, engine_errors, explanation, is_local
-from harness.sandbox.images import Image
-
-_HEADER = 8
-_STDOUT = 1
+from harness.sandbox.frames import Demultiplexer
+from harness.sandbox.images import Image, require_made_from
 
 
 class DockerSandbox:
@@ -82,7 +80,9 @@ class DockerSandbox:
         return response
 
     def _start(self, container: str) -> Any:
-        if wrong := measures.differences(self._settings, self.engine.inspect_container(container)):
+        details = self.engine.inspect_container(container)
+        require_made_from(self.image, details)
+        if wrong := measures.differences(self._settings, details):
             raise NotReady(
                 f"The engine did not apply the sandbox profile: {', '.join(wrong)}.", "Run `harness doctor`."
             )
@@ -112,7 +112,7 @@ class _Container(Channel):
         self._socket: socket.socket = getattr(attached, "_sock", attached)
         self._socket.setblocking(False)
         self._poll = select.poll()
-        self._frames = bytearray()
+        self._frames = Demultiplexer(on_stderr)
         self._ended = False
 
     def receive(self, timeout: float) -> bytes | None:
@@ -128,7 +128,7 @@ class _Container(Channel):
         if not data:
             self._ended = True
             return None
-        return self._stdout_of(data)
+        return self._frames.feed(data)
 
     def ending(self) -> Ending:
         with engine_errors("report on a container"):
@@ -162,22 +162,6 @@ class _Container(Channel):
             return 0
         except ssl.SSLError:
             raise ConnectionError from None
-
-    def _stdout_of(self, data: bytes) -> bytes:
-        """Take apart the engine's frames: a stream number, three zeros, a length, then that many bytes."""
-        frames, start, stdout = self._frames, 0, bytearray()
-        frames += data
-        while start + _HEADER <= len(frames):
-            end = start + _HEADER + int.from_bytes(frames[start + 4 : start + _HEADER])
-            if end > len(frames):
-                break
-            if frames[start] == _STDOUT:
-                stdout += frames[start + _HEADER : end]
-            else:
-                self._on_stderr(bytes(frames[start + _HEADER : end]))
-            start = end
-        del frames[:start]
-        return bytes(stdout)
 
     def _oom_kills(self) -> bool:
         # Older engines set OOMKilled only once the container has ended, and a killed child doesn't end it.

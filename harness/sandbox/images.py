@@ -4,18 +4,23 @@ import os
 import platform
 import re
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+import msgspec
 from docker.errors import APIError
 
-from harness.errors import BadInput
-from harness.sandbox.archive import is_archive, read_archive
-from harness.sandbox.engine import Engine, engine_errors, explanation, is_local
+from harness.errors import BadInput, CheckFailed, NotReady
+from harness.sandbox.archive import Archive, is_archive, read_archive, read_listing
+from harness.sandbox.contents import contents_of
+from harness.sandbox.engine import Engine, engine_errors, is_local
 from harness.sandbox.home import SCRATCH, choose_home
 from harness.text import excerpt
 
 MAX_VOLUMES = 32
+_LOAD_TIMEOUT_S = 3600
 _REFERENCE = re.compile(r"(?!.*\.\.)[A-Za-z0-9][\w.:/@-]*", re.ASCII)
 _ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
 
@@ -33,32 +38,64 @@ class Image:
     """HOME, where the image sets none."""
     user: str = ""
     """Its USER, which the sandbox overrides."""
+    manifests: frozenset[str] = frozenset()
+    """On the containerd store, where an id can stand for several images: the manifests that have this digest."""
 
 
 def resolve(engine: Engine, reference: str) -> Image:
     """A runnable image from a tag, a digest or an archive. Nothing is ever pulled."""
     with engine_errors("read the image"):
         if is_archive(reference):
-            name, details = os.path.basename(reference), _load(engine, reference)
+            archive = read_archive(reference)
+            name, details = os.path.basename(reference), _load(engine, archive)
+            # The containerd store writes one manifest for what we sent, and that is the id.
+            digest, manifests = archive.digest, frozenset([details["Id"]])
         else:
             name, details = reference, _require(engine, reference)
+            digest, manifests = _identify(engine, name, details)
         _require_runnable(engine, name, details)
         config = details["Config"]
         return Image(
             name=name,
             id=details["Id"],
-            digest=_config_digest(engine, details),
+            digest=digest,
             volumes=tuple(config.get("Volumes") or ()),
             environment=dict(entry.partition("=")[::2] for entry in config.get("Env") or ()),
             home=choose_home(engine, details),
             user=config.get("User") or "",
+            manifests=manifests,
         )
 
 
 def digest_of(engine: Engine, reference: str) -> str:
     """The config digest of an image in the engine, whether or not it could run here."""
     with engine_errors("read the image"):
-        return _config_digest(engine, _require(engine, reference))
+        details = _require(engine, reference)
+        if _id_is_config_digest(engine, details):
+            return str(details["Id"])
+        # This store keeps a tag whose layers are not its config's, and objects only when it unpacks them.
+        with _exported(engine, details) as path:
+            archive = read_archive(path, export_of=reference)
+        _require_same_layers(reference, archive.listing.diff_ids, details)
+        if archive.has_zstd_layers:
+            # Only the engine can read those, and it does so when it makes a container.
+            with contents_of(engine, details["Id"], (details.get("Config") or {}).get("Volumes") or ()):
+                pass
+        elif not archive.layers_match():
+            raise CheckFailed(
+                f"The layers of {reference} are not the ones its config names.", "Do not rely on it."
+            )
+        return archive.digest
+
+
+def require_made_from(image: Image, container: dict[str, Any]) -> None:
+    """Refuse an inspected container that is not of the image whose digest gets signed."""
+    manifest = container.get("ImageManifestDescriptor")
+    if container["Image"] != image.id or (manifest and manifest["digest"] not in image.manifests):
+        raise NotReady(
+            f"The engine made a container from another image than {image.name} ({image.digest}).",
+            "Save the image with `docker save`, and name the archive instead.",
+        )
 
 
 def find(engine: Engine, reference: str) -> dict[str, Any] | None:
@@ -79,21 +116,26 @@ def _require(engine: Engine, reference: str) -> dict[str, Any]:
     )
 
 
-def _load(engine: Engine, path: str) -> dict[str, Any]:
-    archive = read_archive(path)
+def _load(engine: Engine, archive: Archive) -> dict[str, Any]:
+    path = archive.path
     if not archive.layers_match():
         raise BadInput(f"The layers in {path} are not the ones its config names.", "Save the image again.")
-    if details := find(engine, archive.digest):
+    # On the containerd store, this id could belong to a manifest that is also a valid config.
+    details = find(engine, archive.digest)
+    if details and details["Id"] == archive.digest and _id_is_config_digest(engine, details):
         return details
-    try:
-        messages = list(engine.load_image(archive.untagged()))
-    except APIError as error:
-        messages = [{"error": explanation(error)}]
-    for message in messages:
-        if loaded := re.match(r"Loaded image ID: (\S+)", message.get("stream", "")):
-            return _require(engine, loaded[1])
-    reason = excerpt(" ".join(message.get("error", "") for message in messages), 300)
-    raise BadInput(f"The engine could not load {path}: {reason}.", "Save the image again.")
+    # docker-py's load_image gives up after a minute, and an engine is silent while it unpacks.
+    url = f"{engine.base_url}/v{engine.api_version}/images/load"
+    response = engine.post(url, data=archive.untagged(), timeout=_LOAD_TIMEOUT_S)
+    messages = msgspec.json.Decoder().decode_lines(response.content)
+    said = " ".join(each.get("stream") or each.get("error") or each.get("message") or "" for each in messages)
+    # The containerd store reports an image as loaded, and then that it could not unpack it.
+    loaded = re.search(r"Loaded image ID: (\S+)", said)
+    if not loaded or "Error unpacking" in said:
+        raise BadInput(f"The engine could not load {path}: {excerpt(said, 300)}.", "Save the image again.")
+    details = _require(engine, loaded[1])
+    _require_same_layers(str(path), archive.listing.diff_ids, details)
+    return details
 
 
 def _require_runnable(engine: Engine, name: str, details: dict[str, Any]) -> None:
@@ -114,14 +156,35 @@ def _require_runnable(engine: Engine, name: str, details: dict[str, Any]) -> Non
         raise BadInput(f"{name} declares more than {MAX_VOLUMES} volumes.", "Remove its VOLUME lines.")
 
 
-def _config_digest(engine: Engine, details: dict[str, Any]) -> str:
-    # The classic store's id is the config digest. The containerd store's is not, and only an export tells.
-    image_id: str = details["Id"]
+def _identify(engine: Engine, name: str, details: dict[str, Any]) -> tuple[str, frozenset[str]]:
+    """A stored image's config digest, and the manifests that name it."""
+    if _id_is_config_digest(engine, details):
+        return details["Id"], frozenset()
+    # The engine itself checks the layers against the config before it makes a container of them.
+    with _exported(engine, details) as path:
+        listing = read_listing(path, export_of=name)
+    _require_same_layers(name, listing.diff_ids, details)
+    return listing.digest, listing.manifests
+
+
+def _id_is_config_digest(engine: Engine, details: dict[str, Any]) -> bool:
+    """So it is on the classic store. On the containerd store, only an export tells the config digest."""
     if (details.get("GraphDriver") or {}).get("Data"):
-        return image_id
-    if "io.containerd.snapshotter" not in str(engine.info().get("DriverStatus")):
-        return image_id
+        return True
+    return "io.containerd.snapshotter" not in str(engine.info().get("DriverStatus"))
+
+
+@contextmanager
+def _exported(engine: Engine, details: dict[str, Any]) -> Iterator[str]:
     with tempfile.NamedTemporaryFile() as export:
-        export.writelines(engine.get_image(image_id))
+        export.writelines(engine.get_image(details["Id"]))
         export.flush()
-        return read_archive(export.name).digest
+        yield export.name
+
+
+def _require_same_layers(name: str, diff_ids: list[str], details: dict[str, Any]) -> None:
+    if diff_ids != ((details.get("RootFS") or {}).get("Layers") or []):
+        raise BadInput(
+            f"{name} has more than one meaning: the engine would run other layers than its config names.",
+            "Build the image again for one platform.",
+        )

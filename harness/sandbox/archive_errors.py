@@ -1,0 +1,42 @@
+"""Why an image archive is refused. Each error holds a clause, which `explained` puts into a sentence."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from harness.errors import BadInput
+
+_SAVE_AGAIN = "Make it again: `docker save NAME:TAG -o FILE`."
+
+
+class ArchiveError(Exception):
+    sentence = "{name} {clause}."
+    next_step = _SAVE_AGAIN
+
+
+class Damaged(ArchiveError):
+    sentence = "{name} is not a whole `docker save` archive: {clause}."
+
+
+class Ambiguous(ArchiveError):
+    """Two readers, or two engines, could take it for different images."""
+
+    sentence = "{name} has more than one meaning: {clause}."
+    next_step = "Build the image again for one platform, and save it with `docker save NAME:TAG -o FILE`."
+
+
+class TooLarge(ArchiveError):
+    sentence = "{name} is past a limit for image archives: {clause}."
+    next_step = "Make the image smaller, or `docker load` it and name its tag."
+
+
+class NotOneImage(ArchiveError):
+    sentence = "{name} holds {clause} images."
+    next_step = "Save exactly one, for one platform: `docker save NAME:TAG -o FILE`."
+
+
+@contextmanager
+def explained(name: str) -> Iterator[None]:
+    try:
+        yield
+    except ArchiveError as error:
+        raise BadInput(error.sentence.format(name=name, clause=error), error.next_step) from None

@@ -1,0 +1,105 @@
+"""Decompressing a stranger's bytes within a limit.
+
+The standard library's file classes skip what lies between or after compressed streams, where an engine stops
+or fails. Here the streams must follow one another directly.
+"""
+
+import bz2
+import lzma
+import zlib
+from collections.abc import Callable, Iterator
+from itertools import chain
+from typing import Protocol
+
+from harness.files import MIB
+from harness.sandbox.archive_errors import Ambiguous, Damaged, TooLarge
+
+GIB = 1024 * MIB
+CHUNK = 1 << 17
+MAX_STREAMS = 500_000
+MAX_PADDING = MIB
+ZSTD = b"\x28\xb5\x2f\xfd"
+
+
+class Allowance:
+    """What may still be unpacked."""
+
+    def __init__(self, limit: int) -> None:
+        self._limit, self._bytes, self._streams = limit, 0, 0
+
+    def require(self, size: int) -> None:
+        if size > self._limit:
+            raise TooLarge(f"it unpacks to more than {self._limit / GIB:.1f} GiB")
+
+    def count_bytes(self, size: int) -> None:
+        self._bytes += size
+        self.require(self._bytes)
+
+    def count_stream(self) -> None:
+        self._streams += 1
+        if self._streams > MAX_STREAMS:
+            raise TooLarge(f"it has more than {MAX_STREAMS:,} compressed streams")
+
+
+class _Decompressor(Protocol):
+    @property
+    def eof(self) -> bool: ...
+    @property
+    def unused_data(self) -> bytes: ...
+    def decompress(self, data: bytes, /, max_length: int) -> bytes: ...
+
+
+_FORMATS: dict[bytes, Callable[[], _Decompressor]] = {
+    b"\x1f\x8b\x08": lambda: zlib.decompressobj(16 + zlib.MAX_WBITS),
+    b"BZh": bz2.BZ2Decompressor,
+    b"\xfd7zXZ\x00": lambda: lzma.LZMADecompressor(lzma.FORMAT_XZ, memlimit=256 * MIB),
+}
+
+
+def is_compressed(start: bytes) -> bool:
+    return start.startswith(tuple(_FORMATS))
+
+
+def unpacked(chunks: Iterator[bytes], allowance: Allowance) -> Iterator[bytes]:
+    """The content of gzip, bzip2 or xz data, and any other data as it is. The first chunk tells which."""
+    first = next(chunks, b"")
+    chunks = chain([first], chunks)
+    new = next((new for magic, new in _FORMATS.items() if first.startswith(magic)), None)
+    for chunk in _decompressed(chunks, new, allowance) if new else chunks:
+        allowance.count_bytes(len(chunk))
+        if chunk:
+            yield chunk
+
+
+def require_padding(chunks: Iterator[bytes]) -> None:
+    """Nothing but a few zeros may follow the end of an archive or of compressed data."""
+    size = 0
+    for chunk in chunks:
+        size += len(chunk)
+        if chunk.strip(b"\0"):
+            raise Ambiguous("more data follows its end")
+        if size > MAX_PADDING:
+            raise Damaged("it ends in more than 1 MiB of zeros")
+
+
+def _decompressed(
+    chunks: Iterator[bytes], new: Callable[[], _Decompressor], allowance: Allowance
+) -> Iterator[bytes]:
+    data = b""
+    while data := data or next(chunks, b""):
+        if data[0] == 0:
+            require_padding(chain([data], chunks))
+            return
+        allowance.count_stream()
+        stream = new()
+        while not stream.eof:
+            try:
+                output = stream.decompress(data, max_length=CHUNK)
+            except (zlib.error, lzma.LZMAError, OSError):
+                raise Damaged("its compressed data is corrupt") from None
+            yield output
+            # zlib hands back the input that it has not used yet. The others keep it.
+            data = getattr(stream, "unconsumed_tail", b"")
+            if not (output or data or stream.eof or (data := next(chunks, b""))):
+                raise Damaged("it is cut short")
+        data = stream.unused_data

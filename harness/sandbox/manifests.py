@@ -1,0 +1,255 @@
+"""The one image that an archive's manifests describe.
+
+The classic store loads what manifest.json lists, and the containerd store what index.json does. Among several
+manifests, running and exporting choose differently. So nothing is chosen here: every route that an engine could
+take must lead to the same config.
+"""
+
+import hashlib
+from dataclasses import dataclass
+from typing import Annotated, Any, TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from harness.files import MIB
+from harness.sandbox import strict_json
+from harness.sandbox.archive_errors import Ambiguous, Damaged, NotOneImage, TooLarge
+from harness.sandbox.strict_tar import Member, member_name
+from harness.text import excerpt
+
+T = TypeVar("T")
+
+MAX_JSON = 8 * MIB
+MAX_LISTED = 256
+BLOBS = "blobs/sha256/"
+_INDEXES = (
+    "application/vnd.oci.image.index.v1+json",
+    "application/vnd.docker.distribution.manifest.list.v2+json",
+)
+_MANIFESTS = (
+    "application/vnd.oci.image.manifest.v1+json",
+    "application/vnd.docker.distribution.manifest.v2+json",
+)
+# Other names by which containerd knows a platform, and the variants that it takes for the plain one.
+_ARCHITECTURES = {"x86_64": "amd64", "x86-64": "amd64", "aarch64": "arm64", "i386": "386"}
+_PLAIN_VARIANTS = {"amd64": ("v1",), "arm64": ("8", "v8", "v8.0")}
+
+_Digest = Annotated[str, msgspec.Meta(pattern=r"^sha256:[0-9a-f]{64}\Z")]
+
+
+class _Platform(Struct):
+    os: str = ""
+    architecture: str = ""
+    variant: str | None = None
+
+    def normalised(self) -> tuple[str, str, str]:
+        architecture, variant = self.architecture.lower(), (self.variant or "").lower()
+        architecture = _ARCHITECTURES.get(architecture, architecture)
+        plain = variant in _PLAIN_VARIANTS.get(architecture, ())
+        return self.os.lower() or "linux", architecture, "" if plain else variant
+
+
+class _RootFS(Struct):
+    diff_ids: list[_Digest] | None = None
+
+
+class _Config(_Platform):
+    config: dict[str, Any] | None = None
+    rootfs: _RootFS | None = None
+
+
+class _Descriptor(Struct, rename="camel"):
+    digest: _Digest
+    size: int
+    media_type: str = ""
+    platform: _Platform | None = None
+    data: bytes | None = None
+
+    @property
+    def blob(self) -> str:
+        return BLOBS + self.digest.removeprefix("sha256:")
+
+
+class _Node(Struct, rename="camel"):
+    """An index or a manifest."""
+
+    media_type: str = ""
+    manifests: list[_Descriptor] | None = None
+    config: _Descriptor | None = None
+    layers: list[_Descriptor] | None = None
+
+
+class _LegacyEntry(Struct, rename="pascal"):
+    config: str
+    layers: list[str] | None = None
+
+
+@dataclass(frozen=True)
+class Listing:
+    """What an archive says of its image. No layer has been read yet."""
+
+    config: bytes
+    diff_ids: list[str]
+    layer_lists: list[list[str]]
+    """The members that hold the layers, once for each manifest that lists them."""
+    manifests: frozenset[str]
+    """The digests of the OCI manifests that name this config."""
+    left_out: frozenset[str]
+    """The digests of other platforms' manifests, which an index names and the archive does not hold."""
+
+    @property
+    def digest(self) -> str:
+        """The config digest: the same on every engine, unlike an image id."""
+        return sha256(self.config)
+
+
+def sha256(data: bytes) -> str:
+    return "sha256:" + hashlib.sha256(data).hexdigest()
+
+
+def is_misnamed(name: str, digest: str) -> bool:
+    """The containerd store files a blob under the digest of its content, whatever it is called."""
+    return name.startswith(BLOBS) and name != BLOBS + digest.removeprefix("sha256:")
+
+
+def require_own_digest(name: str, digest: str) -> None:
+    if is_misnamed(name, digest):
+        raise Ambiguous(f"{name} does not match its digest")
+
+
+def listing_of(members: dict[str, Member], documents: dict[str, bytes]) -> Listing:
+    """`documents` has the content of the members that could be JSON."""
+    return _Reader(members, documents).listing()
+
+
+class _Reader:
+    def __init__(self, members: dict[str, Member], documents: dict[str, bytes]) -> None:
+        self._members, self._documents = members, documents
+        self._json_bytes = self._listed = 0
+        self._configs: dict[str, _Config] = {}
+        self._images: list[tuple[str, list[str]]] = []
+        self._manifests: set[str] = set()
+        self._platforms: set[tuple[str, str, str]] = set()
+        self._left_out: list[_Descriptor] = []
+
+    def listing(self) -> Listing:
+        for member in self._members.values():
+            if member.link:
+                self._file(member.name)
+        if "manifest.json" in self._members:
+            for entry in self._decode("manifest.json", list[_LegacyEntry]):
+                self._count()
+                self._images.append((self._file(entry.config), list(map(self._file, entry.layers or ()))))
+        elif "index.json" not in self._members:
+            raise Damaged("it has neither manifest.json nor index.json")
+        elif any(name == "repositories" or name.endswith("/json") for name in self._members):
+            # With no manifest.json, the classic store falls back on these.
+            raise Ambiguous("beside index.json it has files of the format before Docker 1.10")
+        if "index.json" in self._members:
+            self._walk_index("index.json", nested=False)
+
+        configs = {self._document(name): self._config(name) for name, _ in self._images}
+        if len(configs) != 1:
+            raise NotOneImage(len(configs))
+        [(data, config)] = configs.items()
+        if not config.rootfs:
+            raise Damaged("its config has no rootfs")
+        for descriptor in self._left_out:
+            _require_worse_match(descriptor, self._platforms)
+        return Listing(
+            config=data,
+            diff_ids=config.rootfs.diff_ids or [],
+            layer_lists=[layers for _, layers in self._images],
+            manifests=frozenset(self._manifests),
+            left_out=frozenset(descriptor.digest for descriptor in self._left_out),
+        )
+
+    def _walk_index(self, name: str, *, nested: bool) -> None:
+        index, images_before = self._decode(name, _Node), len(self._images)
+        if index.config or index.layers or index.media_type not in ("", *_INDEXES):
+            raise Ambiguous(f"{name} is both an index and a manifest")
+        for descriptor in index.manifests or ():
+            self._count()
+            if descriptor.media_type in _INDEXES:
+                if nested:
+                    raise Ambiguous("its indexes are nested more than two deep")
+                self._walk_index(self._blob(descriptor), nested=True)
+            elif descriptor.media_type not in _MANIFESTS:
+                raise Ambiguous(f"{name} lists something of the type {excerpt(descriptor.media_type)!r}")
+            elif nested and descriptor.blob not in self._members and descriptor.data is None:
+                self._left_out.append(descriptor)
+            else:
+                self._read_manifest(descriptor)
+        if (nested or index.manifests) and len(self._images) == images_before:
+            raise Ambiguous(f"the index {name} leads to no image that it holds")
+
+    def _read_manifest(self, descriptor: _Descriptor) -> None:
+        name = self._blob(descriptor)
+        manifest = self._decode(name, _Node)
+        if not manifest.config or manifest.manifests or manifest.media_type not in ("", *_MANIFESTS):
+            raise Ambiguous(f"{name} is listed as a manifest, and is not only that")
+        config_name = self._blob(manifest.config)
+        config = self._config(config_name)
+        platform = descriptor.platform or config
+        # A build attestation poses as an image for the system "unknown". An engine that finds nothing better
+        # runs even that, so it counts as an image unless it has no command, nor any other setting.
+        if platform.os == "unknown" and config.os in ("", "unknown") and not config.config:
+            return
+        if platform.normalised()[:2] != config.normalised()[:2]:
+            raise Ambiguous(f"its index and its config name different platforms for {name}")
+        self._images.append((config_name, list(map(self._blob, manifest.layers or ()))))
+        self._manifests.add(descriptor.digest)
+        self._platforms.add(platform.normalised())
+
+    def _blob(self, descriptor: _Descriptor) -> str:
+        name = self._file(descriptor.blob)
+        if self._members[name].size != descriptor.size:
+            raise Ambiguous(f"{name} does not have the size that is listed for it")
+        # An engine may read a descriptor's own copy in place of the blob.
+        if descriptor.data is not None and sha256(descriptor.data) != descriptor.digest:
+            raise Ambiguous(f"the copy of {name} in its descriptor does not match its digest")
+        return name
+
+    def _file(self, name: str) -> str:
+        """The regular file that a name stands for."""
+        member = self._members.get(member_name(name))
+        if member and member.link:
+            member = self._members.get(member.link)
+        if not member or member.link:
+            raise Damaged(f"it lacks the file {name}")
+        return member.name
+
+    def _config(self, name: str) -> _Config:
+        if name not in self._configs:
+            self._configs[name] = self._decode(name, _Config)
+        return self._configs[name]
+
+    def _document(self, name: str) -> bytes:
+        if name in self._documents:
+            return self._documents[name]
+        if self._members[name].size > MAX_JSON:
+            raise TooLarge(f"{name} is larger than {MAX_JSON // MIB} MiB")
+        raise Damaged(f"{name} is not JSON")
+
+    def _decode(self, name: str, model: type[T]) -> T:
+        data = self._document(name)
+        self._json_bytes += len(data)
+        if self._json_bytes > MAX_JSON:
+            raise TooLarge(f"its manifests and configs take more than {MAX_JSON // MIB} MiB")
+        require_own_digest(name, sha256(data))
+        return strict_json.decode(name, data, model)
+
+    def _count(self) -> None:
+        self._listed += 1
+        if self._listed > MAX_LISTED:
+            raise TooLarge(f"it lists more than {MAX_LISTED} manifests")
+
+
+def _require_worse_match(left_out: _Descriptor, platforms: set[tuple[str, str, str]]) -> None:
+    """An engine may already hold a manifest that the archive lacks, and would run it if it suited as well.
+
+    An image for a variant, such as amd64/v4, may suit an engine less than one for any other platform.
+    """
+    if not left_out.platform or left_out.platform.normalised() in platforms or any(p[2] for p in platforms):
+        raise Ambiguous(f"an engine could run {left_out.digest}, which its index names and it does not hold")
