@@ -1,7 +1,7 @@
 """`check`: would this verifier work on a holdout? It sees public questions alone, so nothing is withheld."""
 
 import random
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 import msgspec
 from msgspec import Struct
@@ -14,7 +14,7 @@ from harness.api.sitting import OnProgress, dialect
 from harness.conformance.bench import Bench
 from harness.conformance.findings import Finding, Findings
 from harness.conformance.protocol import MOST, check_protocol
-from harness.errors import BadInput
+from harness.errors import BadInput, CheckFailed, HarnessError
 from harness.profile import Limits, Profile
 from harness.runner.outcome import Dialect, Listener
 from harness.sandbox.channel import Sandbox
@@ -75,7 +75,7 @@ def check(
         said = "\n".join(
             [log, *(each.cause for each in findings.listed() if each.name in ("start", "replies"))]
         )
-        if origin := missed_file(str(image), said):
+        if origin := _missed_file(str(image), said):
             findings.trace_to(origin)
     checks = findings.listed()
     return Conformance(
@@ -91,7 +91,17 @@ def check(
     )
 
 
-def missed_file(reference: str, log: str) -> Finding | None:
+def name_missed_file(failure: CheckFailed, image: files.StrPath | None) -> None:
+    """If a file out of reach explains why an image did not start on a public run, raise a failure that says so."""
+    origin = None
+    if image is not None:
+        with suppress(HarnessError):  # On a cluster, this machine may have neither the image nor an engine.
+            origin = _missed_file(str(image), failure.cause)
+    if origin:
+        raise CheckFailed(f"{failure.cause} {origin.cause}", origin.fix) from None
+
+
+def _missed_file(reference: str, log: str) -> Finding | None:
     """The file, hidden or unreadable in the sandbox, that may explain why this image failed with this log."""
     from harness.conformance.files import out_of_reach
     from harness.sandbox.engine import connect

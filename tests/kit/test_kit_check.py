@@ -8,6 +8,7 @@ import pytest
 
 import harness
 from harness import shipped
+from harness.api.check import name_missed_file
 from harness.conformance import bench
 from harness.conformance.findings import TITLES
 from support import cli, cli_json, make_workspace
@@ -100,7 +101,10 @@ def test_case_36_check_and_run_name_the_cause_in_a_log(log, words):
 def test_case_36_a_file_out_of_reach_is_named_though_the_log_says_otherwise(
     starter_image, log, entries, words
 ):
-    start = faults(harness.check(starter_image(f"raise SystemExit({log!r})", entries)))["start"]
+    image = starter_image(f"raise SystemExit({log!r})", entries)
+    with pytest.raises(harness.CheckFailed, match=words):
+        name_missed_file(harness.CheckFailed(log), image)
+    start = faults(harness.check(image))["start"]
     assert words in start
     assert "no network" not in start
 
