@@ -17,7 +17,7 @@ TITLES = {
     "replies": "Public questions get valid results",
     "arabic": "Arabic with diacritics",
     "separators": "U+2028, line breaks and emoji",
-    "empty-context": "An empty context",
+    "empty-context": "An empty context, or an added passage",
     "large": "A 200 KiB request",
     "repeatable": "A second run gives the same answers",
     "order": "Another order gives the same answers",

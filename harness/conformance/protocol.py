@@ -47,7 +47,7 @@ def check_protocol(bench: Bench, questions: Sequence[Question], limits: Limits, 
     try:
         if _starts(bench, findings) and (answers := _sample(bench, questions, findings)):
             asked = questions[: len(answers)]
-            for name, question in _unusual(asked[0], findings):
+            for name, question in _unusual(asked[0]):
                 _answers_unusual(bench, name, question, findings)
             _steady(bench, asked, answers, findings)
             _in_flight(bench, asked, answers, findings)
@@ -94,22 +94,25 @@ def _sample(bench: Bench, questions: Sequence[Question], findings: Findings) -> 
     return answers
 
 
-def _unusual(model: Question, findings: Findings) -> Iterator[tuple[str, Question]]:
+def _unusual(model: Question) -> Iterator[tuple[str, Question]]:
     field = _text_field(model)
     yield "arabic", model | {field: _ARABIC}
     yield "separators", model | {field: _SEPARATORS}
     if "context" in model:
         yield "empty-context", model | {"context": ""}
     else:
-        findings.note("empty-context", "skip", "This task's requests have no context.")
+        yield "passage", model | {"passage": _PROSE}
     yield "large", model | {field: _PROSE * -(-LARGE // len(_PROSE.encode()))}
 
 
 def _answers_unusual(bench: Bench, name: str, question: Question, findings: Findings) -> None:
     try:
         bench.ask([question])
-        findings.passed(name)
+        findings.passed("empty-context" if name == "passage" else name)
     except Failed as failure:
+        if name == "passage":  # Only a warning, as many sets have none.
+            fix = "Accept an optional `passage` beside `question`: it is the text that the question is about."
+            return findings.note("empty-context", "warn", f"Given a passage, {failure.cause}.", fix)
         if name == "large" and failure.fault == "timeout" and _answers_padded(bench, question):
             cause = f"It can read a request that long, but with so much text to work on, {failure.cause}."
             return findings.note(

@@ -147,6 +147,16 @@ def test_carrying_on_after_a_failed_download_is_a_warning():
     assert "Network is unreachable" in faults(done, "warn")["log"]
 
 
+def test_the_choice_starter_takes_a_passage_and_one_that_does_not_is_warned(tmp_path):
+    source = harness.new(tmp_path, task="choice").source
+    serve = shlex.join([sys.executable, "-B", str(tmp_path / "serve.py")])
+    assert faults(harness.check(command=serve, task="choice"), "warn") == {}
+    source.write_text("def choose(question, options): return {'choice': 'A'}")
+    assert (
+        "optional `passage`" in faults(harness.check(command=serve, task="choice"), "warn")["empty-context"]
+    )
+
+
 def test_the_order_of_flags_is_no_change_of_answer():
     assert harness.check(command=command("shuffled-flags")).passed
 

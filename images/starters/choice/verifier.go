@@ -7,6 +7,7 @@ const Method = "choose"
 type Request struct {
 	Question string
 	Options  map[string]string
+	Passage  string // The text that the question is about, if there is one.
 }
 
 // Result holds the letter of one option.
