@@ -12,7 +12,7 @@ _ARABIC = dict(zip("ابجدهوزحطي", "ABCDEFGHIJ", strict=True))
 _SPELLING = str.maketrans("أإآٱىة’。\r", "اااايه'.\n", 'ـ*_`$#"“”«»')
 _LETTER = rf"(?<![\w'])([a-z{''.join(_ARABIC)}])(?![\w'])"
 _OPTION = r"(?:option|choice|letter|(?:ال)?خيار|الاختيار|(?:ال)?حرف)"
-_ANSWER = r"(?:answer|[وف]?(?:ال)?(?:اجابه|جواب)|اجابتي|جوابي)"
+_ANSWER = r"(?:answer|ans\b\.?|[وف]?(?:ال)?(?:اجابه|جواب)|اجابتي|جوابي)"
 _RIGHT = r"(?:correct|right|best|final|(?:ال)?صحيحه?|الصواب|الاصح|النهائيه?|الانسب)"
 _IS = r"(?:is|would be|must be|should be|ه[وي])"
 _GAP = r"[\s:=>(\[{'\-–—]{0,12}"
@@ -21,7 +21,7 @@ _NAMED = rf"(?:(?:the )?{_OPTION}{_GAP})?{_LETTER}"
 _STATEMENT = re.compile(
     rf"(?:\b(?:{_ANSWER}|{_RIGHT} (?:{_OPTION}|one)|{_OPTION} {_RIGHT}|[وف]?(?:الصواب|الصحيح))(?: {_RIGHT}){{0,2}}"
     rf"(?: (?:to (?:this|the) question|here|اذن|اذا))?"
-    rf"(?: {_IS}\b(?: (?:therefore|thus|clearly|indeed))?|[ ']?[:=\n]| [-–—]| (?=[(\[]))"
+    rf"(?: {_IS}\b(?: (?:therefore|thus|clearly|indeed))?|[ ']?[:=→\n]|(?<=\.)| [-–—]| (?=[(\[]))"
     rf"|\b(?:final answer|{_ANSWER} {_RIGHT})\b"
     rf"|\b(?:i(?: would| will|'d|'ll)? (?:choose|pick|select|go with|say)|[وفس]?اختار)\b|\A{{\s*'?choice'?:)"
     rf"{_GAP}{_NAMED}",
@@ -33,7 +33,8 @@ _APPROVAL = re.compile(
     re.I,
 )
 _OPENING = re.compile(
-    rf"\W{{0,12}}(?:(?:(?:the )?{_OPTION}|{_ANSWER}|(?:i think )?it(?:'s| is)|therefore,){_GAP})?{_LETTER}",
+    rf"\W{{0,12}}(?:(?:(?:the )?{_OPTION}|{_ANSWER}"
+    rf"|(?:i think )?it(?:'s| is)|therefore,|so, {_OPTION}|the {_OPTION} is){_GAP})?{_LETTER}",
     re.I,
 )
 _ALONE = re.compile(rf"^[^\w\n]{{0,6}}{_LETTER}[ )\]}}.]{{0,6}}$", re.I | re.M)
@@ -51,7 +52,7 @@ _ALTERNATIVE = re.compile(
 )
 _REJECTED = re.compile(
     r"[^\w\n]*(?:(?:which |this |that )?is |وه[وي] )?"
-    r"(?:wrong|incorrect|false|not\b|no\b|isn't|خطا|خاطئ|غير صحيح|ليس)",
+    r"(?:wrong|incorrect|false|not\b|no\b|isn't|خطا|خاطئ|غير صحيح|ليس|لا[،,.])",
     re.I,
 )
 _SUPPOSED = re.compile(
@@ -63,13 +64,15 @@ _SUPPOSED = re.compile(
 )
 _SECOND_THOUGHT = re.compile(
     r"\b(?:wait(?=[,.!…]| -|$)|hm+|actually,|on second thought|on reflection|let(?: me|'s)(?! know| explain)"
-    r"|sorry|reconsider\w*|correction|i mean|not sure|unsure|maybe|perhaps|possibly"
+    r"|sorry|edit:|update:|scratch that|that(?:'s| is) (?:wrong|incorrect|not right)(?=[.;,!])"
+    r"|reconsider\w*|correction|i mean|not sure|unsure|maybe|perhaps|possibly"
     r"|(?:could|might|may) (?:also )?be (?-i:[A-Z])"
     r"|[وف]?(?:مهلا|انتظر|عفوا|ربما|دعني|دعنا|لست متاكدا?|اقصد))(?!\w)",
     re.I,
 )
 _LAST_WORD = re.compile(rf"(?:final answer|{_ANSWER} النهائيه?)(?: {_IS}| ?:)", re.I)
 _FINAL = re.compile("final|النهائي", re.I)
+_SECOND_CHOICE = re.compile(r"(?<!\w)(?:و|او) \(?([بجد])\)? (?:عند|في|على|لل\w+)\b")
 _DENIAL = re.compile(r"\b(?:not|wrong|incorrect|false|[وف]?(?:خطا|خاطئ\w*|غير|ليس\w*))\b|n't\b", re.I)
 _RIVALRY = re.compile(
     r"\b(?:also|too(?=\W*\Z)|better|instead|equally|correct|right"
@@ -216,6 +219,8 @@ def _wavers(rest: str, letter: str) -> bool:
     if retracted and _names_another(rest + ".", letter):
         return True
     same, *later = re.split(r"(?<=[.!\n])(?!\w\.)", rest)
+    if any(_latin(found[1]) != letter for found in _SECOND_CHOICE.finditer(same)):
+        return True
     if re.search(r"\b(?:but|[وف]?لكن) (?:that|this|it|هذا|ذلك)\b", same, re.I) and _DENIAL.search(same):
         return True
     # Another letter may be mentioned to explain the answer, but not put beside it.

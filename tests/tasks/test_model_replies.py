@@ -25,6 +25,7 @@ CLEAR = {
         ),
         "Option A: wrong. Option B: right. Answer: B",
         "Option A: wrong. Option B: right.",
+        *("Ans: B", "Ans. B", "Answer → B", "So, option B.", "The letter is B"),
         *("I'd say B.", "Final answer B", "Answer: 'B'", "The answer is B Medina", "B. It was in 622 A.D."),
         *(
             "Answer: B\nLet me know if you need more.",
@@ -67,6 +68,8 @@ CLEAR = {
     "E": ["هـ", "ه", "الجواب: هـ", "E) Isha"],
 }
 UNCLEAR = [
+    *("أ. لا، ليس هذا", "الإجابة هي ب عند الحنفية و ج عند المالكية", "Answer: A\n\nEdit: B"),
+    "The answer is B. That's wrong; it's C.",
     *("Option A: unlikely", "Option A: Fajr was not the time.", "A common answer is A, but that is wrong."),
     *("The answer is A, for Hanafis, and B for Malikis", "Answer: A. But B is also correct.", "Answer: A; B"),
     *("Answer: (A)(B)", "Reply in the form Answer: A", "The answer is A. Sorry, it is B.", "Answer: N/A"),
