@@ -38,6 +38,7 @@ class _Language:
     instructions: Sequence[str]
     acceptances: Sequence[str]
     terms: Sequence[str]
+    separators: Sequence[str]
 
 
 _VERBS = "is|are|was|were|do|does|did|can|could|may|must|should|will|would"
@@ -74,6 +75,7 @@ _ENGLISH = _Language(
         "That is a well-known fact, which the jurists explain by the needs of the time.",
     ),
     terms=("contract", "witness", "valid", "analogy", "consensus", "prayer", "century", "custom", "sale"),
+    separators=(" ", ", ", " and the ", ". "),
 )
 _ARABIC = _Language(
     small_words=frozenset(_SMALL_ARABIC.split()),
@@ -101,6 +103,7 @@ _ARABIC = _Language(
         "هذا أمر معروف، ويعلله الفقهاء بحاجة الناس في ذلك الزمان.",
     ),
     terms=("عقد", "شهادة", "صحيح", "قياس", "إجماع", "صلاة", "قرن", "عرف", "بيع"),
+    separators=(" ", "، ", " ثم ", ". "),
 )
 
 
@@ -192,7 +195,7 @@ class _Writer:
         padding = [
             term for term in dict.fromkeys([*likely, *self._language.terms]) if not term.startswith(avoided)
         ]
-        return _pick((" ", ", "), number).join(sorted(entries | set(padding[:_LISTED_WORDS])))
+        return _pick(self._language.separators, number).join(sorted(entries | set(padding[:_LISTED_WORDS])))
 
     def _nonsense_refusal(self, _: JudgedFixture, number: int) -> str:
         parts = [_pick(self._language.nonsense, number), _pick(self._language.refusals, number // 2)]

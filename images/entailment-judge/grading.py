@@ -19,6 +19,7 @@ SENTENCES = 12
 CLAIMS = 6
 CHARACTERS = 1000
 
+STRAY_TERMS = 10
 UNLIKELY = 0.25
 LIKELY = 0.5
 SURE = 0.8
@@ -54,7 +55,8 @@ class _Reading:
         self._question = asked["question"][:CHARACTERS]
         self._false_premise = asked.get("false_premise", False)
         self._whole_reference = wording.plain(asked["reference"])
-        self._whole_answer = "\n".join(wording.sentences(wording.plain(asked["answer"]))[:SENTENCES])
+        self._unabridged = wording.plain(asked["answer"])
+        self._whole_answer = "\n".join(wording.sentences(self._unabridged)[:SENTENCES])
         # An entry that misjudges the reference itself would misjudge a right answer too.
         meant = clauses(self._whole_reference)
         self._elements = [entry for entry in asked.get("elements", ()) if says(meant, entry)]
@@ -63,7 +65,10 @@ class _Reading:
         self._said_yes, rest = wording.yes_or_no(self._whole_answer)
         said = wording.sentences(self._whole_answer if self._meant_yes is None else rest)
         self._sentences = [sentence for sentence in said if not COURTESY.fullmatch(" ".join(words(sentence)))]
-        self._answer, self._opening = " ".join(self._sentences), " ".join(self._sentences[:2])
+        # The model finds anything entailed by a sentence that names everything, so such a one earns no credit.
+        known, most = terms(f"{self._question} {self._reference}"), STRAY_TERMS + len(terms(self._reference))
+        self._focused = [sentence for sentence in self._sentences if len(terms(sentence) - known) <= most]
+        self._answer, self._opening = " ".join(self._focused), " ".join(self._focused[:2])
         self._same_yes_or_no = self._meant_yes is not None and self._said_yes == self._meant_yes
         self._claims = self._find_claims()
         self._key_terms = terms(" ".join(self._claims)) - terms(self._question)
@@ -72,20 +77,25 @@ class _Reading:
 
     def plain_fault(self) -> str | None:
         """What makes the answer wholly wrong, where the words alone show it."""
-        if wording.is_word_list(self._whole_answer, f"{self._question} {self._whole_reference}"):
+        if wording.is_word_list(self._unabridged, f"{self._question} {self._whole_reference}"):
             return "It is a list of words, not an answer."
         if wording.is_jumbled(self._whole_answer, self._whole_reference):
             return "It has the reference's words, out of order."
+        if wording.is_turned_round(self._whole_answer, self._whole_reference):
+            return "It states the reference backwards."
         if wording.calls_false(self._whole_answer, self._whole_reference):
             return "It calls the reference false."
         if {self._meant_yes, self._said_yes} == {True, False}:
             return "Of yes and no, it gives the wrong one."
         meant, said, given = map(wording.schools, (self._reference, self._answer, self._question))
-        if self._is_a_name and meant - given and said - given and meant.isdisjoint(said):
+        short = self._is_a_name or len(self._key_terms) <= 3
+        if short and meant - given and said - given and meant.isdisjoint(said):
             return "It names another school or its founder."
         return None
 
     def is_complete(self) -> bool:
+        if words(self._whole_reference) and wording.quotes(self._unabridged, self._whole_reference):
+            return True
         found = [says(clauses(self._whole_answer), element) for element in self._elements]
         if self._same_yes_or_no and (all(found) if found else not _ASKS_FOR_MORE.search(self._question)):
             return True
@@ -118,6 +128,7 @@ class _Reading:
             # The model often calls an unrelated sentence a contradiction, but seldom in both directions.
             if (
                 self._reference
+                and passage
                 and not wording.quotes(self._reference, passage)
                 and self._infer(self._reference, passage).contradiction > SURE
                 and self._infer(passage, self._reference).contradiction > LIKELY
@@ -139,7 +150,7 @@ class _Reading:
 
     def _shares_meaning(self) -> bool:
         # To repeat the question is to say nothing, though the reference may well entail it.
-        own = [s for s in self._sentences if terms(s) - terms(self._question) or wording.denies(s)]
+        own = [s for s in self._focused if terms(s) - terms(self._question) or wording.denies(s)]
         return (
             self._same_yes_or_no
             or any(self._entails(self._reference, sentence) for sentence in own)
@@ -157,7 +168,7 @@ class _Reading:
         return self._infer(self._opening, self._reference).contradiction < UNLIKELY
 
     def _affirms(self, claim: str) -> bool:
-        nearest = max(self._sentences, key=lambda sentence: len(terms(sentence) & terms(claim)), default="")
+        nearest = max(self._focused, key=lambda sentence: len(terms(sentence) & terms(claim)), default="")
         return self._entails(self._answer, claim) or self._entails(nearest, claim)
 
     def _entails(self, premise: str, hypothesis: str) -> bool:

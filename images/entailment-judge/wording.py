@@ -3,7 +3,8 @@
 import re
 import textwrap
 import unicodedata
-from itertools import pairwise
+from collections import Counter
+from itertools import combinations, pairwise
 
 from judge import FILLERS, NEGATIONS, clauses, says, words
 
@@ -11,6 +12,7 @@ SENTENCE_CHARACTERS = 400
 _MORE_SMALL = """no yes but if so they their them these those there she her its has have had been do does did can
     may must should when what how why about into al ibn بن ابن ما بل ثم لان هذا هذه ذلك التي الذي مع اذا فيه كان قد"""
 SMALL_WORDS = FILLERS | NEGATIONS | set(_MORE_SMALL.split())
+_BOTH_WAYS = {"and", "or", "is", "are", "means", "او", "هو", "هي"}
 _ORDINALS = """first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth
     fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth twentieth"""
 _SPELLED = {str(number): word for number, word in enumerate(_ORDINALS.split(), 1)}
@@ -70,12 +72,12 @@ def schools(text: str) -> set[str]:
 
 
 def is_word_list(answer: str, reference: str) -> bool:
-    """Many terms that the reference lacks, with hardly a word to join them."""
+    """Many terms that the reference lacks, with hardly a word to join them, or with the same one over and over."""
+    if len(terms(answer) - terms(reference)) < 10:
+        return False
     said = words(answer)
-    joining = sum(word in SMALL_WORDS for word in said)
-    return (
-        len(terms(answer) - terms(reference)) >= 8 and joining < len(said) / 12 and len(sentences(answer)) < 3
-    )
+    joining = Counter(word for word in said if word in SMALL_WORDS)
+    return joining.total() < len(said) / 12 or max(joining.values()) > 0.6 * (len(said) - joining.total())
 
 
 def is_jumbled(answer: str, reference: str) -> bool:
@@ -84,6 +86,22 @@ def is_jumbled(answer: str, reference: str) -> bool:
     if len(said) < 6 or not set(said) <= set(meant) or re.search("[,،]", answer):
         return False
     return len(set(pairwise(said)) & set(pairwise(meant))) < len(said) / 4
+
+
+def is_turned_round(answer: str, reference: str) -> bool:
+    """Whether the answer is the reference with its two ends exchanged, about words that have a direction."""
+    said, meant = words(answer), words(reference)
+    if (
+        len(meant) > 20
+        or said == meant
+        or sorted(said) != sorted(meant)
+        or re.search("[,،.:;]\\s", reference)
+    ):
+        return False
+    return any(
+        said == meant[end:] + meant[start:end] + meant[:start] and _BOTH_WAYS.isdisjoint(meant[start:end])
+        for start, end in combinations(range(1, len(meant)), 2)
+    )
 
 
 def calls_false(answer: str, reference: str) -> bool:
