@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 SAMPLE = "SAMPLE: this holdout's key is published, so the result says nothing about unseen data."
 ERRORS = (
     "A crash, a time-out or an invalid reply is scored as the worst answer. A holdout does not count such "
-    "errors apart, so any or all of these mistakes may be errors."
+    "errors apart, so any or all of the mistakes counted may be errors."
 )
 ON_TRUST = (
     "This rests on a former key of the custodian, and the key file does not list what that key had signed "

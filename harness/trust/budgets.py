@@ -179,11 +179,13 @@ class Holdout:
         return SelfRun(pilot=pilot, manifest=self.current.bundle.id, carried_bits=bits, carried_runs=runs)
 
     def cheapest_run_bits(self, organisation: str, pilot: Party) -> int | UnsetType:
-        """For a grant that renews one to the same keys, whose runs may have had another price."""
+        """For a grant that follows another agreement. Runs under a grant to the same keys count against it too."""
         account = self.accounts.get(name_key(organisation))
-        earlier = account.agreement.predicate if account else None
-        if not earlier or not earlier.self_run or earlier.self_run.pilot.signing_key != pilot.signing_key:
+        if not account:
             return UNSET
+        earlier = account.agreement.predicate
+        if not earlier.self_run or earlier.self_run.pilot.signing_key != pilot.signing_key:
+            return price(self.manifest, "standard", timed=False).bits
         # Release 0.1.0 left it out of a renewal, so such a line of grants may go back to any revision.
         unknown = not earlier.cheapest_run_bits and earlier.number > 1
         used = (self.current.bundle.id, earlier.self_run.manifest)

@@ -130,7 +130,7 @@ class Agreement(_Part, frozen=True, kw_only=True):
     copy_hmac: Sha256 | None = None
     """Commits to the plaintext of a pilot's copy. Release 0.1.0 copied the manifest's plaintext whole."""
     cheapest_run_bits: Ordinal | UnsetType = UNSET
-    """In a renewed grant: the lowest price of a run under it or the grants that it continues."""
+    """In a grant that follows another agreement: the lowest price of a run that counts against it."""
 
 
 class Terms(_Part, frozen=True, kw_only=True):

@@ -4,6 +4,7 @@ import re
 
 import pytest
 import site_rig as rig
+from msgspec.structs import replace
 from site_rig import counts, enter
 
 import harness
@@ -105,3 +106,24 @@ def test_the_audit_lists_a_failed_rehearsal(small):
     harness.publish(small.path / "site", workspace=small)
     said = cli("audit", small.path / "site", "--key", small.public_key).stdout
     assert re.search(r"Failed rehearsals\n.*Acme +crash +broken:1", said, re.S)
+
+
+def test_a_grant_bounds_its_run_numbers_whatever_came_before_it(workspace, tmp_path):
+    """The organisation moves to its own machine, and is then renewed on an edition with dearer runs."""
+    pilot = harness.Workspace(tmp_path / "pilot")
+    harness.init("Acme", locked=False, workspace=pilot)
+    for edition, rows in enumerate([fixture_rows(start=500), fixture_rows(100, 70, 30, start=700)]):
+        harness.reseal(write_jsonl(tmp_path / f"{edition}.jsonl", rows), name="main", workspace=workspace)
+        grant = tmp_path / f"grant-{edition}"
+        harness.agree(
+            "Acme", holdout="main", budget_bits=62, self_run=pilot.card, out=grant, workspace=workspace
+        )
+        harness.accept(grant, key=workspace.public_key, workspace=pilot)
+        for _ in range(2 - edition):
+            last = enter_run(pilot)
+            rig.hand_in(workspace, tmp_path, last)
+        forged = pilot.keyring().sets[0].sign(last.image, replace(last.result, run=4, runs_allowed=4))
+        (tmp_path / "forged.json").write_bytes(forged.to_bytes())
+        with pytest.raises(harness.CheckFailed, match="beyond its agreement"):
+            harness.verify(tmp_path / "forged.json", key=workspace.public_key)
+    assert last.result.run == 3 > 62 // last.result.disclosure.bits
