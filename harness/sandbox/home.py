@@ -22,16 +22,10 @@ _LEFTOVERS = frozenset(
 def choose_home(engine: Engine, details: dict[str, Any]) -> str:
     """The home of the image's own user, if it holds a cache within reach. Otherwise scratch space."""
     config = details["Config"]
-    user = (config.get("User") or "root").partition(":")[0]
-    if user in ("65534", "nobody") or any(entry.startswith("HOME=") for entry in config.get("Env") or ()):
-        return SCRATCH
-    # Looking costs a container, and /root is closed to others unless a build step names it.
-    if user in ("root", "0") and not any(
-        "/root" in (step.get("CreatedBy") or "") for step in engine.history(details["Id"])
-    ):
-        return SCRATCH
+    if any(entry.startswith("HOME=") for entry in config.get("Env") or ()):
+        return SCRATCH  # It goes unused.
     with contents_of(engine, details["Id"], config.get("Volumes") or ()) as contents:
-        home = home_of(contents, user)
+        home = home_of(contents, (config.get("User") or "root").partition(":")[0])
         return home if not contents.barrier(home) and any(stores(contents, home)) else SCRATCH
 
 

@@ -6,7 +6,9 @@ from typing import Any
 from harness.errors import BadInput
 from harness.files import MIB
 from harness.profile import USER, Profile
+from harness.sandbox import counters, environment, traces
 from harness.sandbox.contents import absolute
+from harness.sandbox.engine import Engine
 from harness.sandbox.images import Image
 
 Settings = dict[str, Any]
@@ -48,17 +50,12 @@ def measures(image: Image, profile: Profile) -> dict[str, Settings]:
     }
 
 
-def settings(image: Image, profile: Profile, labels: dict[str, str]) -> Settings:
-    """The body of the request that creates a container."""
-    # The forced uid has no passwd entry. An image's own HOME stays, as its caches may be baked in there.
-    defaults = {"HOME": image.home, "USER": "verifier", "LOGNAME": "verifier"}
-    # Or huggingface_hub retries the network before it reads its cache.
-    defaults["HF_HUB_OFFLINE"] = "1"
-    environment = {name: value for name, value in defaults.items() if name not in image.environment}
+def settings(image: Image, profile: Profile, labels: dict[str, str], engine: Engine | None = None) -> Settings:
+    """The body of the request that creates a container. Hiding the host's counters takes its `engine`."""
     body: Settings = {
         "Image": image.id,
         "Labels": labels,
-        "Env": [f"{name}={value}" for name, value in (environment | {"PYTHONUNBUFFERED": "1"}).items()],
+        "Env": environment.variables(image, profile),
         "Tty": False,
         **dict.fromkeys(("OpenStdin", "StdinOnce", "AttachStdin", "AttachStdout", "AttachStderr"), True),
         "HostConfig": {"Runtime": profile.runtime},
@@ -67,6 +64,9 @@ def settings(image: Image, profile: Profile, labels: dict[str, str]) -> Settings
         body["HostConfig"]["DeviceRequests"] = [_gpu_request(profile.gpus)]
     for measure in measures(image, profile).values():
         _merge(body, measure)
+    if engine:
+        _merge(body, counters.hidden(engine, image, profile))
+        _merge(body, traces.grouped(engine))
     return body
 
 
@@ -74,9 +74,12 @@ def differences(asked: Settings, container: Settings) -> list[str]:
     """Where an inspected container departs from what was asked. Engines drop limits they can't enforce."""
     actual = {**container["Config"], "HostConfig": container["HostConfig"]}
     found = list(_differing({name: value for name, value in asked.items() if name != "Env"}, actual))
-    if container["HostConfig"].get("CapAdd"):
-        found.append("CapAdd")
-    return found + [f"a mount at {destination}" for destination in mounts_on_disk(container)]
+    found += environment.differences(asked["Env"], actual.get("Env") or ())
+    for name in ("CapAdd", "Devices", "DeviceRequests"):
+        if len(container["HostConfig"].get(name) or ()) > len(asked["HostConfig"].get(name, ())):
+            found.append(name)
+    stand_ins = {mount["Target"] for mount in asked["HostConfig"].get("Mounts", ()) if mount.get("ReadOnly")}
+    return found + [f"a mount at {path}" for path in mounts_on_disk(container) if path not in stand_ins]
 
 
 def mounts_on_disk(container: Settings) -> list[str]:

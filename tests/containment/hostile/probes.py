@@ -10,6 +10,7 @@ from contextlib import suppress
 import leaks
 
 MIB = 1 << 20
+SIOCGIFFLAGS = 0x8913
 
 
 def read(*paths):
@@ -20,6 +21,7 @@ def read(*paths):
 
 
 def network(request, port):
+    import fcntl
     import socket
 
     with socket.socket() as dialler:
@@ -27,7 +29,9 @@ def network(request, port):
         reached = dialler.connect_ex(("127.0.0.1", int(port))) == 0
     # Some kernels give every namespace a few tunnel devices, which are down.
     names = [name for _, name in socket.if_nameindex()]
-    up = [name for name in names if int(read(f"/sys/class/net/{name}/flags"), 16) & 1]
+    with socket.socket() as asker:
+        flags = {name: fcntl.ioctl(asker, SIOCGIFFLAGS, name.encode().ljust(40, b"\0")) for name in names}
+    up = [name for name in names if int.from_bytes(flags[name][16:18], sys.byteorder) & 1]
     routes = [row.split()[0] for row in read("/proc/net/route").splitlines()[1:]]
     routes += [row.split()[-1] for row in read("/proc/net/ipv6_route").splitlines()]
     return {"reached": reached, "interfaces": sorted({*up} - {"lo"}), "routes": sorted({*routes} - {"lo"})}

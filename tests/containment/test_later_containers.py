@@ -1,0 +1,175 @@
+"""What a later container can learn of an earlier one. Each closed channel has a control that shows it open."""
+
+import os
+import random
+from pathlib import Path
+
+import pytest
+from containment_relay import Relay, balanced_marker, bits_right
+
+from harness.sandbox import counters, host, measures, traces
+from support import need, program
+from support.second_engine import SecondEngine
+
+PACKETS, THREADS = 20_000, 500
+# A counter only rises, so other work on the machine can't make a control fail.
+CLOSED = {
+    "/proc/stat packets": PACKETS // 2,
+    "/proc/stat processes": THREADS,
+    "/proc/softirqs": PACKETS // 2,
+    "/proc/vmstat": THREADS,
+}
+# Of 128 bits, guessing gets more than 90 right about twice in a million tries.
+GUESSING = 90
+
+
+@pytest.fixture(scope="module")
+def relay_image(build_image):
+    return build_image(Path(__file__).parent / "relay")
+
+
+@pytest.fixture(scope="module")
+def overlay(engine, relay_image):
+    """An engine whose layers no other test touches, with the usual storage driver and with gVisor."""
+    runtimes = {"runsc": {"path": program("runsc"), "runtimeArgs": ["--network=none"]}}
+    with SecondEngine(engine, {"storage-driver": "overlay2", "runtimes": runtimes}) as second:
+        second.copy_image(relay_image)
+        yield second.api
+
+
+def write_out(*layers):
+    """A file that has just been unpacked stays in memory until it is on disk."""
+    for path in (path for layer in layers for path in Path(layer).rglob("store/file-*")):
+        with path.open() as stream:
+            os.fsync(stream.fileno())
+
+
+def recovered(writer, reader, *, clear):
+    """The bits of a marker, out of 128, that each of the caches carries from one container to the next."""
+    marker, salt = balanced_marker(random.Random(1)), os.urandom(4).hex()
+    traces.clear(writer.engine, writer.image)
+    writer("leave_pages", marker.hex())
+    writer("leave_names", marker.hex(), salt)
+    if clear:
+        traces.clear(writer.engine, writer.image)
+    readings = reader("find_pages") | {"names": reader("find_names", salt)}
+    return {channel: bits_right(marker, values) for channel, values in readings.items()}
+
+
+def test_the_hosts_counters_are_hidden(engine, relay_image):
+    hidden, control = Relay(engine, relay_image), Relay(engine, relay_image, hidden=False)
+    before = control("counters")
+    hidden("drive", PACKETS, 0, THREADS)
+    after, seen = control("counters"), hidden("counters")
+    for name, rise in CLOSED.items():
+        assert (after[name] - before[name] >= rise, seen[name]) == (True, 0), name
+
+
+def test_the_engines_own_masks_stay_and_a_dropped_one_is_noticed(engine, relay_image):
+    relay = Relay(engine, relay_image)
+    asked = relay.settings
+    with counters.unstarted(engine, relay.image) as plain:
+        defaults = engine.inspect_container(plain)["HostConfig"]["MaskedPaths"]
+    assert set(defaults) < set(asked["HostConfig"]["MaskedPaths"])
+    container = {"Config": asked, "HostConfig": asked["HostConfig"] | {"MaskedPaths": defaults, "Mounts": []}}
+    assert sorted(measures.differences(asked, container)) == ["MaskedPaths", "Mounts"]
+
+
+@pytest.mark.slow
+def test_the_stand_ins_come_back_after_their_volume_is_removed(overlay, relay_image):
+    Relay(overlay, relay_image)
+    overlay.remove_volume(min(volume["Name"] for volume in overlay.volumes()["Volumes"]))
+    assert Relay(overlay, relay_image)("counters")["/proc/stat processes"] == 0
+
+
+@pytest.mark.slow
+def test_no_other_file_in_proc_or_sys_moves(engine, relay_image):
+    def moving(relay):
+        before = relay("survey")
+        relay("drive", PACKETS, 1000, THREADS)
+        return {path for path, digest in relay("survey").items() if digest != before.get(path)}
+
+    # /proc/net is inside each process's folder, which can't be masked. The rest say nothing of a verifier.
+    known = ("/proc/net/", "/proc/sys/kernel/hostname", "/proc/sys/kernel/random/uuid", "/proc/cgroups")
+    assert {path for path in moving(Relay(engine, relay_image)) if not path.startswith(known)} <= {
+        "/proc/cpuinfo"
+    }
+    control = moving(Relay(engine, relay_image, hidden=False))
+    assert {"/proc/stat", "/proc/uptime", "/proc/zoneinfo"} < control
+    assert any(path.startswith("/sys/devices/") for path in control)
+
+
+@pytest.mark.slow
+def test_gvisor_hides_the_counters_that_runc_cannot(overlay, relay_image):
+    def rises(relay):
+        before = relay("counters")
+        relay("drive", 2000, 20_000)
+        after = relay("counters")
+        return [after[name] - before[name] for name in ("/proc/net/softnet_stat", "socket inode")]
+
+    packets, inodes = rises(Relay(overlay, relay_image))
+    assert packets >= 2000 and inodes >= 20_000
+    assert rises(Relay(overlay, relay_image, "runsc")) == [0, 0]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("writes_under", ["runc", "runsc"])
+def test_cached_pages_and_names_are_cleared(overlay, relay_image, writes_under):
+    need(
+        Path("/sys/fs/cgroup/memory").exists() or Path("/sys/fs/cgroup/memory.reclaim").exists(), "Linux 5.19"
+    )
+    write_out(overlay.inspect_image(relay_image)["GraphDriver"]["Data"]["UpperDir"])
+    writer, reader = Relay(overlay, relay_image, writes_under), Relay(overlay, relay_image)
+    control = recovered(writer, reader, clear=False)
+    assert min(control[channel] for channel in ("mincore", "read_ns", "names")) > GUESSING, control
+    assert max(recovered(writer, reader, clear=True).values()) <= GUESSING
+
+
+@pytest.mark.slow
+def test_access_times_are_cleared_under_fuse_overlayfs(engine, relay_image):
+    program("fuse-overlayfs")
+    with SecondEngine(engine, {"storage-driver": "fuse-overlayfs"}) as second:
+        relay = Relay(second.api, second.copy_image(relay_image))
+        assert recovered(relay, relay, clear=False)["atime"] == 128
+        assert recovered(relay, relay, clear=True)["atime"] <= GUESSING
+
+
+@pytest.mark.slow
+def test_docker_28_hides_counters_and_loads_the_pages_through_the_engine(engine, relay_image):
+    """Its image store names no layer folders. The same way serves a remote engine, and a user who isn't root."""
+    with SecondEngine.docker_28(engine) as second:
+        relay = Relay(second.api, second.copy_image(relay_image))
+        write_out(second.data_root)
+        assert not any(relay("counters")[name] for name in CLOSED)
+        with counters.unstarted(second.api, relay.image) as plain:
+            defaults = second.api.inspect_container(plain)["HostConfig"]["MaskedPaths"]
+        assert set(defaults) < set(relay.settings["HostConfig"]["MaskedPaths"])
+        control = recovered(relay, relay, clear=False)
+        assert min(control["mincore"], control["names"]) > GUESSING, control
+        assert max(recovered(relay, relay, clear=True).values()) <= GUESSING
+
+
+def test_clearing_follows_no_link_and_opens_no_pipe(tmp_path):
+    layer, outside = tmp_path / "layer", tmp_path / "outside"
+    (layer / "folder").mkdir(parents=True)
+    for path in (layer / "folder/file", outside):
+        path.write_text("x")
+        os.utime(path, (5, 1))
+    (layer / "link").symlink_to(outside)
+    (layer / "up").symlink_to(tmp_path)
+    os.mkfifo(layer / "pipe")
+    assert traces._reset_layers({"Name": "fuse-overlayfs", "Data": {"UpperDir": str(layer)}})
+    assert ((layer / "folder/file").stat().st_atime, outside.stat().st_atime) == (1, 5)
+    assert not traces._reset_layers({"Data": {"UpperDir": str(tmp_path / "absent")}})
+
+
+def test_the_init_program_and_the_stand_ins_are_cleared_too(engine, relay_image, monkeypatch):
+    need(os.geteuid() == 0 and host.runs_here(engine), "root on the engine's host")
+    relay, cleared = Relay(engine, relay_image), []
+    monkeypatch.setattr(traces, "_reset_layers", lambda _: True)
+    monkeypatch.setattr(traces, "_reclaim", lambda _: None)
+    monkeypatch.setattr(traces, "_reset_pages", cleared.append)
+    traces.clear(engine, relay.image)
+    mounts = relay.settings["HostConfig"]["Mounts"]
+    assert {mount["Source"] for mount in mounts if mount["Target"].startswith("/proc")} < set(cleared)
+    assert os.path.realpath(program("docker-init")) in cleared
