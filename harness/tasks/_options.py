@@ -17,6 +17,7 @@ _SPELLINGS = (
 )
 _AROUND = "()[].:*ـ-\"'“”‘’ \t\r\n\u200e\u200f\u061c\u200d"
 _LETTERED = re.compile(r"[\s*(\[]*(\w)ـ?\**\s?(?:[)\]]|[.:\-–](?=[\s*]))[\s*.:]*(\S.*)", re.S)
+_INTRODUCTION = re.compile(r"^\W{0,4}(option|choice|answer|الخيار|ال[إا]جابة)\b", re.I)
 _COLUMN = re.compile(r"(option|choice|opt|answer|)[ _]*(\d{1,2}|[^\W\d]ـ?)")
 
 
@@ -32,8 +33,10 @@ def letter(value: object) -> str:
 
 
 def named(value: object, options: Sequence[str]) -> str:
-    """The letter in "B", or in "B) text" unless that text names another option."""
+    """The letter in "B" or "Option B", or in "B) text" unless that text names another option."""
     if found := letter(value):
+        return found
+    if isinstance(value, str) and (found := letter(_INTRODUCTION.sub("", value, count=1))):
         return found
     parts = _LETTERED.fullmatch(value) if isinstance(value, str) else None
     if not parts or not (found := letter(parts[1])) or LETTERS.index(found) >= len(options):

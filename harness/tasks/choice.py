@@ -162,12 +162,12 @@ class ChoiceTask(Task[ChoiceFixture, Answer]):
 
     def misread(self, doubts: Mapping[str, int], cells: int, column: str) -> tuple[str, str] | None:
         # A model that now and then names no option is wrong there. A file in another notation is not.
-        header = shlex.quote(excerpt(column, 60))
+        header, typed = f"`{excerpt(column, 60)}`", shlex.quote(excerpt(column, 60))
         if 10 * doubts["index"] > cells:
             return (
                 f"{header} holds indices, which are ambiguous: options may count from 0 or from 1.",
-                f"Give letters, or say which with --column choice_from_0={header} or "
-                f"--column choice_from_1={header}.",
+                f"Give letters, or say which with --column choice_from_0={typed} or "
+                f"--column choice_from_1={typed}.",
             )
         if doubts["arabic"]:
             return (
