@@ -15,15 +15,11 @@ import msgspec
 from harness.errors import BadInput
 from harness.files import MIB, StrPath, reading
 from harness.sandbox.archive_errors import Ambiguous, Damaged, TooLarge, explained
-from harness.sandbox.compression import GIB, ZSTD, Allowance, is_compressed, unpacked
+from harness.sandbox.compression import ZSTD, Allowance, is_compressed, unpacked
 from harness.sandbox.manifests import MAX_JSON, Listing, is_misnamed, listing_of, require_own_digest, sha256
 from harness.sandbox.strict_tar import BLOCK, Member, TarReader
 
-MAX_BYTES = 64 * GIB
-MAX_RATIO = 100
-"""Beyond its first GiB, an archive may unpack to this many times its size."""
 MAX_JSON_MEMBERS = 128 * MIB
-_NO_LIMIT = 1 << 62
 _CHANGED = "it changed while it was being read"
 
 
@@ -71,7 +67,7 @@ class Archive:
         new_names = {name: f"{at}/layer.tar" for at, name in enumerate(layers)}
         unsent = set(layers)
         with _opened(self.path, str(self.path)) as file:
-            tar = TarReader(file, _limit(file))
+            tar = TarReader(file, Allowance(_size(file)))
             for member in tar.members():
                 if member.name in unsent:
                     stored = hashlib.sha256()
@@ -101,12 +97,12 @@ def read_archive(path: StrPath, *, export_of: str | None = None) -> Archive:
     not limited.
     """
     with _opened(path, export_of or str(path)) as file:
-        limit = _NO_LIMIT if export_of else _limit(file)
+        size = None if export_of else _size(file)
         # The manifests come first: in a plain archive that skips the layers, so most refusals are quick.
-        members, documents = _scan(TarReader(file, limit))
+        members, documents = _scan(TarReader(file, Allowance(size)))
         listing = listing_of(members, documents)
         file.seek(0)
-        found, hashes = _hash(TarReader(file, limit), listing, Allowance(limit))
+        found, hashes = _hash(TarReader(file, Allowance(size)), listing, Allowance(size))
         if found != members or any(sha256(data) != hashes[name].stored for name, data in documents.items()):
             raise Ambiguous(_CHANGED)
         return Archive(path, listing, hashes)
@@ -115,7 +111,7 @@ def read_archive(path: StrPath, *, export_of: str | None = None) -> Archive:
 def read_listing(path: StrPath, *, export_of: str) -> Listing:
     """What an engine's own export says of its image, without reading the layers."""
     with _opened(path, export_of) as file:
-        return listing_of(*_scan(TarReader(file, _NO_LIMIT)))
+        return listing_of(*_scan(TarReader(file, Allowance(None))))
 
 
 @contextmanager
@@ -131,8 +127,8 @@ def _opened(path: StrPath, name: str) -> Iterator[BufferedReader]:
                 raise BadInput(f"Cannot read {path}: {error.strerror}.", "Copy it again.") from None
 
 
-def _limit(file: BufferedReader) -> int:
-    return min(MAX_BYTES, GIB + MAX_RATIO * os.fstat(file.fileno()).st_size)
+def _size(file: BufferedReader) -> int:
+    return os.fstat(file.fileno()).st_size
 
 
 def _scan(tar: TarReader) -> tuple[dict[str, Member], dict[str, bytes]]:

@@ -16,24 +16,40 @@ from harness.sandbox.archive_errors import Ambiguous, Damaged, TooLarge
 
 GIB = 1024 * MIB
 CHUNK = 1 << 17
+MAX_BYTES = 64 * GIB
+# A bomb is stopped soon after its first GiB, however long it is.
+FREE_BYTES = GIB
+MAX_RATIO = 100
 MAX_STREAMS = 500_000
 MAX_PADDING = MIB
 ZSTD = b"\x28\xb5\x2f\xfd"
 
 
 class Allowance:
-    """What may still be unpacked."""
+    """What may still be unpacked from a file of `file_size` bytes. With None, any amount may."""
 
-    def __init__(self, limit: int) -> None:
-        self._limit, self._bytes, self._streams = limit, 0, 0
+    def __init__(self, file_size: int | None) -> None:
+        self._file_size = file_size
+        self._packed = self._unpacked = self._streams = 0
 
-    def require(self, size: int) -> None:
-        if size > self._limit:
-            raise TooLarge(f"it unpacks to more than {self._limit / GIB:.1f} GiB")
+    def require(self, size: int, packed: int | None = None) -> None:
+        """Refuse `size` bytes if they are too many for the file, or for the `packed` bytes that gave them."""
+        if self._file_size is None:
+            return
+        if size > MAX_BYTES:
+            raise TooLarge(f"it unpacks to more than {MAX_BYTES // GIB} GiB")
+        source = self._file_size if packed is None else min(packed, self._file_size)
+        if size > FREE_BYTES + MAX_RATIO * source:
+            raise TooLarge(f"it unpacks to more than 1 GiB plus {MAX_RATIO} times its compressed size")
 
-    def count_bytes(self, size: int) -> None:
-        self._bytes += size
-        self.require(self._bytes)
+    def count_packed(self, chunks: Iterator[bytes]) -> Iterator[bytes]:
+        for chunk in chunks:
+            self._packed += len(chunk)
+            yield chunk
+
+    def count_unpacked(self, size: int) -> None:
+        self._unpacked += size
+        self.require(self._unpacked, self._packed)
 
     def count_stream(self) -> None:
         self._streams += 1
@@ -63,10 +79,10 @@ def is_compressed(start: bytes) -> bool:
 def unpacked(chunks: Iterator[bytes], allowance: Allowance) -> Iterator[bytes]:
     """The content of gzip, bzip2 or xz data, and any other data as it is. The first chunk tells which."""
     first = next(chunks, b"")
-    chunks = chain([first], chunks)
+    chunks = allowance.count_packed(chain([first], chunks))
     new = next((new for magic, new in _FORMATS.items() if first.startswith(magic)), None)
     for chunk in _decompressed(chunks, new, allowance) if new else chunks:
-        allowance.count_bytes(len(chunk))
+        allowance.count_unpacked(len(chunk))
         if chunk:
             yield chunk
 

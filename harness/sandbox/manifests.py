@@ -22,6 +22,7 @@ T = TypeVar("T")
 
 MAX_JSON = 8 * MIB
 MAX_LISTED = 256
+MAX_LAYERS = 1000
 BLOBS = "blobs/sha256/"
 _INDEXES = (
     "application/vnd.oci.image.index.v1+json",
@@ -35,6 +36,7 @@ _MANIFESTS = (
 _ARCHITECTURES = {"x86_64": "amd64", "x86-64": "amd64", "aarch64": "arm64", "i386": "386"}
 _PLAIN_VARIANTS = {"amd64": ("v1",), "arm64": ("8", "v8", "v8.0")}
 
+_FEW = msgspec.Meta(max_length=MAX_LAYERS)
 _Digest = Annotated[str, msgspec.Meta(pattern=r"^sha256:[0-9a-f]{64}\Z")]
 
 
@@ -77,12 +79,12 @@ class _Node(Struct, rename="camel"):
     media_type: str = ""
     manifests: list[_Descriptor] | None = None
     config: _Descriptor | None = None
-    layers: list[_Descriptor] | None = None
+    layers: Annotated[list[_Descriptor], _FEW] | None = None
 
 
 class _LegacyEntry(Struct, rename="pascal"):
     config: str
-    layers: list[str] | None = None
+    layers: Annotated[list[str], _FEW] | None = None
 
 
 @dataclass(frozen=True)

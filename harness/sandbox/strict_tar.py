@@ -42,11 +42,11 @@ class Member:
 class TarReader:
     """One pass over an archive, plain or compressed."""
 
-    def __init__(self, file: BufferedReader, limit: int) -> None:
+    def __init__(self, file: BufferedReader, allowance: Allowance) -> None:
         start = file.peek(BLOCK)
         if start.startswith(ZSTD):
             raise Damaged("it is compressed with zstd, so unpack it with `zstd -d` first")
-        self._allowance = Allowance(limit)
+        self._allowance = allowance
         self._chunks: Iterator[bytes] = iter(lambda: file.read(CHUNK), b"")
         self._seekable = None if is_compressed(start) else file
         if not self._seekable:

@@ -173,9 +173,9 @@ OVERSIZED = {
     ),
     "a chain of pax headers": ("two extension headers", lambda: [pax() * 1000]),
     "a deep name": ("longer than 255", lambda: [entry("a/" * 1000 + "b")]),
-    "a member": ("more than 64.0 GiB", lambda: [entry("x", size=65 * GIB), 65 * GIB, END]),
+    "a member": ("more than 64 GiB", lambda: [entry("x", size=65 * GIB), 65 * GIB, END]),
     "a manifest": ("larger than 8 MiB", lambda: [entry("manifest.json", size=3 * GIB), 3 * GIB, END]),
-    "a gzip bomb": ("unpacks to more than 1.3 GiB", lambda: [bomb(entry("x", size=3 * GIB), 3072)]),
+    "a gzip bomb": ("100 times its compressed size", lambda: [bomb(entry("x", size=3 * GIB), 3072)]),
     "members": (
         "20,000 members",
         lambda: [patched(entry("x"), 0, b"%d/a/b/c/d/e/f/g/h" % at) for at in range(2300)],
@@ -184,6 +184,7 @@ OVERSIZED = {
         "256 manifests",
         lambda: [tar_of((layout := Layout()).finish(*[layout.manifest(SHOWN)] * 300))],
     ),
+    "layers": ("length <= 1000", lambda: [legacy((SHOWN[0], [b"layer"] * 1001))]),
     "nested JSON": ("not JSON", lambda: [tar_of({"manifest.json": b"[" * 100_000})]),
 }
 
@@ -202,10 +203,18 @@ def test_an_oversized_archive_is_refused_in_little_memory(tmp_path, name):
         path.unlink()
 
 
-def test_layers_count_towards_what_an_archive_may_unpack_to(path, monkeypatch):
-    monkeypatch.setattr(archive, "GIB", MIB)
-    with pytest.raises(BadInput, match="unpacks to more than"):
-        read(path, legacy((SHOWN[0], [bomb(b"", 20)])))
+@pytest.mark.parametrize("where", ["the archive", "a layer"])
+def test_a_bomb_is_stopped_early_however_large_its_file(path, monkeypatch, where):
+    monkeypatch.setattr(compression, "FREE_BYTES", MIB)
+    ballast = os.urandom(MIB)
+    if where == "a layer":
+        data = tar_of(members(legacy((SHOWN[0], [bomb(b"", 50)]))) | {"ballast": ballast})
+    else:
+        data = bomb(entry("zeros", size=50 * MIB), 50) + gzip.compress(
+            entry("ballast", ballast) + legacy(SHOWN), 0
+        )
+    with pytest.raises(BadInput, match="100 times its compressed size"):
+        read(path, data)
 
 
 def test_empty_compressed_streams_are_counted(path, monkeypatch):
@@ -241,7 +250,7 @@ names = st.lists(st.text("abc019._ ", min_size=1, max_size=60).map("n{}".format)
 def test_the_tar_reader_finds_what_tarfile_wrote(files, format, pack, wanted):
     files = {f"{at}{name}": data for at, (name, data) in enumerate(files)}
     data = b"".join(entry(name, content, format=format) for name, content in files.items()) + END
-    tar = TarReader(io.BufferedReader(io.BytesIO(pack(data))), GIB)
+    tar = TarReader(io.BufferedReader(io.BytesIO(pack(data))), Allowance(None))
     found = [(member.name, member.size, tar.read(wanted)) for member in tar.members()]
     assert found == [(name, len(content), content[:wanted]) for name, content in files.items()]
 
@@ -255,7 +264,7 @@ def test_streams_unpack_however_they_are_cut_into_chunks(parts, kind, size):
     contents = [part * times for part, times in parts]
     data = b"".join(map(PACKERS[kind], contents))
     chunks = (data[at : at + size] for at in range(0, len(data), size))
-    assert b"".join(unpacked(chunks, Allowance(GIB))) == b"".join(contents)
+    assert b"".join(unpacked(chunks, Allowance(None))) == b"".join(contents)
 
 
 @given(st.lists(st.binary(max_size=600).map(b"layer".__add__), max_size=4), st.booleans(), packers, packers)
