@@ -1,9 +1,11 @@
 """Reading and writing files without losing any: bounded reads, whole writes, no silent overwrite."""
 
 import errno
+import fcntl
+import logging
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from io import BufferedReader
 from pathlib import Path
 
@@ -92,6 +94,37 @@ def make_folder(path: StrPath) -> Path:
     with writing(path):
         Path(path).mkdir(parents=True, exist_ok=True)
     return Path(path)
+
+
+def make_private_folder(path: StrPath) -> Path:
+    """A folder that no other user can enter. One that is open to everyone, as 0.1.0 made them, is closed.
+
+    A folder that was opened to a group alone, for a co-custodian, is left as it is.
+    """
+    folder = Path(path)
+    make_folder(folder.parent)
+    with writing(path):
+        folder.mkdir(0o700, exist_ok=True)
+    # Only its owner can change it, and a FAT drive has no modes.
+    with suppress(OSError):
+        if folder.stat().st_mode & 0o007:
+            folder.chmod(0o700)
+    return folder
+
+
+@contextmanager
+def locked(folder: Path, waiting_for: str) -> Iterator[None]:
+    """Hold a folder's lock, which ends with the process if not before."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            logging.getLogger(__name__).warning("Waiting for %s to end.", waiting_for)
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
 
 
 def make_empty_folder(path: StrPath) -> Path:

@@ -54,6 +54,12 @@ class Workspace:
     def progress_file(self, charge: int) -> Path:
         return self.ledger_file.parent / "progress" / str(charge)
 
+    def start_progress_file(self, charge: int) -> None:
+        path = self.progress_file(charge)
+        files.make_private_folder(path.parent)
+        with files.writing(path):
+            path.touch(0o600)
+
     def undelivered(self, runs: Iterable[Run]) -> list[Run]:
         """The runs that are unfinished, or were scored and never written out."""
         return [
@@ -73,6 +79,11 @@ class Workspace:
             "Set HARNESS_PASSPHRASE, pass --passphrase-file, or run on a terminal to be asked.",
         )
 
+    def ask_passphrase(self) -> None:
+        """Prompt now, if there is to be a prompt, so that no lock is held while someone types."""
+        if self.locked_keys.exists():
+            self.passphrase()
+
     def keyring(self) -> "Keyring":
         from harness.holdout.keys import Keyring
         from harness.holdout.secrecy import forbid_dumps
@@ -83,6 +94,9 @@ class Workspace:
                 f"There are no private keys in {self.keys}.", "Run `harness init`, or restore them."
             )
         forbid_dumps()
+        for folder in (self.keys, self.ledger_file.parent, self.path / "holdout_encrypted"):
+            if folder.is_dir():
+                files.make_private_folder(folder)
         data = files.read(self.locked_keys if locked else self.unlocked_keys)
         if not self._unlocked or self._unlocked[0] != data:
             self._unlocked = data, Keyring.from_bytes(data, self.passphrase() if locked else None)
@@ -91,7 +105,7 @@ class Workspace:
     def store_keys(self, keyring: "Keyring", *, locked: bool, write: Callable[..., None]) -> None:
         """`write` is `files.create` for new keys, or `files.replace` for a keyring that only grew."""
         data = keyring.to_bytes(self.passphrase() if locked else None)
-        files.make_folder(self.keys)
+        files.make_private_folder(self.keys)
         write(self.locked_keys if locked else self.unlocked_keys, data, mode=0o600)
         self._unlocked = data, keyring
 

@@ -11,6 +11,7 @@ import harness
 from harness.sandbox.engine import connect
 from harness.sandbox.images import find
 from support import PUPPET, need
+from support.own_engine import own_engine
 
 settings.register_profile("quick", derandomize=True, max_examples=100, deadline=None, database=None)
 settings.load_profile("quick")
@@ -20,11 +21,27 @@ for name in [name for name in os.environ if name.startswith("HARNESS_")]:
 
 
 @pytest.fixture(scope="session")
-def engine():
+def machine_engine():
     try:
         return connect()
     except harness.NotReady:
         return need(None, "a Docker engine")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _engine_if_any(request):
+    """Before any test, so that one which reaches Docker only through a command uses the same engine."""
+    try:
+        connect().close()
+    except harness.NotReady:
+        return
+    request.getfixturevalue("engine")
+
+
+@pytest.fixture(scope="session")
+def engine(machine_engine):
+    with own_engine(machine_engine) as own:
+        yield own
 
 
 @pytest.fixture(scope="session")

@@ -6,9 +6,8 @@ from pathlib import Path
 
 from msgspec import UNSET, Struct
 
-from harness import files
+from harness import files, tasks
 from harness.api.custody import read_card
-from harness.api.revisions import plaintext_of
 from harness.api.verify import read_keys
 from harness.disclosure.release import default_organisation_bits
 from harness.errors import BadInput
@@ -62,7 +61,7 @@ def agree(
     with ws.ledger() as ledger, ledger.write(ws.keyring()) as writer:
         target = writer.history.holdout(holdout)
         target.require_ours()
-        manifest, subject, copy = target.manifest, target.current.subject, b""
+        manifest, subject, copy, copy_hmac = target.manifest, target.current.subject, b"", None
         budget = default_organisation_bits(manifest.fixtures, plan_for(manifest, "standard"))
         if earlier := target.accounts.get(name_key(organisation)):
             organisation, budget = (
@@ -77,7 +76,10 @@ def agree(
                     "Renew with --self-run and the card of the last grant, or give a higher --budget-bits.",
                 )
         if pilot:
-            copy = encrypt(plaintext_of(ws, writer, target), [pilot, *manifest.holders])
+            task, whole = tasks.get(manifest.task), folder.locate(ws.holdout_folder(holdout), target.current)
+            fixtures = sealed.open_fixtures(whole, writer.keyring.identities, task)
+            plaintext, copy_hmac = sealed.pack_for_pilot(task, fixtures)
+            copy = encrypt(plaintext, [pilot, *manifest.holders])
             subject = Subject.of(_COPY, hashlib.sha256(copy).hexdigest())
         agreement = Agreement(
             holdout=holdout,
@@ -89,6 +91,7 @@ def agree(
             expires=expires or today() + DEFAULT_TERM,
             self_run=target.next_self_run(organisation, pilot) if pilot else None,
             cheapest_run_bits=target.cheapest_run_bits(organisation, pilot) if pilot else UNSET,
+            copy_hmac=copy_hmac,
         )
         bundle = writer.owner_keys.sign(subject, agreement)
         writer.append(entries.Agree(bundle))
@@ -128,7 +131,9 @@ def accept(package: files.StrPath, *, key: files.StrPath, workspace: Where = Non
                 authority.signer(agreement, authority.keys, "agreement"), manifest, agreement, rotations
             )
         )
-        copy = sealed.Ciphertext(source / _COPY, sha256, described.predicate.plaintext_hmac)
+        copy = sealed.Ciphertext(
+            source / _COPY, sha256, agreed.predicate.copy_hmac or described.predicate.plaintext_hmac
+        )
         sealed.open_plaintext(copy, writer.keyring.identities)
         with files.reading(copy.path) as stream:
             folder.store(ws.holdout_folder(name), stream.read(), sha256)

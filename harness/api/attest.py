@@ -3,13 +3,14 @@
 from pathlib import Path
 
 from harness import files, shipped
-from harness.api import results
+from harness.api import overlap, results
 from harness.api.launch import Placement
 from harness.api.run import PublicRun, run, set_digest
 from harness.api.sitting import OnProgress
 from harness.errors import Refused
 from harness.fixtures.columns import ColumnMap
 from harness.fixtures.read import read_fixtures
+from harness.holdout.secrecy import guarded
 from harness.ledger import published
 from harness.ledger.store import Ledger, Writer
 from harness.profile import Limits
@@ -24,8 +25,12 @@ from harness.workspace import Where, Workspace
 
 _SAMPLE_SETS = ("choice", "judged")
 """The tasks whose shipped set only shows the format."""
+_OVERLAP = (
+    "`attest` publishes each fixture's outcome, so it is for public sets alone. Use `harness evaluate`."
+)
 
 
+@guarded
 def attest(
     image: files.StrPath,
     *,
@@ -48,19 +53,22 @@ def attest(
     with ws.ledger() as ledger:
         keyring = ws.keyring()
         keyring.acting_as([ledger.read().owner])
+        found = None if fixtures is None else read_fixtures(fixtures, encoding=encoding, columns=columns)
+        if found:
+            overlap.require_apart(ws, ledger.read(), found, _OVERLAP)
         done = run(
             image,
-            fixtures=fixtures,
+            fixtures=found,
             task=task,
             shots=shots,
             judge=judge,
             limits=limits,
             placement=placement,
-            encoding=encoding,
-            columns=columns,
             on_progress=on_progress,
         )
         with ledger.write(keyring) as writer:
+            if found:  # Again, since it may have been sealed while it ran.
+                overlap.require_apart(ws, writer.history, found, _OVERLAP)
             name = Path(fixtures).stem if fixtures else "public"
             position, attestation = enter_public_run(writer, done, organisation, name, shots)
         _require_latest(ledger, position)
@@ -96,7 +104,7 @@ def enter_public_run(
         figures=figures,
         unranked=unranked,
         credits="".join("-" if credit is None else str(round(2 * credit)) for credit in credits),
-        score=done.score,
+        score=done.score | {"errors": sum(answer is None for answer in done.answers)},
         log_key=keys.party.log_key,
         rotations=tuple(writer.history.rotations),
     )

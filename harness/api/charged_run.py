@@ -1,133 +1,173 @@
-"""The part of `evaluate` during which a holdout is in memory."""
+"""The part of `evaluate` between the charge and the signature, in which the verifier sees the holdout."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from random import Random
-from typing import Any
+from threading import Lock
+from typing import Any, Literal, Self
 
 import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
 
-from harness import files, tasks
-from harness.api import charging, rehearsal, results
-from harness.api.launch import Launched
+from harness.api.clock import Clock
+from harness.api.launch import Running
 from harness.api.sitting import OnProgress, Sitting, Stage
-from harness.disclosure.release import Level
+from harness.disclosure.release import Count
 from harness.errors import NotReady
-from harness.holdout import folder, sealed
 from harness.holdout.evidence import seal_evidence
 from harness.holdout.progress import Progress
-from harness.ledger.store import Ledger
-from harness.profile import Profile
-from harness.runner.outcome import Batch, Outcome
-from harness.trust import chain, entries, policy
-from harness.trust.attestation import Verified
-from harness.trust.budgets import Account
-from harness.trust.bundle import Signed
-from harness.trust.statements import Manifest
+from harness.runner.outcome import Batch, Outcome, OutOfTime
+from harness.trust import chain, policy
+from harness.trust.history import Run
 from harness.workspace import Workspace
 
 
+@dataclass(frozen=True)
+class Release:
+    """All that is kept of a run. A void run has neither part."""
+
+    counts: dict[str, Count] | None
+    evidence: bytes | None
+
+
+class _Used(Struct, frozen=True):
+    """What a run has used up. It is saved beside the answers, so that a resumed run gets none of it again."""
+
+    moment: float = 0.0
+    restarts: int = 0
+    judge_failed: bool = False
+
+
 class ChargedRun:
-    """Its steps, in order: open the holdout, `rehearse`, `charge`, `complete`, `close`."""
+    """Make it as soon as the charge is on disk, since that starts its clock. Use it in a `with` block."""
 
-    def __init__(
+    def __init__(self, ws: Workspace, run: Run, sitting: Sitting, *, secret: bool) -> None:
+        self._run, self._sitting, self._secret = run, sitting, secret
+        self._manifest, self._used, self._saving = run.manifest.predicate, _Used(), Lock()
+        holders = chain.operators(self._manifest, run.agreement.predicate)
+        self._deadline_s = policy.deadline_of(self._manifest.policy)
+        with self.fixed_errors():
+            self._progress = Progress(ws.progress_file(run.position))
+            self._restore(self._progress.begin(run.line, ws.keyring(), holders))
+        self._clock = Clock(self._deadline_s, self._used.moment)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._progress.close()
+
+    def conduct(
         self,
-        ws: Workspace,
-        ledger: Ledger,
-        manifest: Signed[Manifest],
-        account: Account,
-        candidate: Launched,
-        judge: Launched | None,
-        notify: Callable[[str], None],
-    ) -> None:
-        assert candidate.image
-        self._ws, self._ledger, self._manifest, self._notify = ws, ledger, manifest, notify
-        self._image, self._candidate, self._judge = (
-            candidate.image,
-            candidate.examiner,
-            judge.examiner if judge else None,
-        )
-        self._agreement = account.agreement
-        self._progress: Progress | None = None
-        self._keyring = ws.keyring()
-        described, history = manifest.predicate, ledger.read()
-        # Whatever would stop the signing must stop the run now, while it is free.
-        results.operator_keys(self._keyring, history, manifest, self._agreement)
-        results.require_signed_terms(history, manifest, self._agreement)
-        folder.require_known_manifest(ws.holdout_folder(described.name), history.holdout(described.name))
-        task = tasks.get(described.task)
-        ciphertext = folder.locate(ws.holdout_folder(described.name), manifest, self._agreement)
-        fixtures = sealed.open_fixtures(ciphertext, self._keyring.identities, task)
-        self._sitting = Sitting(task, fixtures, described.policy.shots)
-
-    def rehearse(self) -> None:
-        rehearsal.rehearse(
-            self._sitting.task, self._manifest.predicate.policy.shots, self._candidate, self._judge
-        )
-
-    def charge(self, level: Level, profile: Profile, *, resume: bool) -> None:
-        """When this returns, the charge is on disk. No holdout byte is sent before."""
-        request = charging.Request(self._manifest, self._agreement, self._image, level, profile)
-        self._run, self._progress = charging.pay(
-            self._ws, self._ledger, request, resume=resume, notify=self._notify
-        )
-
-    def complete(self, out: files.StrPath, on_progress: OnProgress | None) -> Verified:
-        run, position = self._run, self._run.attested_at
-        try:
-            if position is None:
-                position = self._answer_and_sign(on_progress)
-        except Exception:
-            # A fixed message: what went wrong may have depended on what the verifier did with the holdout.
+        candidate: Running,
+        judge: Running | None,
+        remove_containers: Callable[[], None],
+        on_progress: OnProgress | None,
+    ) -> Release:
+        """Ask, remove the containers and wait for the next moment, whatever goes wrong on the way."""
+        release = None
+        with suppress(Exception):
+            try:
+                self._ask(candidate, judge, on_progress)
+                # Now, or the signature's write would wait for as much as the verifier made us save.
+                self._progress.flush()
+                candidate.dismiss()
+                release = self._release()
+            finally:
+                remove_containers()
+        moment = self._clock.wait_for_moment() if self._secret else 0.0
+        time_is_left = moment < self._clock.asking_s
+        if release is None:
+            self._save_used(moment=moment if time_is_left else 0.0)
+            raise self._interrupted_error()
+        # The price of a judged run covers one such stop, and no second.
+        if release.counts is None and not self._used.judge_failed and time_is_left:
+            self._save_used(moment=moment, judge_failed=True)
             raise NotReady(
-                f"Run {run.charge.terms.run} was charged and could not be finished, so it stands as void.",
-                "Check the engine and the disk with `harness doctor`, then repeat the command to resume at no charge.",
-            ) from None
-        results.hand_over(self._ledger, position, out)
-        # Only now: while the file is there, repeating the command delivers this result and charges nothing.
-        self._ws.progress_file(run.position).unlink(missing_ok=True)
-        if self._sitting.judge_failed:
-            raise NotReady(
-                f"The judge failed, so run {run.charge.terms.run} is void. Its bits are spent, and it has no score.",
-                "Try the judge on long and odd answers with `harness run`, then `harness reseal` with a sound one.",
+                f"The judge failed, so run {self._run.charge.terms.run} has no score yet. Its answers are saved.",
+                "Check the engine's memory and disk, then repeat the command to grade the rest at no charge. "
+                "If the judge fails again, the run is void.",
             )
-        return results.stored(self._ledger, run.charge.holdout, position)
+        return release
 
-    def close(self) -> None:
-        if self._progress:
-            self._progress.close()
+    @contextmanager
+    def fixed_errors(self) -> Iterator[None]:
+        """What goes wrong may depend on what the verifier did with the holdout, so the message never varies."""
+        try:
+            yield
+        except Exception:
+            raise self._interrupted_error() from None
 
-    def _answer_and_sign(self, on_progress: OnProgress | None) -> int:
-        sitting, progress, run, manifest = self._sitting, self._progress, self._run, self._manifest.predicate
-        assert progress
-        holders = chain.operators(manifest, self._agreement.predicate)
-        self._restore(progress.begin(entries.to_line(run.charge), self._keyring, holders))
-        sitting.conduct(
-            self._candidate,
-            self._judge,
+    def void_error(self) -> NotReady:
+        return NotReady(
+            f"The judge failed, so run {self._run.charge.terms.run} is void. Its bits are spent, and it has no score.",
+            "Try the judge on long and odd answers with `harness run`, then `harness reseal` with a sound one.",
+        )
+
+    def _interrupted_error(self) -> NotReady:
+        return NotReady(
+            f"Run {self._run.charge.terms.run} was charged and could not be finished, so it stands as void.",
+            "Check the engine and the disk with `harness doctor`, then repeat the command to resume at no charge.",
+        )
+
+    def _ask(self, candidate: Running, judge: Running | None, on_progress: OnProgress | None) -> None:
+        clock, restarts_before = self._clock, self._used.restarts
+
+        def save_used() -> None:
+            self._save_used(moment=clock.passed, restarts=restarts_before + candidate.restarts)
+
+        def on_batch(stage: Stage, batch: Batch) -> None:
+            if candidate.restarts:
+                save_used()
+            self._progress.save(msgspec.json.encode((stage, batch)))
+
+        def on_wait(stage: Stage) -> None:
+            save_used()
+            # The candidate must leave its judge half of the time.
+            if clock.tick(stage) > clock.asking_s / (2 if judge and stage == "candidate" else 1):
+                raise OutOfTime
+
+        self._sitting.conduct(
+            candidate,
+            judge,
             shuffle=Random(os.urandom(32)).shuffle,  # The file's order may follow the labels.
-            on_batch=lambda stage, batch: progress.save(msgspec.json.encode((stage, batch))),
+            restarts_used=restarts_before,
+            on_batch=on_batch,
+            on_wait=on_wait,
             on_progress=on_progress,
         )
-        for examiner in filter(None, (self._candidate, self._judge)):
-            examiner.dismiss()
-        counts = evidence = None
-        if not sitting.judge_failed:
-            answers = sitting.answers()
-            tally = sitting.task.tally(sitting.fixtures, answers)
-            counts = policy.plan_for(manifest, run.charge.disclosure.level).release(tally)
-            faults = [outcome.fault if outcome else None for outcome in sitting.outcomes["candidate"]]
-            evidence = seal_evidence(
-                sitting.task.for_evidence(sitting.fixtures, answers), faults, manifest.holders
-            )
-        with self._ledger.write(self._keyring) as writer:
-            return results.enter_result(writer, writer.history.runs[run.position], counts, evidence)[0]
+        save_used()
+
+    def _release(self) -> Release:
+        sitting = self._sitting
+        if sitting.judge_failed:
+            return Release(None, None)
+        answers = sitting.answers()
+        tally = sitting.task.tally(sitting.fixtures, answers)
+        counts = policy.plan_for(self._manifest, self._run.charge.disclosure.level).release(tally)
+        faults = [outcome.fault if outcome else None for outcome in sitting.outcomes["candidate"]]
+        kept = sitting.task.for_evidence(sitting.fixtures, answers)
+        return Release(counts, seal_evidence(kept, faults, self._manifest.holders))
+
+    def _save_used(self, **now: Any) -> None:
+        with self._saving:
+            most = {name: max(value, getattr(self._used, name)) for name, value in now.items()}
+            if (used := replace(self._used, **most)) != self._used:
+                self._used = used
+                self._progress.save(msgspec.json.encode(("used", used)))
 
     def _restore(self, saved: list[bytes]) -> None:
         task = self._sitting.task
         outcome: Any = Outcome
         shapes = {"candidate": task.answer_type, "judge": task.judge and task.judge.grade_type}
         for record in saved:
-            stage, raw = msgspec.json.decode(record, type=tuple[Stage, msgspec.Raw])
-            batch: Batch = msgspec.json.decode(raw, type=list[tuple[int, outcome[shapes[stage]]]])
-            self._sitting.take(stage, batch)
+            kind, raw = msgspec.json.decode(record, type=tuple[Stage | Literal["used"], msgspec.Raw])
+            if kind == "used":
+                self._used = msgspec.json.decode(raw, type=_Used)
+            else:
+                self._sitting.take(
+                    kind, msgspec.json.decode(raw, type=list[tuple[int, outcome[shapes[kind]]]])
+                )

@@ -115,10 +115,14 @@ def _contained(stack: ExitStack, reference: str, profile: Profile, findings: Fin
     from harness.conformance.files import check_files
     from harness.sandbox.container import DockerSandbox
     from harness.sandbox.engine import connect
+    from harness.sandbox.host import require_capacity
     from harness.sandbox.images import resolve
+    from harness.sandbox.turns import take_turn
 
     engine = stack.enter_context(connect())
     image = resolve(engine, reference)
+    stack.enter_context(take_turn(engine))
+    require_capacity(engine, profile.limits)
     sandbox = stack.enter_context(DockerSandbox(engine, image, profile))
     check_files(engine, image, findings)
     return sandbox, image.digest

@@ -8,13 +8,14 @@ from harness.api.saved import UNVERIFIED, Claim, read_saved
 from harness.api.score import record_of
 from harness.errors import BadInput
 from harness.fixtures.columns import ColumnMap, mapping
-from harness.report.attestation import SAMPLE
+from harness.report.attestation import ERRORS, ON_TRUST, SAMPLE, signer_text
 from harness.report.comparison import ReleaseComparison, RunComparison, compare_runs, paired_tests
 from harness.report.public_run import name_of
 from harness.report.record import Record
 from harness.report.significance import compare_releases
 from harness.text import printable
 from harness.trust.attestation import Verified
+from harness.trust.fate import own_bar
 from harness.trust.statements import PublicResult, Result
 
 
@@ -62,13 +63,18 @@ def _compare_claims(first: Claim, second: Claim) -> ReleaseComparison:
     notes = [] if first.verified else [UNVERIFIED]
     if a.manifest and a.manifest.sample:
         notes.append(SAMPLE)
-    for side, result in (("A", a.result), ("B", b.result)):
+    if a.manifest:
+        notes.append(ERRORS)
+    if a.on_trust or b.on_trust:
+        notes.append(ON_TRUST)
+    for side, attestation in (("A", a), ("B", b)):
+        result = attestation.result
+        if attestation.role != "current key":
+            notes.append(f"{side} was signed by {signer_text(attestation)}.")
         if not result.counts:
             raise BadInput(f"{side} is a void run, so it has no counts.", "Compare two scored runs.")
-        if result.unranked:
-            notes.append(
-                f"{side} is unranked, so fewer mistakes on one count may mean little. {result.unranked}"
-            )
+        if unranked := own_bar(result, attestation.manifest):
+            notes.append(f"{side} is unranked, so fewer mistakes on one count may mean little. {unranked}")
         if isinstance(result, Result) and result.operator == "pilot":
             notes.append(f"{side} was run by a pilot, whose administrators can read the holdout.")
     paired = {}

@@ -6,15 +6,13 @@ from msgspec import Struct
 
 from harness import files
 from harness.api.revisions import reencrypt, revising
-from harness.errors import BadInput, CheckFailed, Refused
+from harness.errors import BadInput, CheckFailed
 from harness.holdout.keys import Keyring, KeySet, key_subject
-from harness.holdout.progress import Progress
 from harness.holdout.secrecy import forbid_dumps, guarded
 from harness.ledger.store import Ledger
 from harness.text import clean_name
 from harness.trust import chain, entries, signing
 from harness.trust.bundle import Bundle
-from harness.trust.history import History
 from harness.trust.statements import Manifest, Party, Rotation, today
 from harness.workspace import Where, Workspace
 
@@ -32,7 +30,37 @@ class Identity(Struct, frozen=True):
 @guarded
 def init(name: str = "Custodian", *, locked: bool = True, workspace: Where = None) -> Identity:
     """Make a workspace's keys and its ledger. With `locked`, the keys need the workspace's passphrase."""
-    ws = Workspace.of(workspace)
+    ws, name = Workspace.of(workspace), clean_name(name, "workspace")
+    # This mark tells a killed `init` from a workspace that has lost its ledger, which must not start afresh.
+    unfinished = ws.keys / ".init-unfinished"
+    if not unfinished.exists():
+        _require_new(ws)
+    if locked:
+        ws.passphrase()
+    forbid_dumps()
+    with files.locked(files.make_private_folder(ws.keys), "another `harness init`"):
+        if not unfinished.exists():
+            _require_new(ws)
+            files.create(unfinished, b"")
+        if not ws.ledger_file.exists():
+            # Keys that have no ledger yet were never shown to anyone.
+            for path in (ws.locked_keys, ws.unlocked_keys, *ws.keys.glob(".*.part")):
+                path.unlink(missing_ok=True)
+            ws.store_keys(Keyring((KeySet.generate(name),)), locked=locked, write=files.create)
+            Ledger.create(ws.ledger_file, ws.keyring())
+        keys = ws.keyring().sets[0]
+        for path, content in (
+            (ws.keys / ".gitignore", _GITIGNORE),
+            (ws.public_key, signing.to_pem(keys.party.signing_key)),
+            (ws.card, keys.card().to_bytes()),
+        ):
+            if not path.exists():
+                files.replace(path, content)
+        unfinished.unlink()
+    return _identity(ws, keys.party)
+
+
+def _require_new(ws: Workspace) -> None:
     for path in (ws.locked_keys, ws.unlocked_keys, ws.public_key, ws.card, ws.ledger_file):
         if path.exists():
             raise BadInput(
@@ -41,16 +69,6 @@ def init(name: str = "Custodian", *, locked: bool = True, workspace: Where = Non
                 if ws.ledger_file.exists()
                 else "Its ledger is missing: restore that, or start another workspace with --workspace.",
             )
-    forbid_dumps()
-    keys = KeySet.generate(clean_name(name, "workspace"))
-    keyring = Keyring((keys,))
-    ws.store_keys(keyring, locked=locked, write=files.create)
-    files.create(ws.public_key, signing.to_pem(keys.party.signing_key))
-    files.create(ws.card, keys.card().to_bytes())
-    if not (ws.keys / ".gitignore").exists():
-        files.create(ws.keys / ".gitignore", _GITIGNORE)
-    Ledger.create(ws.ledger_file, keyring)
-    return _identity(ws, keys.party)
 
 
 @guarded
@@ -59,7 +77,6 @@ def rotate(*, workspace: Where = None) -> Identity:
     ws = Workspace.of(workspace)
     with ws.ledger() as ledger, revising(ws, ledger) as writer:
         history, outgoing = writer.history, writer.owner_keys
-        _require_no_live_run(ws, history)
         incoming = KeySet.generate(outgoing.name)
         # The file only gains keys, and does so first: whatever the ledger ends up naming is in it.
         writer.keyring = Keyring((*writer.keyring.sets, incoming))
@@ -84,7 +101,6 @@ def share(card: files.StrPath, *, holdout: str, remove: bool = False, workspace:
         if remove:
             if party not in shared.manifest.co_custodians:
                 raise BadInput(f"{party.name} is not a co-custodian of {holdout}.", "Check the card.")
-            _require_no_live_run(ws, writer.history)
         elif party in shared.manifest.holders:
             raise BadInput(f"{party.name} already holds {holdout}.", "Nothing more is needed.")
         reencrypt(ws, writer, shared, others if remove else (*others, party))
@@ -100,17 +116,6 @@ def read_card(path: files.StrPath) -> Party:
         ) from None
     clean_name(party.name, "card")
     return party
-
-
-def _require_no_live_run(ws: Workspace, history: History) -> None:
-    for run in history.runs.values():
-        if run.attested_at is None:
-            progress = Progress.claim(ws.progress_file(run.position))
-            if progress is None:
-                raise Refused(
-                    "An evaluation is running, and could not sign its result.", "Wait until it ends."
-                )
-            progress.close()
 
 
 def _identity(ws: Workspace, party: Party) -> Identity:

@@ -81,7 +81,7 @@ def demo(out: files.StrPath | None = None, *, narrate: Narrator = lambda _: None
     narrate("\n== A custodian makes keys, seals the sample holdout and signs an agreement")
     init("Sample custodian", locked=False, workspace=ws)
     rules = Rules(gates={"not_failed": 1.0})
-    narrate(custody.sealed_text(seal(_sample_set(), name=HOLDOUT, rules=rules, workspace=ws), None))
+    narrate(custody.sealed_text(seal(_sample_set(), name=HOLDOUT, rules=rules, workspace=ws)))
     narrate(
         "No verifier here fails half of the faulty answers, so this policy lifts the gate that asks for that."
     )

@@ -38,7 +38,7 @@ def doctor(*, workspace: Where = None) -> Diagnosis:
 def _engine() -> Iterator[Finding]:
     try:
         engine = connect(allow_remote=False)
-        require_fit_for_holdout(engine)
+        require_fit_for_holdout(engine, engine.info())
         with engine_errors("describe itself"):
             info = engine.info()
         swept = cleanup.sweep(engine)

@@ -1,23 +1,24 @@
-"""`evaluate`: rehearse, charge, run an image on a holdout, and sign what may be released."""
+"""`evaluate`: run an image on a holdout, and sign what may be released."""
 
 from collections.abc import Callable
 from contextlib import ExitStack
-from typing import TYPE_CHECKING
+from functools import cache
 
 from harness import files, tasks
-from harness.api.launch import Launched, Placement, launch_image
-from harness.api.rehearsal import Transcript
-from harness.api.sitting import OnProgress, dialect
-from harness.errors import BadInput
+from harness.api import admission, charging, overlap, rehearsal, results
+from harness.api.charged_run import ChargedRun
+from harness.api.clock import Clock
+from harness.api.launch import Launcher, Placement, Running, find_pinned, open_launcher
+from harness.api.sitting import OnNotice, OnProgress, Sitting, dialect
+from harness.errors import BadInput, CheckFailed
 from harness.holdout.secrecy import guarded
 from harness.ledger import published
-from harness.profile import Profile
+from harness.ledger.store import Ledger
 from harness.trust import policy
-from harness.trust.statements import Manifest, today
+from harness.trust.attestation import Verified
+from harness.trust.bundle import Subject
+from harness.trust.statements import Manifest
 from harness.workspace import Where, Workspace
-
-if TYPE_CHECKING:
-    from harness.trust.attestation import Verified
 
 
 @guarded
@@ -31,67 +32,102 @@ def evaluate(
     placement: Placement | None = None,
     judge: str | None = None,
     resume: bool = True,
+    again: bool = False,
     workspace: Where = None,
     on_progress: OnProgress | None = None,
-    on_notice: Callable[[str], None] | None = None,
-) -> "Verified":
+    on_notice: OnNotice | None = None,
+) -> Verified:
     """Write the attestation to `out` and its ledger proof beside it, and return it.
 
     A run that was interrupted with the same image and options is resumed at no further charge,
-    unless `resume` is false. `judge` says where to find the image that the manifest pins.
+    unless `resume` is false. An image that already has a result on this edition is refused, unless
+    `again` is true. `judge` says where to find the image that the manifest pins.
     `on_progress` is outside the disclosure bound: show it to the operator alone.
     """
-    ws, placement, chosen = Workspace.of(workspace), placement or Placement(), policy.level_named(level)
-    published.check_attachment_writable(out)
-    with ws.ledger() as ledger, ExitStack() as stack:
-        history = ledger.read()
-        target = history.holdout(holdout)
-        manifest = target.manifest
-        profile = policy.profile_for(
-            manifest.policy, isolate=placement.isolate, runtime=placement.runtime, gpus=placement.gpus
+    ws, placement, notify = Workspace.of(workspace), placement or Placement(), on_notice or (lambda _: None)
+    chosen = policy.level_named(level)
+    with ws.ledger() as ledger, ExitStack() as locks:
+        ws.ask_passphrase()
+        locks.enter_context(ledger.locked())
+        published.check_attachment_writable(out)
+
+        # Admit: refuse whatever can be refused for free.
+        terms = admission.admit(ws, ledger.read(), holdout, org, chosen, placement, resume=resume)
+        manifest, task = terms.manifest.predicate, tasks.get(terms.manifest.predicate.task)
+        # The holdout is opened as late as possible, so that its decryption overlaps the container's start.
+        opened = cache(lambda: admission.open_holdout(ws, ledger.read(), terms))
+        secret = not (manifest.sample and overlap.all_published(task, opened().fixtures))
+        launcher = locks.enter_context(open_launcher(placement, secret=secret))
+        request = admission.identify(ws, ledger.read(), terms, launcher.find(str(image)), resume, again)
+        if request.earlier:
+            notify(f"Resuming run {request.earlier.charge.terms.run}, at no further charge.")
+            if request.earlier.attested_at is not None:
+                return results.deliver(ws, ledger, request.earlier, out)
+        judge_image = _find_judge(launcher, manifest, judge)
+
+        # Lock the engine, start, rehearse, charge and ask.
+        launcher.take_turn()
+        containers = locks.enter_context(ExitStack())
+        candidate, grader = _start_and_rehearse(
+            ws, ledger, launcher, containers, request, judge_image, opened, secret=secret
         )
-        # Refuse early where that is certain. The charge decides, under the ledger's lock.
-        account = target.admit(org, chosen, profile, today())
-        if not (resume and ws.undelivered(history.runs_of(holdout, org))):
-            target.require_affordable(account, policy.plan_for(manifest, chosen).bits)
+        run = charging.pay(ws, ledger, request, notify)
+        charged = locks.enter_context(ChargedRun(ws, run, opened(), secret=secret))
 
-        task = tasks.get(manifest.task)
-        candidate = launch_image(
-            stack, str(image), dialect(task), profile, placement, Transcript(), holdout=True
-        )
-        grader = _launch_judge(stack, manifest, judge, profile, placement)
-
-        # Imported here so that the cryptography loads, and the holdout opens, while the container starts.
-        from harness.api.charged_run import ChargedRun
-
-        run = ChargedRun(
-            ws, ledger, target.current, account, candidate, grader, on_notice or (lambda _: None)
-        )
-        stack.callback(run.close)
-        run.rehearse()
-        run.charge(chosen, profile, resume=resume)
-        return run.complete(out, on_progress)
+        # Remove the containers, wait for the next moment, and only then sign.
+        release = charged.conduct(candidate, grader, containers.close, on_progress)
+        with charged.fixed_errors(), ledger.write(ws.keyring()) as writer:
+            results.enter_result(writer, writer.history.runs[run.position], release.counts, release.evidence)
+        attestation = results.deliver(ws, ledger, ledger.read().runs[run.position], out)
+    if release.counts is None:
+        raise charged.void_error()
+    return attestation
 
 
-def _launch_judge(
-    stack: ExitStack, manifest: Manifest, reference: str | None, profile: Profile, placement: Placement
-) -> Launched | None:
-    pinned, judge = manifest.policy.judge, tasks.get(manifest.task).judge
-    if not pinned or not judge:
+def _find_judge(launcher: Launcher, manifest: Manifest, reference: str | None) -> Subject | None:
+    pinned = manifest.policy.judge
+    if not pinned:
         if reference:
             raise BadInput(f"The holdout {manifest.name} has no judge.", "Leave --judge out.")
         return None
-    # The classic image store knows an image by its config digest, and the containerd store only by name.
-    for name in [reference] if reference else [pinned.reference, pinned.name]:
-        try:
-            found = launch_image(stack, name, dialect(judge), profile, placement, Transcript(), holdout=True)
-        except BadInput:
-            if reference:
-                raise
-            continue
-        if found.image and found.image.digest == pinned.digest:
-            return found
-    raise BadInput(
-        f"The judge that the manifest pins was not found: {pinned.name}, {pinned.reference}.",
-        "Name that image or its archive with --judge.",
-    )
+    return find_pinned(launcher, pinned, reference)
+
+
+def _start_and_rehearse(
+    ws: Workspace,
+    ledger: Ledger,
+    launcher: Launcher,
+    containers: ExitStack,
+    request: admission.Request,
+    judge_image: Subject | None,
+    opened: Callable[[], Sitting],
+    *,
+    secret: bool,
+) -> tuple[Running, Running | None]:
+    """The candidate and its judge, ready for the holdout. No one listens to what they say beside their replies."""
+    manifest = request.terms.manifest.predicate
+    task, clock = tasks.get(manifest.task), Clock(policy.deadline_of(manifest.policy))
+    questions, to_grade = rehearsal.public_questions(task, manifest.policy.shots)
+    seconds_each = clock.asking_s / (2 if task.judge else 1) / manifest.fixtures
+    grader = None
+    if task.judge and judge_image:
+        # The judge goes first, so that a candidate cannot make it fail and escape the record.
+        grader = launcher.start(containers, judge_image, dialect(task.judge), request.sandbox, None)
+        if fault := rehearsal.rehearse(grader, to_grade, seconds_each):
+            raise CheckFailed(
+                f"The judge failed its rehearsal, and nothing was charged. {rehearsal.CAUSES[fault]}",
+                "Find the cause with `harness check JUDGE --task judge --like MANIFEST`.",
+            )
+    candidate = launcher.start(containers, request.image, dialect(task), request.sandbox, None)
+    opened()
+    if fault := rehearsal.rehearse(candidate, questions, seconds_each):
+        containers.close()
+        if secret:
+            clock.wait_for_moment()
+        left = charging.record_failed_rehearsal(ws, ledger, request, fault)
+        raise CheckFailed(
+            f"The verifier failed its rehearsal, and nothing was charged. {rehearsal.CAUSES[fault]}",
+            "The team can find the cause on its own machine, with `harness check IMAGE --like MANIFEST`. "
+            f"The ledger records the failure, and the agreement allows {left} more.",
+        )
+    return candidate, grader

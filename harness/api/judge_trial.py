@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 
 from harness import shipped
-from harness.api.launch import Placement, launch_image
-from harness.api.rehearsal import Transcript
+from harness.api.launch import Placement, find_pinned, open_launcher
 from harness.api.sitting import OnProgress, dialect
 from harness.disclosure.release import Count
-from harness.errors import BadInput, CheckFailed
+from harness.errors import CheckFailed
 from harness.fixtures.read import read_fixtures
 from harness.profile import Profile
 from harness.runner.outcome import FIXES, Batch, Examiner, Listener
@@ -62,24 +61,12 @@ def try_on_holdout(
     on_progress: OnProgress | None,
 ) -> dict[str, Count]:
     """The trial of the image that a manifest will pin. `given` is what the user called it, if anything."""
-    speaks = dialect(TASK.judge)
-    # The classic image store knows an image by its config digest, and the containerd store only by name.
-    for name in [given] if given else [pinned.reference, pinned.name]:
-        with ExitStack() as stack:
-            try:
-                found = launch_image(stack, name, speaks, profile, placement, Transcript(), holdout=True)
-            except BadInput:
-                if given:
-                    raise
-                continue
-            if found.image and found.image.digest == pinned.digest:
-                # It is about to see secret references, so nothing that it says is heard but its grades.
-                found.examiner.listener = None
-                return try_judge(found.examiner, fixtures, on_progress)
-    raise BadInput(
-        f"The judge must be tried on these fixtures, and was not found: {pinned.name}, {pinned.reference}.",
-        "Name that image or its archive with --judge.",
-    )
+    with open_launcher(placement, secret=True) as launcher, ExitStack() as containers:
+        image = find_pinned(launcher, pinned, given)
+        launcher.take_turn()
+        # It sees secret references, so nothing that it says is heard but its grades.
+        judge = launcher.start(containers, image, dialect(TASK.judge), profile, None)
+        return try_judge(judge, fixtures, on_progress)
 
 
 def try_on_sample(sandbox: Sandbox, profile: Profile, listener: Listener | None = None) -> dict[str, Count]:

@@ -1,16 +1,22 @@
-"""Starting a verifier for a run. It starts in the background and ends with the caller's ExitStack."""
+"""Starting verifiers, on this machine's engine or on a cluster."""
 
-from collections.abc import Sequence
-from contextlib import ExitStack
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Protocol
 
 from harness.errors import BadInput
 from harness.files import StrPath
-from harness.profile import Profile
-from harness.runner.outcome import Dialect, Examiner, Listener
+from harness.profile import Limits, Profile
+from harness.runner.outcome import Batch, Dialect, Examiner, Listener
 from harness.runner.pool import Pool
 from harness.runner.wire import Greeting
+from harness.sandbox import host
+from harness.sandbox.container import DockerSandbox
+from harness.sandbox.engine import Engine, connect
+from harness.sandbox.images import Image, resolve
+from harness.sandbox.turns import take_turn
 from harness.trust.bundle import Subject
 
 
@@ -25,6 +31,8 @@ class Placement:
     gpus: str | None = None
     allow_remote_engine: bool = False
     """For a holdout alone: a public run may use any engine."""
+    allow_open_process_list: bool = False
+    """Run a holdout though other users of the host could read its fixtures in `ps`. The result says so."""
     cluster: str | None = None
     """A Dask scheduler's address, such as tls://host:8786."""
     workers: Sequence[StrPath] = ()
@@ -44,7 +52,14 @@ class Running(Examiner, Protocol):
     restarts: int
     peak_memory: int | None
 
+    @property
+    def width(self) -> int:
+        """How many questions it can work on at once."""
+
     def ready(self) -> Greeting: ...
+
+    def ask_everywhere(self, questions: Sequence[Mapping[str, object]]) -> Batch:
+        """Put the questions to the verifier on every machine, with no restart."""
 
     def dismiss(self) -> None: ...
 
@@ -56,32 +71,85 @@ class Launched:
     """None for a local command."""
 
 
-def launch_image(
-    stack: ExitStack,
-    reference: str,
-    dialect: Dialect,
-    profile: Profile,
-    placement: Placement,
-    listener: Listener,
-    *,
-    holdout: bool,
-) -> Launched:
-    if placement.cluster is not None:
-        from harness.api.launch_cluster import launch_on_cluster
+class Launcher(Protocol):
+    """An engine, or a cluster's engines. Find the images, take a turn, and then start them."""
 
-        return launch_on_cluster(stack, reference, dialect, profile, placement, listener, holdout=holdout)
+    def find(self, reference: str) -> Subject:
+        """The image that a tag, a digest or an archive names."""
 
-    from harness.sandbox.container import DockerSandbox
-    from harness.sandbox.engine import connect, require_fit_for_holdout
-    from harness.sandbox.images import resolve
+    def fit(self, limits: Limits) -> Limits:
+        """The limits, with defaults lowered to what a small machine has."""
 
-    engine = stack.enter_context(connect(allow_remote=placement.allow_remote_engine or not holdout))
-    image = resolve(engine, reference)
-    sandbox = stack.enter_context(DockerSandbox(engine, image, profile))
-    pool = stack.enter_context(Pool(sandbox, dialect, profile, jobs=placement.jobs, listener=listener))
-    if holdout:
-        require_fit_for_holdout(engine)
-    return Launched(pool, Subject.of(image.name, image.digest))
+    def take_turn(self) -> None:
+        """Wait until containers may start. The turn lasts until the launcher is closed."""
+
+    def start(
+        self, stack: ExitStack, image: Subject, dialect: Dialect, profile: Profile, listener: Listener | None
+    ) -> Running:
+        """Start the image in the background. Its containers are removed when `stack` closes."""
+
+
+@contextmanager
+def open_launcher(placement: Placement, *, secret: bool) -> Iterator[Launcher]:
+    """With `secret` fixtures, the engines must be fit to see them and run nothing else meanwhile."""
+    with ExitStack() as stack:
+        if placement.cluster is not None:
+            from harness.api.launch_cluster import ClusterLauncher
+
+            yield ClusterLauncher(stack, placement, secret=secret)
+        else:
+            engine = stack.enter_context(connect(allow_remote=placement.allow_remote_engine or not secret))
+            yield EngineLauncher(stack, engine, placement.jobs, secret=secret)
+
+
+class EngineLauncher:
+    def __init__(self, stack: ExitStack, engine: Engine, jobs: int | None, *, secret: bool) -> None:
+        self._stack, self._engine, self._jobs, self._secret = stack, engine, jobs, secret
+        self._found: dict[Subject, Image] = {}
+        self._has_turn = False
+
+    def find(self, reference: str) -> Subject:
+        image = resolve(self._engine, reference)
+        subject = Subject.of(image.name, image.digest)
+        self._found[subject] = image
+        return subject
+
+    def fit(self, limits: Limits) -> Limits:
+        return host.fit_defaults(self._engine, limits)
+
+    def take_turn(self) -> None:
+        holdout_run = os.urandom(12).hex() if self._secret else ""
+        self._stack.enter_context(take_turn(self._engine, holdout_run=holdout_run))
+        self._has_turn = True
+
+    def start(
+        self, stack: ExitStack, image: Subject, dialect: Dialect, profile: Profile, listener: Listener | None
+    ) -> Running:
+        assert self._has_turn
+        sandbox = stack.enter_context(
+            DockerSandbox(self._engine, self._found[image], profile, secret=self._secret)
+        )
+        pool = stack.enter_context(Pool(sandbox, dialect, profile, jobs=self._jobs, listener=listener))
+        host.require_fit(self._engine, profile, secret=self._secret)
+        return pool
+
+
+def find_pinned(launcher: Launcher, pinned: Subject, reference: str | None) -> Subject:
+    """The judge that a manifest pins. `reference` says where it is, if the user did."""
+    # The classic image store knows an image by its config digest, and the containerd store only by name.
+    for name in [reference] if reference else [pinned.reference, pinned.name]:
+        try:
+            found = launcher.find(name)
+        except BadInput:
+            if reference:
+                raise
+            continue
+        if found.digest == pinned.digest:
+            return found
+    raise BadInput(
+        f"The judge that the manifest pins was not found: {pinned.name}, {pinned.reference}.",
+        "Name that image or its archive with --judge.",
+    )
 
 
 def launch_command(

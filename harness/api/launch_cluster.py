@@ -7,10 +7,10 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from harness.api.custody import read_card
-from harness.api.launch import Launched, Placement
+from harness.api.launch import Placement, Running
 from harness.errors import BadInput, NotReady, Refused
 from harness.files import StrPath
-from harness.profile import Profile
+from harness.profile import Limits, Profile
 from harness.runner.outcome import Dialect, Listener
 from harness.sandbox.archive import is_archive, read_archive
 from harness.sandbox.engine import connect
@@ -21,31 +21,49 @@ from harness.trust.statements import Party
 MAX_WORKERS = 500
 
 
-def launch_on_cluster(
-    stack: ExitStack,
-    reference: str,
-    dialect: Dialect,
-    profile: Profile,
-    placement: Placement,
-    listener: Listener,
-    *,
-    holdout: bool,
-) -> Launched:
-    assert placement.cluster is not None
-    if not find_spec("distributed"):
-        raise NotReady(
-            "--cluster needs Dask, which is not installed.", "Run `pip install 'holdout-harness[cluster]'`."
-        )
-    from harness.cluster.examiner import ClusterExaminer
-    from harness.cluster.link import Link, security_for
+class ClusterLauncher:
+    def __init__(self, stack: ExitStack, placement: Placement, *, secret: bool) -> None:
+        assert placement.cluster is not None
+        if not find_spec("distributed"):
+            raise NotReady(
+                "--cluster needs Dask, which is not installed.",
+                "Run `pip install 'holdout-harness[cluster]'`.",
+            )
+        from harness.cluster.crew import Coordinator
+        from harness.cluster.link import Link, security_for
 
-    security = security_for(placement.cluster, placement.tls, holdout=holdout)
-    trusted, image = _trusted(placement.workers), _identify(reference)
-    link = stack.enter_context(Link(placement.cluster, security))
-    examiner = ClusterExaminer(
-        link, trusted, image, dialect.task, profile, jobs=placement.jobs, listener=listener, holdout=holdout
-    )
-    return Launched(stack.enter_context(examiner), image)
+        security = security_for(placement.cluster, placement.tls, holdout=secret)
+        trusted = _trusted(placement.workers)
+        self._stack, self._jobs = stack, placement.jobs
+        self._coordinator = Coordinator(
+            stack.enter_context(Link(placement.cluster, security)), trusted, secret
+        )
+
+    def find(self, reference: str) -> Subject:
+        """The coordinator says which image is meant, and needs no engine if that is an archive."""
+        if is_archive(reference):
+            return Subject.of(os.path.basename(reference), read_archive(reference).digest)
+        with connect() as engine:
+            return Subject.of(reference, digest_of(engine, reference))
+
+    def fit(self, limits: Limits) -> Limits:
+        return limits  # Workers differ, so one that is too small refuses.
+
+    def take_turn(self) -> None:
+        from harness.cluster.crew import take_turns
+
+        self._stack.enter_context(take_turns(self._coordinator))
+
+    def start(
+        self, stack: ExitStack, image: Subject, dialect: Dialect, profile: Profile, listener: Listener | None
+    ) -> Running:
+        from harness.cluster.examiner import ClusterExaminer
+
+        return stack.enter_context(
+            ClusterExaminer(
+                self._coordinator, image, dialect.task, profile, jobs=self._jobs, listener=listener
+            )
+        )
 
 
 def _trusted(named: Sequence[StrPath] | StrPath) -> list[Party]:
@@ -59,11 +77,3 @@ def _trusted(named: Sequence[StrPath] | StrPath) -> list[Party]:
     if len(cards) > MAX_WORKERS:
         raise BadInput(f"{len(cards)} workers are named.", f"Name at most {MAX_WORKERS}.")
     return [read_card(card) for card in cards]
-
-
-def _identify(reference: str) -> Subject:
-    """The coordinator says which image is meant, and needs no engine if that is an archive."""
-    if is_archive(reference):
-        return Subject.of(os.path.basename(reference), read_archive(reference).digest)
-    with connect() as engine:
-        return Subject.of(reference, digest_of(engine, reference))

@@ -137,8 +137,7 @@ def void_run(entry: int, *, workspace: Where = None) -> None:
         run = _run(writer.history, entry)
         if run.attested_at is not None:
             raise Refused(f"The run at entry {entry} is finished.", "A result can't be withdrawn.")
-        if not results.void_if_dead(ws, writer, run):
-            raise Refused(f"The run at entry {entry} is still going.", "Stop it first.")
+        results.enter_result(writer, run, None)
     ws.progress_file(entry).unlink(missing_ok=True)
 
 

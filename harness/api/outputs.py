@@ -51,19 +51,23 @@ class GateFailed(CheckFailed):
 
 
 def open_set(
-    fixtures: files.StrPath | None, task: str | None, encoding: str | None, columns: Columns
+    fixtures: files.StrPath | FixtureSet | None, task: str | None, encoding: str | None, columns: Columns
 ) -> tuple[FixtureSet, str]:
     """`fixtures`, or else the task's public set, and what to call it."""
     wanted = tasks.get(task or "verdict").name
     if fixtures is None:
         return read_fixtures(shipped.public_set(wanted)), f"the public {wanted} set"
-    found = read_fixtures(fixtures, encoding=encoding, columns=columns)
+    found = (
+        fixtures
+        if isinstance(fixtures, FixtureSet)
+        else read_fixtures(fixtures, encoding=encoding, columns=columns)
+    )
     if task not in (None, found.task.name):
         raise BadInput(
-            f"{fixtures} holds {found.task.name} fixtures, not {task} ones.",
+            f"{found.path} holds {found.task.name} fixtures, not {task} ones.",
             "Give another file, or leave --task out.",
         )
-    return found, printable(Path(fixtures).name)
+    return found, printable(found.path.name)
 
 
 class Outputs:

@@ -6,9 +6,8 @@ from msgspec.structs import asdict
 
 from harness import files, tasks
 from harness.disclosure.release import Count
-from harness.errors import HarnessError
+from harness.errors import BadInput, HarnessError
 from harness.holdout.keys import Keyring, KeySet
-from harness.holdout.progress import Progress
 from harness.ledger import published
 from harness.ledger.store import Ledger, Writer
 from harness.trust import chain, entries, fate, policy
@@ -69,14 +68,21 @@ def enter_result(
     return position, with_fate(writer.history, attestation)
 
 
-def void_if_dead(ws: Workspace, writer: Writer, run: Run) -> bool:
-    """Close an unfinished run for good, unless a live process is still at it."""
-    progress = Progress.claim(ws.progress_file(run.position))
-    if progress is None:
-        return False
-    progress.close()
-    enter_result(writer, run, None)
+def can_sign(keyring: Keyring, history: History, run: Run) -> bool:
+    try:
+        operator_keys(keyring, history, run.manifest, run.agreement)
+    except BadInput:
+        return False  # It is for someone else to sign, and reads as void meanwhile.
     return True
+
+
+def deliver(ws: Workspace, ledger: Ledger, run: Run, out: files.StrPath) -> Verified:
+    """Write a finished run's attestation to `out`."""
+    assert run.attested_at is not None
+    hand_over(ledger, run.attested_at, out)
+    # Only now: while the file is there, repeating the command delivers this result and charges nothing.
+    ws.progress_file(run.position).unlink(missing_ok=True)
+    return stored(ledger, run.charge.holdout, run.attested_at)
 
 
 def hand_over(ledger: Ledger, position: int, out: files.StrPath) -> None:

@@ -13,10 +13,9 @@ import msgspec
 from harness import files
 from harness.api import conditions
 from harness.api.conditions import LimitChanges, Speaker
-from harness.api.launch import Launched, Placement, launch_command, launch_image
+from harness.api.launch import Launched, Placement, launch_command, open_launcher
 from harness.api.outputs import Outputs, Scored, open_set
 from harness.api.paper import Filter, Paper
-from harness.api.rehearsal import Transcript
 from harness.api.sitting import OnProgress, Sitting, dialect, hold_out
 from harness.errors import BadInput
 from harness.fixtures.columns import ColumnMap, Columns, mapping
@@ -24,6 +23,7 @@ from harness.fixtures.read import FixtureSet
 from harness.profile import Limits, Profile
 from harness.report.record import Origin, Record, Source
 from harness.runner.outcome import Dialect, Listener
+from harness.runner.transcript import Transcript
 from harness.text import excerpt
 from harness.trust.bundle import Subject
 from harness.trust.statements import Manifest
@@ -45,7 +45,7 @@ def run(
     image: files.StrPath | None = None,
     *,
     command: str | None = None,
-    fixtures: files.StrPath | None = None,
+    fixtures: files.StrPath | FixtureSet | None = None,
     task: str | None = None,
     shots: int | None = None,
     judge: str | None = None,
@@ -92,12 +92,14 @@ def run(
     profile = conditions.profile_for(limits, placement, manifest, verifier, grader)
     outputs = Outputs(found.task, out, junit, max_false_pass, max_false_reject)
     started = time.monotonic()
-    candidate = judging = None
+    candidate = judging = launcher = None
 
     def launch(stack: ExitStack, speaker: Speaker, speaks: Dialect) -> Launched:
         if speaker.command is not None:
             return launch_command(stack, speaker.command, speaks, profile, placement, listener)
-        return launch_image(stack, str(speaker.image), speaks, profile, placement, listener, holdout=False)
+        assert launcher
+        image = launcher.find(str(speaker.image))
+        return Launched(launcher.start(stack, image, speaks, profile, listener), image)
 
     def record(candidate: Launched, answers: Sequence[Any]) -> Record:
         origin = Origin(
@@ -106,7 +108,7 @@ def run(
             set=name,
             set_size=earlier.origin.set_size if earlier else len(found.fixtures) - len(paper.examples),
             shots=shots,
-            sandbox=profile,
+            sandbox=profile if candidate.image else None,
             like=_likeness(manifest, judging) if manifest else None,
             ranking_gates=dict(manifest.policy.gates if manifest else found.task.gates),
             seconds=round(time.monotonic() - started, 3),
@@ -117,6 +119,12 @@ def run(
 
     try:
         with ExitStack() as stack:
+            if verifier.image is not None or grader.image is not None:
+                launcher = stack.enter_context(open_launcher(placement, secret=False))
+                if manifest is None:
+                    profile = msgspec.structs.replace(profile, limits=launcher.fit(profile.limits))
+                launcher.take_turn()
+                started = time.monotonic()
             candidate = launch(stack, verifier, dialect(found.task))
             judging = launch(stack, grader, dialect(found.task.judge)) if found.task.judge else None
             if judging:
@@ -170,7 +178,11 @@ def _terms(
 
 
 def _same_set(
-    earlier: Record, path: Path, fixtures: files.StrPath | None, encoding: str | None, columns: Columns
+    earlier: Record,
+    path: Path,
+    fixtures: files.StrPath | FixtureSet | None,
+    encoding: str | None,
+    columns: Columns,
 ) -> FixtureSet:
     """A record holds its fixtures. A file named beside it must still be the set that it ran."""
     held = [entry.fixture for entry in earlier.entries]

@@ -11,15 +11,16 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from harness import files, tasks
-from harness.api import revisions
+from harness.api import overlap, revisions
 from harness.api.sitting import OnProgress, hold_out
 from harness.disclosure.moments import DEFAULT_DEADLINE_S, MAX_DEADLINE_S, MIN_DEADLINE_S
 from harness.disclosure.release import DEFAULT_ORGANISATIONS, LEVELS, Count, default_organisation_bits
-from harness.errors import BadInput
+from harness.errors import BadInput, NotReady
 from harness.fixtures.check import require_sealable
 from harness.fixtures.columns import ColumnMap
+from harness.fixtures.overlap import copied
 from harness.fixtures.read import FixtureSet, read_fixtures
-from harness.holdout import folder, sample, sealed
+from harness.holdout import folder, sealed
 from harness.holdout.secrecy import guarded
 from harness.ledger.store import Writer
 from harness.profile import Limits, Profile
@@ -34,6 +35,7 @@ from harness.workspace import Where, Workspace
 
 if TYPE_CHECKING:
     from harness.api.launch import Placement
+_OVERLAP = "A fixture has one budget. Take those out, or change that holdout with `harness reseal`."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -97,13 +99,15 @@ def seal(
         raise BadInput(f"{name!r} can't name a holdout.", "Use up to 64 letters, digits, dots and dashes.")
     with ws.ledger() as ledger:
         ws.keyring()  # Any prompt comes before the long read.
-        contents = _from_file(fixtures, encoding, columns, allow_twins)
+        found = _read(fixtures, encoding, columns)
+        contents = _checked(found, allow_twins)
         policy = _policy(contents, None, rules or Rules())
         described = _described(contents, policy)
         _require_unused(ws, ledger.read(), name)  # Now too, since a trial can take minutes.
         trial = _trial(contents, policy, rules, placement, on_progress)
         with revisions.revising(ws, ledger) as writer:
             _require_unused(ws, writer.history, name)
+            overlap.require_apart(ws, writer.history, found, _OVERLAP)
             manifest = Manifest(
                 name=name,
                 lineage=os.urandom(16).hex(),
@@ -143,7 +147,8 @@ def reseal(
     ws = Workspace.of(workspace)
     with ws.ledger() as ledger:
         ws.keyring()  # Any prompt comes before the long read.
-        changed = None if fixtures is None else _from_file(fixtures, encoding, columns, allow_twins)
+        found = None if fixtures is None else _read(fixtures, encoding, columns)
+        changed = None if found is None else _checked(found, allow_twins)
         with revisions.revising(ws, ledger) as writer:
             holdout = writer.history.holdout(name)
             holdout.require_ours()
@@ -153,6 +158,8 @@ def reseal(
                 raise BadInput(
                     f"{name} is a {before.task} holdout, and these are not.", "Seal them as a new one."
                 )
+            if found:
+                overlap.require_apart(ws, writer.history, found, _OVERLAP, but=name)
             policy = _policy(contents, before.policy, rules or Rules())
             # Budgets and levels don't bear on how results compare; the rest of the policy does.
             same_terms = replace(before.policy, deadline_s=deadline_of(before.policy)) == replace(
@@ -205,19 +212,19 @@ def _trial(
 
     placement = placement or Placement()
     # One container grades every answer, even under `isolate`: no candidate takes part.
-    profile = Profile(policy.limits, placement.runtime or policy.runtime or "runc", gpus=placement.gpus)
+    runtime, waived = placement.runtime or policy.runtime or "runc", placement.allow_open_process_list
+    profile = Profile(policy.limits, runtime, gpus=placement.gpus, process_list_waived=waived)
     given = rules.judge if rules else None
     return try_on_holdout(policy.judge, given, contents.fixtures, profile, placement, on_progress)
 
 
-def _from_file(
-    source: files.StrPath | FixtureSet, encoding: str | None, columns: ColumnMap | None, allow_twins: bool
-) -> _Contents:
-    found = (
-        source
-        if isinstance(source, FixtureSet)
-        else read_fixtures(source, encoding=encoding, columns=columns)
-    )
+def _read(source: files.StrPath | FixtureSet, encoding: str | None, columns: ColumnMap | None) -> FixtureSet:
+    if isinstance(source, FixtureSet):
+        return source
+    return read_fixtures(source, encoding=encoding, columns=columns)
+
+
+def _checked(found: FixtureSet, allow_twins: bool) -> _Contents:
     twins = require_sealable(found, allow_twins=allow_twins)
     return _Contents(found.task, found.fixtures, twins, *sealed.pack(found.fixtures, found.extras))
 
@@ -237,7 +244,6 @@ def _described(contents: _Contents, policy: Policy) -> dict[str, Any]:
     sizes = task.sizes(scored)
     if cause := task.too_thin(sizes):
         raise BadInput(cause, "Add fixtures: a smaller group can't be reported without exposing its members.")
-    published = set(map(task.text, sample.open_sample())) if task.name == sample.TASK else set()
     return {
         "task": task.name,
         "fixtures": len(scored),
@@ -245,7 +251,7 @@ def _described(contents: _Contents, policy: Policy) -> dict[str, Any]:
         "provenance": provenance_mix(scored),
         "twins": contents.twins,
         "plaintext_hmac": contents.plaintext_hmac,
-        "sample": not published.isdisjoint(map(task.text, fixtures)),
+        "sample": bool(copied(task, overlap.samples_of(task), fixtures)),
     }
 
 
@@ -260,7 +266,7 @@ def _policy(contents: _Contents, before: Policy | None, rules: Rules) -> Policy:
         levels=("standard", "detailed"),
         budget_bits=_default_budget(contents, rules),
         gates=dict(task.gates),
-        limits=Limits(),
+        **_default_sandbox(),
     )
     for gate, share in rules.gates.items():
         if gate not in task.gates or not 0 <= share <= 1:
@@ -287,6 +293,18 @@ def _policy(contents: _Contents, before: Policy | None, rules: Rules) -> Policy:
     return policy
 
 
+def _default_sandbox() -> dict[str, Any]:
+    """gVisor if the engine here has it, since it hides a verifier's processes and the host's counters."""
+    from harness.sandbox import host
+    from harness.sandbox.engine import connect
+
+    try:
+        with connect() as engine:
+            return {"limits": host.fit_defaults(engine, Limits()), "runtime": host.gvisor_runtime(engine)}
+    except NotReady:
+        return {"limits": Limits()}  # Sealing needs no engine.
+
+
 def _default_budget(contents: _Contents, rules: Rules) -> int:
     task = contents.task
     scored, _ = hold_out(task, contents.fixtures, rules.shots or 0)
@@ -304,6 +322,10 @@ def _pinned(image: str) -> Subject:
 
 def _finished(ws: Workspace, holdout: Holdout) -> Sealed:
     manifest = holdout.manifest
+    # Whoever sealed a file may now delete it, so prove that the copy on disk opens.
+    sealed.open_plaintext(
+        folder.locate(ws.holdout_folder(manifest.name), holdout.current), ws.keyring().identities
+    )
     bits = {str(level): plan_for(manifest, level).bits for level in manifest.policy.levels}
     default = default_organisation_bits(manifest.fixtures, plan_for(manifest, "standard"))
     return Sealed(manifest, ws.holdout_folder(manifest.name), bits, default, holdout.left)

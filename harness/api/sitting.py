@@ -1,15 +1,21 @@
 """One verifier answering one set of fixtures. Public and holdout runs share this, up to the answers."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, Literal
 
 from harness.errors import BadInput
-from harness.runner.outcome import Batch, Dialect, Examiner, Outcome, Questions, restart_cap
-from harness.tasks.base import AnyTask, Judge
+from harness.runner.outcome import Batch, Dialect, Examiner, Outcome, OutOfTime, Questions, restart_cap
+from harness.tasks.base import AnyTask, Judge, Question
 
 Stage = Literal["candidate", "judge"]
 OnProgress = Callable[[int, int], None]
 """Hears how many of how many fixtures are answered."""
+OnNotice = Callable[[str], None]
+"""Hears a sentence for the operator."""
+
+JUDGE_TRIES = 3
+"""A judge's failure is not the candidate's, so an answer that it failed to grade is put to it again."""
 
 
 def dialect(speaker: AnyTask | Judge[Any, Any]) -> Dialect:
@@ -48,35 +54,54 @@ class Sitting:
         judge: Examiner | None = None,
         *,
         shuffle: Callable[[list[int]], None] | None = None,
+        restarts_used: int = 0,
         on_batch: Callable[[Stage, Batch], None] | None = None,
+        on_wait: Callable[[Stage], None] | None = None,
         on_progress: OnProgress | None = None,
     ) -> None:
-        def ask(stage: Stage, examiner: Examiner, wanted: Sequence[int], questions: Questions) -> None:
-            outcomes = self.outcomes[stage]
-            positions = [position for position in wanted if outcomes[position] is None]
-            done = len(wanted) - len(positions)
+        """Ask what is unanswered, and have it graded. `on_wait` can end a stage by raising OutOfTime."""
+        restarts = restart_cap(len(self.fixtures))
+
+        def ask(
+            stage: Stage, examiner: Examiner, due: list[int], total: int, questions: Questions, restarts: int
+        ) -> bool:
+            """False if time ran out."""
+            unanswered = set(due)
             if shuffle:
-                shuffle(positions)
+                shuffle(due)
 
             def record(batch: Batch) -> None:
-                nonlocal done
                 self.take(stage, batch)
+                unanswered.difference_update(position for position, _ in batch)
                 if on_batch:
                     on_batch(stage, batch)
                 if on_progress:
-                    done += len(batch)
-                    on_progress(done, len(wanted))
+                    on_progress(total - len(unanswered), total)
 
-            examiner.ask(positions, questions, record, restarts=restart_cap(len(self.fixtures)))
+            waiting = partial(on_wait, stage) if on_wait else None
+            try:
+                examiner.ask(due, questions, record, restarts=restarts, on_wait=waiting)
+            except OutOfTime:
+                if unanswered:
+                    record([(position, Outcome(None, fault="not-asked")) for position in unanswered])
+                return False
+            return True
 
-        fixtures, examples, question = self.fixtures, self._examples, self.task.question
-        ask("candidate", candidate, range(len(fixtures)), lambda at: question(fixtures[at], examples))
+        def question(at: int) -> Question:
+            return self.task.question(self.fixtures[at], self._examples)
+
+        due = [at for at, outcome in enumerate(self.outcomes["candidate"]) if outcome is None]
+        ask("candidate", candidate, due, len(self.fixtures), question, max(0, restarts - restarts_used))
         if judge and (grader := self.task.judge):
             answered = ((at, answer) for at, answer in enumerate(self._settled()) if answer is not None)
             to_grade = {
-                at: asked for at, answer in answered if (asked := grader.question(fixtures[at], answer))
+                at: asked for at, answer in answered if (asked := grader.question(self.fixtures[at], answer))
             }
-            ask("judge", judge, list(to_grade), to_grade.__getitem__)
+            grades = self.outcomes["judge"]
+            for _ in range(JUDGE_TRIES):
+                due = [at for at in to_grade if not (grade := grades[at]) or grade.answer is None]
+                if not due or not ask("judge", judge, due, len(to_grade), to_grade.__getitem__, restarts):
+                    break
 
     @property
     def judge_failed(self) -> bool:

@@ -1,16 +1,20 @@
 """The custodian's commands."""
 
 import datetime
+import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 import harness
+from harness import files
 from harness.cli import options as o
-from harness.cli.common import EncodingOption, JsonOption, PassphraseFileOption, WorkspaceOption, emit
+from harness.cli.common import EncodingOption, JsonOption, PassphraseFileOption, WorkspaceOption, emit, say
 from harness.errors import BadInput
 from harness.report import custody
+from harness.text import printable
 
 app = typer.Typer()
 
@@ -72,6 +76,7 @@ def seal(
     gpus: Annotated[
         str | None, typer.Option("--gpus", metavar="WHICH", help="GPUs for the judge's trial.")
     ] = None,
+    allow_open_process_list: o.OpenProcessListOption = False,
     allow_remote_engine: Annotated[
         bool,
         typer.Option("--allow-remote-engine", help="Hold the judge's trial on another machine's engine."),
@@ -101,7 +106,11 @@ def seal(
         "encoding": encoding,
         "columns": o.columns(column),
         "workspace": ws,
-        "placement": harness.Placement(gpus=gpus, allow_remote_engine=allow_remote_engine),
+        "placement": harness.Placement(
+            gpus=gpus,
+            allow_remote_engine=allow_remote_engine,
+            allow_open_process_list=allow_open_process_list,
+        ),
     }
     with o.progress_line() as on_progress:
         if context.info_name == "reseal":
@@ -110,7 +119,22 @@ def seal(
             sealed = harness.seal(file, on_progress=on_progress, **options)
         else:
             raise BadInput("No file of fixtures was named.", "Run `harness seal FILE --name NAME`.")
-    emit(as_json, sealed, lambda: custody.sealed_text(sealed, file))
+    emit(as_json, sealed, lambda: custody.sealed_text(sealed))
+    if file and not as_json:
+        _offer_to_delete(file)
+
+
+def _offer_to_delete(plaintext: Path) -> None:
+    question = f"The sealed copy opens. Delete {plaintext}, with any other sheets and comments that it has?"
+    on_a_terminal = sys.stdin.isatty() and sys.stdout.isatty()
+    if on_a_terminal and plaintext.is_file():
+        with suppress(typer.Abort):  # The sealing is done, whatever is typed.
+            if typer.confirm(printable(question), default=False):
+                with files.writing(plaintext):
+                    plaintext.resolve().unlink()
+                    plaintext.unlink(missing_ok=True)
+                return say(f"Deleted {plaintext}. Backups and the disk's free space may still hold it.")
+    say(f"{plaintext} is still in the clear: move it somewhere safe.")
 
 
 @app.command()

@@ -63,6 +63,11 @@ def evaluate(
         bool,
         typer.Option("--resume/--no-resume", help="Continue an interrupted run of this image at no charge."),
     ] = True,
+    again: Annotated[
+        bool,
+        typer.Option("--again", help="Pay for another run of an image that has a result on this edition."),
+    ] = False,
+    allow_open_process_list: o.OpenProcessListOption = False,
     allow_remote_engine: Annotated[
         bool,
         typer.Option("--allow-remote-engine", help="Trust an engine on another machine with the holdout."),
@@ -78,6 +83,7 @@ def evaluate(
         runtime=runtime,
         gpus=gpus,
         allow_remote_engine=allow_remote_engine,
+        allow_open_process_list=allow_open_process_list,
         cluster=cluster,
         workers=workers or (),
         tls=tls,
@@ -92,6 +98,7 @@ def evaluate(
             placement=placement,
             judge=judge,
             resume=resume,
+            again=again,
             workspace=o.open_workspace(workspace, passphrase_file),
             on_progress=on_progress,
             on_notice=tell,

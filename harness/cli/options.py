@@ -69,6 +69,10 @@ TlsOption = Annotated[
     Path | None,
     typer.Option("--tls", metavar="DIR", help="Holds ca.pem, cert.pem and key.pem, for the cluster."),
 ]
+OpenProcessListOption = Annotated[
+    bool,
+    typer.Option("--allow-open-process-list", help="Go on though other users could read fixtures in `ps`."),
+]
 JudgeOption = Annotated[str | None, typer.Option("--judge", metavar="IMAGE", help="The judge's image.")]
 TaskOption = Annotated[
     str | None,

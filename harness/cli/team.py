@@ -147,7 +147,9 @@ def run(
                 on_stop=lambda record, path: stopped.append((record, path)),
             )
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # A cancelled CI job keeps its answers too.
+    _interrupt_on(
+        signal.SIGTERM, signal.SIGHUP
+    )  # A cancelled CI job or a closed terminal keeps its answers too.
     try:
         _present(work, show, as_json)
     except KeyboardInterrupt:
@@ -236,3 +238,15 @@ def _present(work: Callable[[], "Scored"], show: int, as_json: bool) -> None:
     if failure:
         tell(f"Gate failed: {failure}")
         raise typer.Exit(failure.exit_status)
+
+
+def _interrupt_on(*signals: signal.Signals) -> None:
+    def interrupt(*_: object) -> None:
+        # A terminal and its shell each send a hang-up, and the second must not cut the saving short.
+        for number in signals:
+            signal.signal(number, signal.SIG_IGN)
+        raise KeyboardInterrupt
+
+    for number in signals:
+        if signal.getsignal(number) != signal.SIG_IGN:  # Under nohup, the run goes on.
+            signal.signal(number, interrupt)

@@ -17,12 +17,13 @@ from harness.cluster.letters import Invitation, Order, Reply
 from harness.cluster.seat import Seat, failed
 from harness.errors import BadInput, NotReady, Refused
 from harness.holdout.keys import KeySet
+from harness.sandbox.turns import Busy
 from harness.trust import signing
 from harness.trust.bundle import Bundle, unverified
 from harness.version import VERSION
 
 MAX_LETTER = 128 * files.MIB
-MAX_SEATS = 8
+MAX_SEATS = 16
 MAX_CALLERS = 64
 _TICK_S = 0.5
 
@@ -67,6 +68,8 @@ class Desk:
             return b""
         try:
             reply = Reply(recipient=str(self._seat(invitation, caller_is_apart).identity.to_public()))
+        except Busy:
+            reply = Reply(busy=True)
         except Exception as error:
             reply = failed(error)
         return letters.reply_to(bundle, reply, self._keys, coordinator)
@@ -85,7 +88,10 @@ class Desk:
             )
         with self._seating:
             if len(self._seats) >= MAX_SEATS:
-                raise NotReady(f"It already serves {MAX_SEATS} verifiers.", "Wait for another run to end.")
+                raise NotReady("It already serves as many runs as it can.", "Wait for another run to end.")
+            turns = [(seat.coordinator, seat.holdout) for seat in self._seats if seat.is_turn]
+            if invitation.verifier and (invitation.coordinator, invitation.holdout) not in turns:
+                raise NotReady("The run's turn on its engine has ended.", "Repeat the command.")
             seat = Seat(invitation)
             with self._lock:
                 self._seats.append(seat)
@@ -93,9 +99,14 @@ class Desk:
 
     def _vacate(self, seat: Seat) -> None:
         with self._lock:
-            self._seats = [other for other in self._seats if other is not seat]
-        with suppress(Exception):  # The sandbox's watchdog takes over what could not be removed.
-            seat.close()
+            # No container outlasts its run's turn.
+            within = [
+                s for s in self._seats if seat.is_turn and s.coordinator == seat.coordinator and not s.is_turn
+            ]
+            self._seats = [other for other in self._seats if other is not seat and other not in within]
+        for ending in (*within, seat):
+            with suppress(Exception):  # A watchdog takes over what could not be removed.
+                ending.close()
 
 
 def serve(desk: Desk, path: Path, on_ready: Callable[[], None]) -> None:

@@ -1,7 +1,7 @@
 """Questions cut into shards for a cluster, and their answers put together as one machine would give them."""
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass
 from typing import Any, Self
@@ -10,18 +10,15 @@ import msgspec
 from msgspec import Raw
 
 from harness.cluster import letters
-from harness.cluster.crew import Call, Crew, Member
-from harness.cluster.letters import Reply
-from harness.cluster.link import Link
+from harness.cluster.crew import Call, Coordinator, Crew, Member
+from harness.cluster.letters import Reply, Verifier
 from harness.errors import NotReady
 from harness.files import MIB
 from harness.profile import Profile
-from harness.runner.outcome import Batch, Listener, Outcome, Questions, Recorder
+from harness.runner.outcome import WAIT_S, Batch, Listener, Outcome, Questions, Recorder
 from harness.runner.pool import job_count
 from harness.runner.wire import Greeting
 from harness.trust.bundle import Bundle, Subject
-from harness.trust.statements import Party
-from harness.version import VERSION
 
 SHARD_S = 5.0
 """The work to aim for in a shard: long beside its journey, and short beside what a kill may lose."""
@@ -30,7 +27,6 @@ MAX_SHARD_BYTES = 4 * MIB
 SHARDS_A_WORKER = 2  # One running and one waiting, so that no worker idles while its reply travels.
 _SPARE_TRIES = 3
 _SLACK_S = 60.0
-_GOODBYE_S = 20.0
 
 
 @dataclass
@@ -46,23 +42,20 @@ class ClusterExaminer:
 
     def __init__(
         self,
-        link: Link,
-        trusted: Sequence[Party],
+        coordinator: Coordinator,
         image: Subject,
         task: str,
         profile: Profile,
         *,
         jobs: int | None,
         listener: Listener | None,
-        holdout: bool,
     ) -> None:
         self.listener = listener
         self.greeting: Greeting | None = None
         self.restarts = 0
         self.peak_memory: int | None = None
-        self._link, self._crew = link, Crew(link, trusted)
-        self._image, self._task, self._profile = image, task, profile
-        self._jobs, self._holdout = jobs, holdout
+        self._link, self._crew = coordinator.link, Crew(coordinator)
+        self._image, self._task, self._profile, self._jobs = image, task, profile, jobs
         outcome: Any = Outcome
         self._decode = msgspec.json.Decoder(outcome[letters.speaker(task)[1]]).decode
         self._goodbyes: list[Call] | None = None
@@ -70,12 +63,7 @@ class ClusterExaminer:
     def __enter__(self) -> Self:
         try:
             self._crew.admit(
-                image=self._image,
-                profile=self._profile,
-                task=self._task,
-                jobs=self._jobs,
-                holdout=self._holdout,
-                version=VERSION,
+                Verifier(image=self._image, profile=self._profile, task=self._task, jobs=self._jobs)
             )
         except BaseException:
             self.__exit__()
@@ -103,21 +91,37 @@ class ClusterExaminer:
         assert self.greeting
         return self.greeting
 
-    def ask(self, positions: Sequence[int], questions: Questions, record: Recorder, *, restarts: int) -> None:
-        greeting = self.ready()
-        # On a holdout, someone listens only to the rehearsal.
-        if self._holdout and self.listener:
-            record(self._rehearse(positions, questions))
-        else:
-            jobs = job_count(self._jobs, self._profile)
-            width = jobs * (1 if self._profile.isolate else greeting.window)
-            self._spread(deque(positions), questions, record, restarts, width)
+    @property
+    def width(self) -> int:
+        return len(self._crew.members) * self._width_of_one()
+
+    def ask(
+        self,
+        positions: Sequence[int],
+        questions: Questions,
+        record: Recorder,
+        *,
+        restarts: int,
+        on_wait: Callable[[], None] | None = None,
+    ) -> None:
+        self.ready()
+        try:
+            self._spread(deque(positions), questions, record, restarts, on_wait or (lambda: None))
+        except BaseException:
+            self.dismiss()
+            raise
+
+    def ask_everywhere(self, questions: Sequence[Mapping[str, object]]) -> Batch:
+        limits = self._profile.limits
+        patience = len(questions) * (limits.startup_s + limits.timeout_s) + _SLACK_S
+        asked = tuple(Raw(msgspec.json.encode(question)) for question in questions)
+        replies = map(self._required, self._tell_all(patience, action="ask", questions=asked))
+        return [(one.index, self._decode(one.outcome)) for reply in replies for one in reply.answers]
 
     def dismiss(self) -> None:
         """Begin ending the verifiers. Leaving the `with` block waits for that."""
         if self._goodbyes is None:
-            self._crew.part()
-            self._goodbyes = self._tell_all(_GOODBYE_S, action="close")
+            self._goodbyes = self._crew.close(listening=self.listener is not None)
 
     def _tell_all(self, patience: float, **order: Any) -> list[Call]:
         listening = self.listener is not None
@@ -142,35 +146,25 @@ class ClusterExaminer:
             for how, data in reply.said:
                 getattr(self.listener, how)(data)
 
-    def _rehearse(self, positions: Sequence[int], questions: Questions) -> Batch:
-        """Every worker gets every question. The outcomes are those of the first to fail, if one does."""
-        limits = self._profile.limits
-        patience = len(positions) * (limits.startup_s + limits.timeout_s) + _SLACK_S
-        asked = tuple(Raw(msgspec.json.encode(questions(position))) for position in positions)
-        for call in self._tell_all(patience, action="ask", questions=asked):
-            batch = [
-                (positions[one.index], self._decode(one.outcome)) for one in self._required(call).answers
-            ]
-            if faulty := [outcome for _, outcome in batch if outcome.fault]:
-                for outcome in faulty:
-                    outcome.detail += f" (on the worker {call.member.party.name})"
-                break
-        return batch
+    def _width_of_one(self) -> int:
+        return job_count(self._jobs, self._profile) * (1 if self._profile.isolate else self.ready().window)
 
     def _spread(
-        self, queue: deque[int], questions: Questions, record: Recorder, cap: int, width: int
+        self, queue: deque[int], questions: Questions, record: Recorder, cap: int, on_wait: Callable[[], None]
     ) -> None:
         flying: dict[Future[tuple[str, bytes]], _Shard] = {}
+        width = self._width_of_one()
         size, left = width, cap
         try:
             while (queue or flying) and left >= 0:
+                on_wait()
                 present = self._present()
                 while queue and len(flying) < SHARDS_A_WORKER * len(present):
                     # A fair share, so that near the end one worker doesn't hold all that is left.
                     share = -(-len(queue) // (SHARDS_A_WORKER * len(present)))
                     shard = self._cut(queue, min(size, share, MAX_SHARD), questions, left, present)
                     flying[self._submit(shard, present)] = shard
-                for future in wait(flying, letters.PING_S, FIRST_COMPLETED).done:
+                for future in wait(flying, WAIT_S, FIRST_COMPLETED).done:
                     shard = flying.pop(future)
                     if not (reply := self._reply_to(shard, *future.result())):
                         flying[self._submit(shard, self._present())] = shard

@@ -24,6 +24,13 @@ PING_S = 2.0
 """How often a coordinator shows each worker that it is alive."""
 
 
+class Verifier(Struct, frozen=True, kw_only=True):
+    image: Subject
+    profile: Profile
+    task: str
+    jobs: int | None
+
+
 class Invitation(Struct, frozen=True, kw_only=True):
     """The one letter that is not encrypted. It holds nothing that an attestation would not."""
 
@@ -31,10 +38,8 @@ class Invitation(Struct, frozen=True, kw_only=True):
     coordinator: Party
     invited: tuple[bytes, ...]
     """The trusted workers' signing keys."""
-    image: Subject
-    profile: Profile
-    task: str
-    jobs: int | None
+    verifier: Verifier | None
+    """None asks for a turn on the engine, which a coordinator must hold to start a verifier."""
     holdout: bool
     version: str
 
@@ -68,6 +73,8 @@ class Reply(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     kind: ClassVar[str] = "cluster-reply"
     failure: Failure | None = None
+    busy: bool = False
+    """Another run has the engine."""
     recipient: str = ""
     image: str = ""
     profile: Profile | None = None

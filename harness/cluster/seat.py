@@ -1,5 +1,6 @@
 """A worker's part in one run: its warm containers, and the orders that they obey."""
 
+import hashlib
 import time
 from collections import deque
 from contextlib import ExitStack
@@ -16,11 +17,14 @@ from harness.errors import HarnessError, NotReady, Refused
 from harness.runner.outcome import Batch
 from harness.runner.pool import Pool
 from harness.sandbox.container import DockerSandbox
-from harness.sandbox.engine import Engine, connect, engine_errors, require_fit_for_holdout
+from harness.sandbox.engine import Engine, connect, engine_errors
+from harness.sandbox.host import require_fit
 from harness.sandbox.images import Image, find, resolve
+from harness.sandbox.turns import take_turn
 from harness.trust.bundle import Subject
 
 MAX_SAID = 1 << 20
+_TURN_PATIENCE_S = 3.0
 
 
 def local_engine() -> Engine:
@@ -66,25 +70,33 @@ class _Notes:
 
 
 class Seat:
+    """What an invitation asked for: a turn on the engine, or a verifier within that turn. Raises Busy."""
+
     def __init__(self, invitation: Invitation) -> None:
-        self.coordinator = invitation.coordinator
+        self.coordinator, self.holdout = invitation.coordinator, invitation.holdout
+        self.is_turn = invitation.verifier is None
         self.identity = pyrage.x25519.Identity.generate()
-        self.last_heard = time.monotonic()
         self._last_ping = -1
         self._notes = _Notes()
         self._asking, self._closing = Lock(), Lock()
         self._replies: dict[int, Reply] = {}
-        dialect, _ = speaker(invitation.task)
         with ExitStack() as stack:
             engine = stack.enter_context(local_engine())
-            if invitation.holdout:
-                require_fit_for_holdout(engine)
-            image = _image(engine, invitation.image)
-            self._sandbox = stack.enter_context(DockerSandbox(engine, image, invitation.profile))
-            self._pool = stack.enter_context(
-                Pool(self._sandbox, dialect, invitation.profile, jobs=invitation.jobs, listener=self._notes)
-            )
+            if verifier := invitation.verifier:
+                require_fit(engine, verifier.profile, secret=self.holdout)
+                image, (dialect, _) = _image(engine, verifier.image), speaker(verifier.task)
+                listener = None if self.holdout else self._notes
+                self._sandbox = stack.enter_context(
+                    DockerSandbox(engine, image, verifier.profile, secret=self.holdout)
+                )
+                self._pool = stack.enter_context(
+                    Pool(self._sandbox, dialect, verifier.profile, jobs=verifier.jobs, listener=listener)
+                )
+            else:
+                run = hashlib.sha256(self.coordinator.signing_key).hexdigest() if self.holdout else ""
+                stack.enter_context(take_turn(engine, holdout_run=run, patience_s=_TURN_PATIENCE_S))
             self._stack = stack.pop_all()
+        self.last_heard = time.monotonic()
 
     def obey(self, order: Order) -> Reply:
         try:
@@ -105,7 +117,7 @@ class Seat:
             return Reply()
         if order.action == "close":
             self.close()
-            return Reply(peak_memory=self._pool.peak_memory)
+            return Reply(peak_memory=None if self.is_turn else self._pool.peak_memory)
         with self._asking:
             if order.action == "greet":
                 # A container greets only after its settings were read back from the engine.
@@ -120,8 +132,6 @@ class Seat:
 
     def _ask(self, order: Order) -> Reply:
         pool, before = self._pool, self._pool.restarts
-        if not order.listening:
-            pool.listener = None  # For good: from now on the verifier may hold the holdout.
         answers: list[Answered] = []
 
         def record(batch: Batch) -> None:

@@ -23,7 +23,8 @@ def ciphertext_name(sha256: str) -> str:
 
 
 def store(folder: Path, ciphertext: bytes, sha256: str) -> Subject:
-    files.replace(files.make_folder(folder) / ciphertext_name(sha256), ciphertext)
+    files.make_private_folder(folder.parent)
+    files.replace(files.make_private_folder(folder) / ciphertext_name(sha256), ciphertext)
     return Subject.of(ciphertext_name(sha256), sha256)
 
 
@@ -35,7 +36,9 @@ def locate(
     path = folder / ciphertext_name(sha256)
     if not path.exists() and (folder / EARLIER / path.name).exists():
         path = folder / EARLIER / path.name
-    return Ciphertext(path, sha256, manifest.predicate.plaintext_hmac)
+    return Ciphertext(
+        path, sha256, (agreement and agreement.predicate.copy_hmac) or manifest.predicate.plaintext_hmac
+    )
 
 
 def require_known_manifest(folder: Path, holdout: Holdout) -> None:
@@ -82,6 +85,6 @@ def _put_away(folder: Path, holdout: Holdout, older: list[Subject]) -> None:
     for subject in older:
         with files.writing(path := _path(folder, subject)):
             if subject in last_of_edition.values():
-                path.rename(files.make_folder(folder / EARLIER) / path.name)
+                path.rename(files.make_private_folder(folder / EARLIER) / path.name)
             else:
                 path.unlink()  # The same plaintext, under keys that were rotated out or removed.

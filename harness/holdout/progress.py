@@ -1,21 +1,17 @@
 """A running evaluation's answers, encrypted, so that a killed run can resume.
 
 The file opens with a length and an age file that holds a random key. Each record after that is its
-length and then its content, each as a nonce and an AES-256-GCM ciphertext under that key. The file's
-lock says that the run is alive.
+length and then its content, each as a nonce and an AES-256-GCM ciphertext under that key.
 """
 
-import fcntl
 import os
 from contextlib import suppress
 from io import BytesIO
 from pathlib import Path
-from typing import BinaryIO
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
-from harness import files
 from harness.holdout.keys import Keyring, decrypt, encrypt
 from harness.trust.statements import Party
 
@@ -25,23 +21,10 @@ _PREFIX = 4
 
 
 class Progress:
-    def __init__(self, stream: BinaryIO) -> None:
-        self._stream = stream
+    def __init__(self, path: Path) -> None:
+        self._stream = open(path, "a+b", buffering=0, opener=lambda name, flags: os.open(name, flags, 0o600))  # noqa: SIM115
         self._cipher: AESGCM | None = None
         self._context = b""
-
-    @classmethod
-    def claim(cls, path: Path) -> "Progress | None":
-        """Take charge of a run, unless a live process has."""
-        files.make_folder(path.parent)
-        with files.writing(path):
-            stream = open(path, "a+b", buffering=0, opener=lambda name, flags: os.open(name, flags, 0o600))  # noqa: SIM115
-        try:
-            fcntl.flock(stream, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            stream.close()
-            return None
-        return cls(stream)
 
     def begin(self, run: bytes, keyring: Keyring, holders: tuple[Party, ...]) -> list[bytes]:
         """What was saved for this `run` so far. A record cut short by a kill is dropped."""
@@ -77,6 +60,10 @@ class Progress:
                 nonce = os.urandom(_NONCE)
                 record += nonce + self._cipher.encrypt(nonce, part, self._context)
             self._append(record)
+
+    def flush(self) -> None:
+        with suppress(OSError):
+            os.fsync(self._stream.fileno())
 
     def close(self) -> None:
         self._stream.close()

@@ -47,6 +47,17 @@ def pack(fixtures: Sequence[Fixture], extras: Mapping[int, Mapping[str, Any]]) -
     return plaintext, hmac.digest(header.hmac_key, plaintext, "sha256").hex()
 
 
+def pack_for_pilot(task: AnyTask, fixtures: Sequence[Fixture]) -> tuple[bytes, str]:
+    """Like `pack`, with only what scoring needs. Ids become numbers, since one can name a person or a source."""
+    unscored = {field.name: field.default for field in msgspec.structs.fields(task.fixture_type)}
+    unscored = {name: unscored[name] for name in (*Fixture.__struct_fields__, *task.unscored)}
+    bare = [
+        msgspec.structs.replace(fixture, **unscored | {"id": str(number)})
+        for number, fixture in enumerate(fixtures, 1)
+    ]
+    return pack(bare, {})
+
+
 def open_plaintext(ciphertext: Ciphertext, identities: Identities) -> bytes:
     chunks: list[bytes] = []
     _open(ciphertext, identities, lambda lines, _: chunks.append(lines))

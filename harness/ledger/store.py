@@ -1,6 +1,7 @@
 """The ledger's file."""
 
 import datetime
+import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -36,7 +37,7 @@ class Ledger:
                 "Run `harness init`, or name your workspace with --workspace.",
             )
         self.path = path
-        self._history, self._verified = History(), False
+        self._history, self._verified, self._locked = History(), False, False
         with self._errors():
             self._db = sqlite3.connect(path, timeout=_WAIT_S, isolation_level=None)
             # A commit is the journal's deletion, and only EXTRA makes that survive a power cut.
@@ -53,9 +54,10 @@ class Ledger:
 
     @classmethod
     def create(cls, path: Path, keyring: "Keyring") -> None:
-        files.make_folder(path.parent)
-        files.create(path, b"", mode=0o600)
-        with cls(path) as ledger, ledger._transaction(keyring) as writer:
+        """The file gets its name only when it is whole, so a kill leaves no half-made ledger."""
+        draft = files.make_private_folder(path.parent) / f".{os.urandom(8).hex()}.part"
+        files.create(draft, b"", mode=0o600)
+        with cls(draft) as ledger, ledger._transaction(keyring) as writer:
             for table, columns in _TABLES.items():
                 ledger._db.execute(f"CREATE TABLE {table} ({columns})")
                 for change in ("UPDATE", "DELETE"):
@@ -65,6 +67,8 @@ class Ledger:
                     )
             ledger._db.execute(f"PRAGMA user_version = {VERSION}")
             writer.append(entries.Open(1, keyring.sets[-1].card()))
+        files.replace(path, files.read(draft), mode=0o600)
+        draft.unlink()
 
     def read(self) -> History:
         """Catch up with the file. The signatures are taken on trust until a write or an audit."""
@@ -78,9 +82,25 @@ class Ledger:
         return self._history
 
     @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keep every other writer and publisher waiting.
+
+        A run holds this from start to end. Otherwise its result's place among other entries, or its
+        absence from a publication, would show how long the verifier took.
+        """
+        with ExitStack() as stack:
+            if not self._locked:
+                stack.enter_context(
+                    files.locked(self.path.parent, "a run, or another change to this ledger,")
+                )
+                self._locked = True
+                stack.callback(setattr, self, "_locked", False)
+            yield
+
+    @contextmanager
     def write(self, keyring: "Keyring") -> Iterator["Writer"]:
         """One writer at a time, against the latest state. All of it is durable on leaving, or none."""
-        with self._transaction(keyring) as writer:
+        with self.locked(), self._transaction(keyring) as writer:
             self._require_signed(self.read())
             yield writer
 
@@ -97,8 +117,7 @@ class Ledger:
     def publication(self) -> "Publication":
         from harness.trust.audit import Publication
 
-        with self._errors():
-            # Rows never change, so everything under one checkpoint is a consistent view.
+        with self.locked(), self._errors():
             size, note = self._db.execute("SELECT size, note FROM checkpoints ORDER BY size DESC").fetchone()
             rows = self._db.execute("SELECT line FROM entries WHERE position < ? ORDER BY position", (size,))
             return Publication(

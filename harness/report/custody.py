@@ -1,6 +1,5 @@
 """Keys, holdouts and agreements in plain words. The command line loads this, so it imports little."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -31,9 +30,10 @@ def party_text(party: "Party") -> str:
     return f"{party.name} ({fingerprint(party.signing_key)})"
 
 
-def sealed_text(sealed: "Sealed", source: Path | None) -> str:
+def sealed_text(sealed: "Sealed") -> str:
     from harness.report.attestation import SAMPLE, provenance_text
     from harness.report.terminal import columns
+    from harness.trust.policy import deadline_of, profile_for
 
     manifest, standard = sealed.manifest, sealed.bits["standard"]
     rows = [
@@ -44,6 +44,8 @@ def sealed_text(sealed: "Sealed", source: Path | None) -> str:
             "Each organisation",
             f"{sealed.organisation_bits} bits by default ({_runs(sealed.organisation_bits // standard)})",
         ),
+        ("Sandbox", profile_for(manifest.policy, isolate=False, runtime=None, gpus=None).describe()),
+        ("Deadline", f"{deadline_of(manifest.policy):g} s for a whole run"),
     ]
     if manifest.twins:
         rows.append(("Twins allowed", str(manifest.twins)))
@@ -51,7 +53,6 @@ def sealed_text(sealed: "Sealed", source: Path | None) -> str:
         f"Sealed {manifest.fixtures} {manifest.task} fixtures in {sealed.folder}, as edition {manifest.edition}.",
         columns(rows),
         SAMPLE if manifest.sample else "",
-        f"{source} is still in the clear: move it somewhere safe." if source else "",
     ]
     return "\n".join(filter(None, lines))
 

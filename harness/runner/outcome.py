@@ -56,13 +56,31 @@ Batch = list[tuple[int, Outcome[Any]]]
 Recorder = Callable[[Batch], None]
 
 
+WAIT_S = 0.1
+
+
+class OutOfTime(Exception):
+    """No more answers are waited for."""
+
+
 class Examiner(Protocol):
     """Puts questions to a verifier, on this machine or on many."""
 
     listener: Listener | None
 
-    def ask(self, positions: Sequence[int], questions: Questions, record: Recorder, *, restarts: int) -> None:
-        """Ask in the order given. `record` hears of each position once, from one thread at a time."""
+    def ask(
+        self,
+        positions: Sequence[int],
+        questions: Questions,
+        record: Recorder,
+        *,
+        restarts: int,
+        on_wait: Callable[[], None] | None = None,
+    ) -> None:
+        """Ask in the order given. `record` hears of each position once, from one thread at a time.
+
+        `on_wait` is called every `WAIT_S`. It can raise OutOfTime, and the verifier is then ended.
+        """
 
 
 def restart_cap(fixtures: int) -> int:

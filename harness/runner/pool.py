@@ -1,14 +1,14 @@
 """Questions spread over one or more verifiers on this machine, with restarts."""
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
 from threading import Event, Lock
 from typing import Self
 
 from harness.errors import BadInput, CheckFailed
 from harness.profile import Profile
-from harness.runner.outcome import Batch, Dialect, Listener, Outcome, Questions, Recorder
+from harness.runner.outcome import WAIT_S, Batch, Dialect, Listener, Outcome, Questions, Recorder
 from harness.runner.session import Lost, Session, Stopped
 from harness.runner.wire import Greeting
 from harness.sandbox.channel import Sandbox
@@ -94,13 +94,30 @@ class Pool:
         assert self.greeting
         return self.greeting
 
-    def ask(self, positions: Sequence[int], questions: Questions, record: Recorder, *, restarts: int) -> None:
+    @property
+    def width(self) -> int:
+        return len(self._sessions) * (1 if self._profile.isolate else self.ready().window)
+
+    def ask(
+        self,
+        positions: Sequence[int],
+        questions: Questions,
+        record: Recorder,
+        *,
+        restarts: int,
+        on_wait: Callable[[], None] | None = None,
+    ) -> None:
         self.ready()
         work = _Work(positions, questions, record, restarts)
         self._running = [self._threads.submit(self._serve, job, work) for job in range(len(self._sessions))]
-        self._join()
+        self._join(on_wait)
         if work.queue:
             work.record([(position, Outcome(None, fault="not-asked")) for position in work.queue])
+
+    def ask_everywhere(self, questions: Sequence[Mapping[str, object]]) -> Batch:
+        outcomes: Batch = []
+        self.ask(range(len(questions)), questions.__getitem__, outcomes.extend, restarts=0)
+        return outcomes
 
     def dismiss(self) -> None:
         """Begin ending the verifiers, in the background. Leaving the `with` block waits for that."""
@@ -110,11 +127,15 @@ class Pool:
             for job in range(len(self._sessions)):
                 self._threads.submit(self._end, job)
 
-    def _join(self) -> None:
+    def _join(self, on_wait: Callable[[], None] | None = None) -> None:
         try:
-            done, _ = wait(self._running, return_when=FIRST_EXCEPTION)
-            for future in done:
-                future.result()
+            running = set(self._running)
+            while running:
+                if on_wait:
+                    on_wait()
+                done, running = wait(running, WAIT_S, FIRST_EXCEPTION)
+                for future in done:
+                    future.result()
         except BaseException:
             self.dismiss()
             raise

@@ -11,6 +11,7 @@ from harness.errors import BadInput
 from harness.sandbox.base_image import STAND_INS
 from harness.sandbox.engine import Engine, connect, engine_errors, explanation
 from harness.sandbox.images import find
+from harness.sandbox.turns import take_turn
 from harness.text import excerpt, printable
 
 _TAG = re.compile(r"(?:[\w.-]+(?::\d+)?/)?[a-z0-9][a-z0-9._/-]*(?::\w[\w.-]*)?", re.ASCII)
@@ -28,7 +29,7 @@ def build(folder: files.StrPath, tag: str, *, base: str | None = None) -> str:
         raise BadInput(f"{excerpt(tag)!r} can't name an image.", "Use lower case, as in my-verifier:1.0.")
     dockerfile = files.read(Path(folder) / "Dockerfile").decode("utf-8-sig", errors="replace")
     engine = connect()
-    with engine, engine_errors("build the image"):
+    with engine, take_turn(engine), engine_errors("build the image"):
         if base and not find(engine, base):
             raise BadInput(f"The engine has no image called {excerpt(base)}.", "Pull or load it first.")
         base = base or _offline_base(engine, dockerfile)

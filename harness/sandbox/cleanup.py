@@ -7,14 +7,17 @@ import sys
 import time
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
-from docker.errors import APIError
+from docker.errors import APIError, NotFound
 
 from harness.errors import NotReady
 from harness.sandbox.engine import Engine, connect, engine_errors
 
 OWNER = "holdout-harness.owner"
 RUN = "holdout-harness.run"
+
+Volume = dict[str, Any]
 
 
 def labels() -> dict[str, str]:
@@ -30,13 +33,30 @@ def remove(engine: Engine, container: str) -> None:
             raise
 
 
+def volumes(engine: Engine, label: str) -> list[Volume]:
+    return list(engine.volumes(filters={"label": label})["Volumes"] or ())
+
+
+def remove_volume(engine: Engine, name: str) -> None:
+    with suppress(NotFound):
+        engine.remove_volume(name)
+
+
+def is_here(owner: str) -> bool:
+    """Whether an `OWNER` label names a process of this machine."""
+    return owner.partition("/")[0] == _machine()
+
+
 def sweep(engine: Engine) -> int:
-    """Remove the containers whose harness has died. Live runs and other machines' runs are spared."""
+    """Remove the containers, and then the turns, whose harness has died. Other machines' runs are spared."""
     with engine_errors("remove abandoned containers"):
+        turns = [volume["Name"] for volume in volumes(engine, OWNER) if _is_dead(volume["Labels"][OWNER])]
         found = engine.containers(all=True, filters={"label": OWNER})
         abandoned = [container["Id"] for container in found if _is_dead(container["Labels"][OWNER])]
         for container in abandoned:
             remove(engine, container)
+        for name in turns:
+            remove_volume(engine, name)
     return len(abandoned)
 
 
@@ -105,7 +125,10 @@ def _clear_up(run: str) -> None:
             for container in left:
                 remove(engine, container["Id"])
             clean_passes = 0 if left else clean_passes + 1
-        if clean_passes == 3:
+            # Last, so that the watchdogs of the turn's containers have had their time.
+            for turn in volumes(engine, f"{RUN}={run}") if clean_passes >= 3 else ():
+                remove_volume(engine, turn["Name"])
+        if clean_passes >= 3:
             return
         time.sleep(1)
 

@@ -12,7 +12,7 @@ from docker.errors import APIError
 
 from harness.errors import BadInput, NotReady
 from harness.profile import Profile
-from harness.sandbox import cleanup, measures
+from harness.sandbox import cleanup, measures, traces
 from harness.sandbox.channel import READ_SIZE, Channel, Ending, Sink
 from harness.sandbox.engine import Engine, connect, engine_errors, explanation, is_local
 from harness.sandbox.frames import Demultiplexer
@@ -22,10 +22,11 @@ from harness.sandbox.images import Image, require_made_from
 class DockerSandbox:
     """Use it in a `with` block: inside, a watchdog answers for its containers."""
 
-    def __init__(self, engine: Engine, image: Image, profile: Profile) -> None:
+    def __init__(self, engine: Engine, image: Image, profile: Profile, *, secret: bool = False) -> None:
+        self._secret = secret
         self.engine, self.image, self.profile = engine, image, profile
         self._labels = cleanup.labels()
-        self._settings = measures.settings(image, profile, self._labels)
+        self._settings = measures.settings(image, profile, self._labels, engine)
         self._unremoved: set[object] = set()
 
     def __enter__(self) -> Self:
@@ -37,7 +38,11 @@ class DockerSandbox:
         if self._unremoved:
             self._watchdog.take_over()
         else:
-            self._watchdog.stand_down()
+            try:
+                if self._secret:
+                    traces.clear(self.engine, self.image)
+            finally:
+                self._watchdog.stand_down()
 
     def open(self, on_stderr: Sink) -> Channel:
         with engine_errors("start a container"):

@@ -88,7 +88,8 @@ def _stand_ins(cpus: int, memory_kb: int) -> bytes:
     """A tar of the files of an idle host of this size, in the formats of proc(5)."""
     processors = "".join(f"{name}{' 0' * 10}\n" for name in ["cpu ", *(f"cpu{n}" for n in range(cpus))])
     memory = dict.fromkeys(("MemTotal", "MemFree", "MemAvailable"), memory_kb) | dict.fromkeys(
-        ("Buffers", "Cached", "Active", "Inactive", "SwapTotal", "SwapFree", "Shmem", "Slab", "SReclaimable"), 0
+        ("Buffers", "Cached", "Active", "Inactive", "SwapTotal", "SwapFree", "Shmem", "Slab", "SReclaimable"),
+        0,
     )
     files = {
         "proc/stat": f"{processors}intr 0\nctxt 0\nbtime 0\nprocesses 0\nprocs_running 1\nprocs_blocked 0\n"

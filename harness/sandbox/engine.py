@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 from urllib.parse import urlsplit
 
 import docker
@@ -63,7 +64,7 @@ def is_local(engine: Engine) -> bool:
     return engine.base_url == _UNIX_SOCKET
 
 
-def require_fit_for_holdout(engine: Engine) -> None:
+def require_fit_for_holdout(engine: Engine, info: dict[str, Any]) -> None:
     """Refuse what a container's own settings can't reveal: a link in clear, or no seccomp."""
     address = urlsplit(engine.base_url)
     if address.scheme == "http" and address.hostname not in ("127.0.0.1", "::1", "localhost"):
@@ -71,8 +72,7 @@ def require_fit_for_holdout(engine: Engine) -> None:
             f"The link to the engine at {engine.base_url} is not encrypted.",
             "Set up TLS (DOCKER_TLS_VERIFY).",
         )
-    with engine_errors("describe itself"):
-        options = engine.info().get("SecurityOptions") or []
+    options = info.get("SecurityOptions") or []
     if not any("name=seccomp" in option and "unconfined" not in option for option in options):
         raise NotReady("The Docker engine runs containers without seccomp.", "Restore its default profile.")
 

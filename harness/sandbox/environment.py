@@ -65,6 +65,6 @@ def _java_options(image: Image, cpus: int) -> str:
     """Java takes its home and user from passwd, not from variables. The image's options come last, and win."""
     home = image.environment.get("HOME") or image.home
     # Java joins quoted pieces as a shell does, and has no other escape.
-    quoted = home.replace('"', "\"'\"'\"")
+    quoted = home.replace('"', '"\'"\'"')
     ours = f'-Duser.home="{quoted}" -Duser.name=verifier -XX:ActiveProcessorCount={cpus}'
     return f"{ours} {image.environment.get('JAVA_TOOL_OPTIONS', '')}".rstrip()

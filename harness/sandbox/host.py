@@ -10,13 +10,15 @@ import struct
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from harness.errors import NotReady
+from harness.errors import NotReady, Refused
 from harness.files import MIB
-from harness.profile import USER, Limits
-from harness.sandbox.engine import Engine, engine_errors, is_local
+from harness.profile import USER, Limits, Profile
+from harness.sandbox.engine import Engine, engine_errors, is_local, require_fit_for_holdout
+from harness.text import excerpt
 
 UNSEEN_USERS = "anyone on the engine's host, whose users can't be seen from here"
 
@@ -90,6 +92,21 @@ def runs_here(engine: Engine) -> bool:
     return bool(pid)  # The kernel gives 0 for a process outside our pid namespace.
 
 
+def require_fit(engine: Engine, profile: Profile, *, secret: bool) -> None:
+    """Refuse a host that can't supply the profile or, for `secret` fixtures, that would show them to others."""
+    require_capacity(engine, profile.limits)
+    if not secret:
+        return
+    require_fit_for_holdout(engine, _info(engine))
+    if not profile.process_list_waived and (users := onlookers(engine, profile.runtime)):
+        raise Refused(
+            f"Under {profile.runtime}, a verifier can show fixtures in the process list, "
+            f"which these users can read: {excerpt(', '.join(users), 200)}.",
+            "Use gVisor (--runtime runsc), mount /proc with hidepid=2, or wait until they have logged out. "
+            "--allow-open-process-list runs it anyway, and the signed result then says so.",
+        )
+
+
 def require_capacity(engine: Engine, limits: Limits) -> None:
     """Refuse limits that the host can't supply. The engine accepts them, and a result would record them."""
     short = {name: most for name, most in _capacity(engine).items() if getattr(limits, name) > most}
@@ -115,6 +132,7 @@ def fit_defaults(engine: Engine, limits: Limits) -> Limits:
     )
 
 
+@lru_cache(maxsize=1)  # The engine starts three programs to answer.
 def _info(engine: Engine) -> dict[str, Any]:
     with engine_errors("describe itself"):
         return dict(engine.info())

@@ -50,7 +50,9 @@ def measures(image: Image, profile: Profile) -> dict[str, Settings]:
     }
 
 
-def settings(image: Image, profile: Profile, labels: dict[str, str], engine: Engine | None = None) -> Settings:
+def settings(
+    image: Image, profile: Profile, labels: dict[str, str], engine: Engine | None = None
+) -> Settings:
     """The body of the request that creates a container. Hiding the host's counters takes its `engine`."""
     body: Settings = {
         "Image": image.id,

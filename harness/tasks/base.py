@@ -112,6 +112,8 @@ class Task(ABC, Generic[F, A]):
     """Fields whose names each make a group that is scored apart, however few its fixtures."""
     all_or_none: tuple[str, ...] = ()
     """Optional fields that a set must give to every fixture if it gives them to any."""
+    unscored: tuple[str, ...] = ()
+    """Its own fields that no question or release needs. A pilot's copy leaves them out."""
     fixture_type: type[F]
     answer_type: type[A]
     """Also a row of a predictions file, less its `id`."""

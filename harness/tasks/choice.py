@@ -106,6 +106,7 @@ class ChoiceTask(Task[ChoiceFixture, Answer]):
     groups = ("track", "type")
     all_or_none = ("track",)
     signs = ("schools",)
+    unscored = ("school",)
     fixture_type = ChoiceFixture
     answer_type = Answer
     headline = ("overall",)

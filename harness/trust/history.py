@@ -22,6 +22,8 @@ class Run:
     """A charge, or a result that a pilot handed in."""
 
     position: int
+    line: bytes
+    """Its entry, as the ledger has it."""
     charge: Charge
     manifest: Signed[Manifest]
     agreement: Signed[Agreement]
@@ -113,14 +115,14 @@ class History:
                 self.holdout(entry.holdout).account(entry.organisation).failed_rehearsals += 1
                 self.failed_rehearsals[len(self.tree)] = entry
             case entries.Charge():
-                self._charge(entry)
+                self._charge(entry, line)
             case entries.Finish():
                 run = self.runs.get(entry.charge)
                 _require(run and run.attested_at is None, "a result needs an unfinished charge")
                 assert run
                 run.status, run.attested_at = entry.status, len(self.tree)
             case entries.Import():
-                self._import(entry)
+                self._import(entry, line)
             case entries.Public():
                 self.public_runs.append(len(self.tree))
         if isinstance(entry, entries.Attested):
@@ -198,7 +200,7 @@ class History:
         holdout.spend(account, grant.carried_bits + sum(ours) - account.spent)
         account.runs = max(account.runs, grant.carried_runs + len(ours))
 
-    def _charge(self, charge: Charge) -> None:
+    def _charge(self, charge: Charge, line: bytes) -> None:
         holdout, terms = self.holdout(charge.holdout), charge.terms
         expected = holdout.next_charge(
             terms.organisation,
@@ -213,9 +215,9 @@ class History:
         account = holdout.account(terms.organisation)
         holdout.spend(account, charge.disclosure.bits)
         account.runs += 1
-        self._add_run(Run(len(self.tree), charge, holdout.current, account.agreement))
+        self._add_run(Run(len(self.tree), line, charge, holdout.current, account.agreement))
 
-    def _import(self, entry: entries.Import) -> None:
+    def _import(self, entry: entries.Import, line: bytes) -> None:
         if entry.agreement not in self._grants:
             raise Refused(
                 "This ledger made no such self-run agreement.", "Import into the custodian's workspace."
@@ -233,8 +235,8 @@ class History:
             raise Refused(
                 f"{sealed.predicate.name} was retired before this run.", "Its result is not taken in."
             )
-        line = (sealed.predicate.name, name_key(terms.organisation), grant.carried_runs)
-        handed_in = self._imported.setdefault(line, {})
+        series = (sealed.predicate.name, name_key(terms.organisation), grant.carried_runs)
+        handed_in = self._imported.setdefault(series, {})
         if terms.run in handed_in:
             raise Refused(
                 f"Another result was already handed in as run {terms.run} of {terms.organisation}.",
@@ -247,7 +249,7 @@ class History:
                 f"The results of {terms.organisation} exceed its budget.", "Audit the pilot's ledger."
             )
         position = len(self.tree)
-        self._add_run(Run(position, entry.charge, sealed, agreed, entry.status, position))
+        self._add_run(Run(position, line, entry.charge, sealed, agreed, entry.status, position))
 
     def _add_run(self, run: Run) -> None:
         self.runs[run.position] = run

@@ -49,3 +49,8 @@ def cores_are_files():
     """Elsewhere a crash would hand its memory to the machine's own crash reporter."""
     pattern = Path("/proc/sys/kernel/core_pattern").read_text()
     return need(not pattern.startswith(("|", "@", "/")), "a kernel.core_pattern such as `core`")
+
+
+@pytest.fixture(scope="session")
+def accomplice(build_image):
+    return build_image(Path(__file__).parent / "accomplice")

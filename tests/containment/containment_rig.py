@@ -18,7 +18,7 @@ from harness.sandbox import cleanup, measures
 from support import fixture_rows, make_workspace
 
 LIMITS = {"memory_mb": 128, "cpus": 1.5, "processes": 24, "tmp_mb": 16, "shm_mb": 16}
-REMOVAL, CREATION, SHUTDOWN = rb"^DELETE ", rb"/containers/create", rb'"method":"shutdown"'
+REMOVAL, CREATION, SHUTDOWN = rb"^DELETE \S*/containers/", rb"/containers/create", rb'"method":"shutdown"'
 REQUEST = rb'"method":"verify"'
 REHEARSED = 3
 
@@ -55,12 +55,12 @@ class Rig:
         self.machine = f"rig-{secrets.token_hex(6)}"
         monkeypatch.setattr(cleanup, "_machine", lambda: self.machine)
 
-    def seal(self, *orders, rows=None, at=None, limits=None, budget_bits=None):
+    def seal(self, *orders, rows=None, at=None, limits=None, **terms):
         """Mark every fixture, and give the first few, which are expected to fail, one of `orders` each."""
         rows = rows or fixture_rows(30, 30)
         for row, order in zip(rows, [*orders, *[""] * len(rows)], strict=False):
             row["answer"] = f"{self.token} {self.arabic} #{row['id']} {row['answer']} {order}"
-        return self._seal(rows, at, limits, budget_bits=budget_bits)
+        return self._seal(rows, at, limits, **terms)
 
     def seal_judged(self, *, candidate=(), judge=()):
         """The same for a judged holdout, with the image in both roles. Only the judge's text says "secret"."""
@@ -103,7 +103,7 @@ class Rig:
     def evaluate(self, image=None, **options):
         """In this process, which is the quicker way. Returns the signed result."""
         options = {"holdout": "main", "org": "Acme", "out": self.out(), "workspace": self.workspace} | options
-        return harness.evaluate(image or self.image, **options).result
+        return harness.evaluate(image or self.image, **{"again": True} | options).result
 
     def start(self, *arguments, out=None, org="Acme", prelude="", cwd=None):
         """The command line in a process of its own, after the Python in `prelude`."""
@@ -151,6 +151,10 @@ class Rig:
         found = self.engine.containers(all=True, filters={"label": cleanup.OWNER})
         return [each["Id"] for each in found if each["Labels"][cleanup.OWNER].startswith(self.machine)]
 
+    def turns(self):
+        found = cleanup.volumes(self.engine, cleanup.OWNER)
+        return [each["Name"] for each in found if each["Labels"][cleanup.OWNER].startswith(self.machine)]
+
     def routes_in(self, data):
         """The routes by which the marker came to be in `data`, raw or JSON-escaped. "?" is an untagged copy."""
         for payload in re.findall(rb'"payload": ?"([\w+/=]+)"', data):
@@ -183,6 +187,8 @@ class Rig:
             process.communicate()
         for container in self.containers():
             cleanup.remove(self.engine, container)
+        for turn in self.turns():
+            cleanup.remove_volume(self.engine, turn)
         self.tap.close()
         assert not self.tap.failures
 

@@ -4,7 +4,6 @@ import os
 import subprocess
 import sys
 from contextlib import contextmanager
-from types import SimpleNamespace
 
 import pytest
 
@@ -19,7 +18,7 @@ RUNC_FEATURES = {"org.opencontainers.runtime-spec.features": '{"org.opencontaine
 
 
 def described(base_url=REMOTE, **info):
-    return SimpleNamespace(base_url=base_url, info=lambda: info)
+    return type("Engine", (), {"base_url": base_url, "info": lambda _: info})()
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ from containment_rig import LIMITS
 
 from harness.profile import Profile
 from harness.sandbox import measures
-from harness.sandbox.images import resolve
+from harness.sandbox.images import find, resolve
 from harness.tasks.verdict import VerdictTask
 
 SCRATCH = dict.fromkeys(("/tmp", "/dev/shm", "/data"), 16)
@@ -58,7 +58,11 @@ def test_a_check_fails_without_its_measure(rig, measure, cores_are_files):
     assert not holds(probe(rig, order.format(patience=0.2)))
 
 
-def test_with_a_network_the_listener_is_reached(rig, listener):
+def test_with_a_network_the_listener_is_reached(machine_engine, engine, hostile, rig_on, listener):
+    # The tests' own engine has a network namespace of its own, in which the listener is not.
+    if not find(machine_engine, hostile):
+        list(machine_engine.load_image(engine.get_image(hostile)))
+    rig = rig_on(machine_engine, machine_engine.get_adapter(machine_engine.base_url).socket_path)
     rig.switch_off("network", instead={"HostConfig": {"NetworkMode": "host"}})
     found = probe(rig, f"[network {listener.getsockname()[1]}]")["network"]
     assert found["reached"] and found["interfaces"] and found["routes"]

@@ -92,17 +92,18 @@ def test_runs_killed_at_random_points(rig, kills):
 
 def dying_after(function):
     return (
-        "import os; from harness.api import charged_run, results; from harness import files\n"
-        f"real = {function}\n{function} = lambda *args, **named: (real(*args, **named), os.kill(os.getpid(), 9))"
+        "import os; from harness.api import results; from harness import workspace\n"
+        f"real = {function} if {function} is not results.hand_over else lambda *_: None\n"
+        f"{function} = lambda *args, **named: (real(*args, **named), os.kill(os.getpid(), 9))"
     )
 
 
 @pytest.mark.parametrize(
     ("step", "status"),
     [
-        ("charged_run.Progress.claim", None),  # The charge is written, and not committed.
+        ("workspace.Workspace.start_progress_file", None),  # The charge is written, and not committed.
         ("results.enter_result", "void"),  # So is the result.
-        ("charged_run.ChargedRun._answer_and_sign", "scored"),  # It is committed, and not handed over.
+        ("results.hand_over", "scored"),  # It is committed, and not handed over.
     ],
 )
 def test_a_kill_on_either_side_of_a_commit(rig, step, status):
@@ -116,9 +117,8 @@ def test_a_kill_on_either_side_of_a_commit(rig, step, status):
 
 
 def test_the_tap_would_see_a_fixture_sent_before_its_charge(rig):
-    rig.seal().patch.setattr(
-        "harness.api.charged_run.ChargedRun.rehearse", lambda run: run._sitting.conduct(run._candidate)
-    )
+    early = [{"answer": rig.token, "context": ""}]
+    rig.seal().patch.setattr("harness.api.rehearsal.public_questions", lambda *_: (early, []))
     rig.evaluate()
     assert "before any charge" in str(rig.tap.failures.pop())
 
@@ -156,18 +156,9 @@ def test_another_image_does_not_resume_a_killed_run(rig, build_image):
 
 
 def test_racing_runs_cannot_overspend(rig):
-    rig.seal(*ORDERS, budget_bits=2 * 13 + 12)
-    # Each has passed the early look at the budget before any is charged.
-    together, seen = threading.Barrier(4), threading.local()
-
-    def hold(data):
-        seen.requests = getattr(seen, "requests", 0) + data.count(REQUEST)
-        if REQUEST in data and seen.requests == REHEARSED:
-            together.wait(100)
-
-    rig.tap.hooks.append(hold)
-    racers = [rig.start() for _ in range(4)]
-    assert sorted(racer.wait() for racer in racers) == [0, 0, 4, 4]
+    rig.seal(*ORDERS, budget_bits=2 * 17 + 16)
+    racers = [rig.start("--again") for _ in range(3)]
+    assert sorted(racer.wait() for racer in racers) == [0, 0, 4]
     assert (rig.statuses(), len(rig.asked()), rig.containers()) == (["scored"] * 2, 2 * 60, [])
 
 

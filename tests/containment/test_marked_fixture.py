@@ -11,9 +11,9 @@ import pytest
 from containment_rig import REMOVAL, SHUTDOWN
 
 import harness
-from harness.api import rehearsal
 from harness.holdout import evidence, progress
 from harness.runner.pool import Pool
+from harness.runner.transcript import Transcript
 from harness.sandbox import measures
 from support import need, program
 from support.second_engine import SecondEngine
@@ -46,9 +46,9 @@ def leaks(rig, capfd, *orders):
 
 
 def keep_listening(rig):
-    """As on a public run: the listener stays after the rehearsal, and shows what it hears."""
-    rig.patch.setattr(Pool, "listener", property(lambda _: rehearsal.Transcript(), lambda *_: None), False)
-    rig.patch.setattr(rehearsal.Transcript, "stderr", lambda _, data: sys.stderr.write(data.decode()))
+    """As on a public run: there is a listener, and it shows what it hears."""
+    rig.patch.setattr(Pool, "listener", property(lambda _: Transcript(), lambda *_: None), False)
+    rig.patch.setattr(Transcript, "stderr", lambda _, data: sys.stderr.write(data.decode()))
 
 
 def save_in_clear(rig):

@@ -12,7 +12,7 @@ import pytest
 from containment_rig import wait_until
 
 import harness
-from harness.runner.session import Session
+from harness.api import rehearsal
 from harness.sandbox import cleanup
 from support import program
 
@@ -23,8 +23,8 @@ from harness.runner.session import Session
 import sys
 
 def in_opening(*_):
-    run = sys._getframe(1).f_locals["self"]
-    raise ValueError(run._sitting.fixtures, run._keyring.to_bytes(None))
+    caller = sys._getframe(1).f_locals
+    raise ValueError(caller["opened"]().fixtures, caller["ws"].keyring().to_bytes(None))
 
 def in_asking(self, positions, questions, send=Session.send):
     if any(" #f" in questions(position)["answer"] for position in positions):
@@ -58,9 +58,9 @@ def test_case_19_a_forced_crash_prints_no_fixture_and_no_key(rig, fault):
 def test_case_19_an_error_from_the_library_carries_no_frames_for_a_crash_reporter(rig, guarded):
     faults = {}
     exec(FAULTS, faults)
-    rig.seal().patch.setattr(Session, "send", faults["in_asking"])
+    rig.seal().patch.setattr(rehearsal, "rehearse", faults["in_opening"])
     evaluate = harness.evaluate if guarded else harness.evaluate.__wrapped__
-    with pytest.raises(harness.NotReady) as caught:
+    with pytest.raises(harness.NotReady if guarded else ValueError) as caught:
         evaluate(rig.image, holdout="main", org="Acme", out=rig.out(), workspace=rig.workspace)
     report, error = "", caught.value
     while error:
@@ -134,19 +134,14 @@ def held(rig, **options):
     return process, release
 
 
-def test_case_17_a_killed_commands_container_goes_and_a_live_runs_is_spared(rig):
-    live, release_live = held(rig.seal(*["[stay]"] * 60))
-    spared = rig.containers()
-    doomed, release_doomed = held(rig)
-    assert len(rig.containers()) == 2
-    os.killpg(doomed.pid, signal.SIGKILL)
-    release_doomed.set()
-    wait_until(lambda: len(rig.containers()) < 2)
+def test_case_17_a_live_runs_container_is_spared_and_a_killed_ones_goes_with_its_turn(rig):
+    process, release = held(rig.seal(*["[stay]"] * 60))
     assert cleanup.sweep(rig.engine) == 0
-    assert rig.containers() == spared
-    release_live.set()
-    assert live.wait() == 0
-    assert (rig.statuses(), rig.containers()) == (["scored", "void"], [])
+    assert (len(rig.containers()), len(rig.turns())) == (1, 1)
+    os.killpg(process.pid, signal.SIGKILL)
+    release.set()
+    wait_until(lambda: not rig.turns())
+    assert (rig.statuses(), rig.containers()) == (["void"], [])
 
 
 def test_case_17_without_the_watchdog_the_container_lives_until_the_next_run(rig):

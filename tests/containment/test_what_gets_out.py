@@ -57,14 +57,14 @@ def smuggle(rig, persona):
 
 
 def test_a_smuggler_gets_out_no_more_than_it_is_charged(rig):
-    budget = release.default_organisation_bits(420, 23)
+    budget = 4 * 27
     secret = hide(rig, secrets.token_bytes(32), budget)
     runs = [smuggle(rig, f"smuggler-{piece}") for piece in range(4)]
-    with pytest.raises(harness.Refused, match="has 13 of its budget of 105 left"):
+    with pytest.raises(harness.Refused, match="has 0 of its budget of 108 left"):
         smuggle(rig, "smuggler-4")
     got_out = "".join(bits for bits, _ in runs)
     assert secret.startswith(got_out)
-    assert [(len(bits), charge) for bits, charge in runs] == [(22, 23)] * 4
+    assert [(len(bits), charge) for bits, charge in runs] == [(22, 27)] * 4
     assert len(rig.asked()) == 4 * 420
     print(f"\none run: {len(runs[0][0])} bits out, {runs[0][1]} charged")
     print(f"whole budget: {len(got_out)} bits out, {sum(c for _, c in runs)} charged, {budget} allowed")
@@ -76,7 +76,7 @@ def test_only_the_bands_stop_a_smuggler_that_asks_for_more(rig, banded):
     if not banded:
         rig.patch.setattr(release, "edges", lambda count, _: (count, count))
     got_out, charge = smuggle(rig, "greedy-0")
-    assert (len(got_out), charge) == (35, 23)
+    assert (len(got_out), charge) == (35, 27)
     assert secret.startswith(got_out) != banded
 
 

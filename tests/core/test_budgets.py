@@ -33,7 +33,7 @@ def pilot(tmp_path):
 
 
 def evaluate(image, ws, name="result.json", org="Acme"):
-    return harness.evaluate(image, holdout="main", org=org, out=ws.path / name, workspace=ws)
+    return harness.evaluate(image, holdout="main", org=org, out=ws.path / name, again=True, workspace=ws)
 
 
 def grant(ws, pilot, folder, org="Pilot", **terms):
@@ -168,8 +168,9 @@ def test_a_folder_that_is_put_away_or_restored_loses_no_sound_copy(ws, tmp_path)
     only_copy = ciphertexts(ws)
     harness.rotate(workspace=ws)
     [current] = ciphertexts(ws)
-    shutil.rmtree(ws.holdout_folder("main"))
     harness.seal(write_jsonl(tmp_path / "b.jsonl", fixture_rows(start=300)), name="second", workspace=ws)
+    shutil.rmtree(ws.holdout_folder("main"))
+    harness.reseal(name="second", workspace=ws)
     shutil.copytree(backup, ws.holdout_folder("main"))
     harness.reseal(name="second", workspace=ws)
     assert ciphertexts(ws) == only_copy

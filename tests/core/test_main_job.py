@@ -35,7 +35,7 @@ def test_the_main_job_on_real_answers(tmp_path, build_image):
     here = {"cwd": tmp_path, "env": {"HARNESS_PASSPHRASE": "correct horse"}}
     cli("fixtures", "import", source, "--format", "islamiceval-2025", "--out", "real.jsonl", **here)
     cli("init", **here)
-    assert cli_json("seal", "real.jsonl", "--name", "main", **here)["bits"]["standard"] == 15
+    assert cli_json("seal", "real.jsonl", "--name", "main", **here)["bits"]["standard"] == 19
     workspace = harness.Workspace(tmp_path, passphrase="correct horse")
     assert harness.agree("Acme", holdout="main", workspace=workspace).runs_left == 2
     harness.evaluate(image, holdout="main", org="Acme", out=tmp_path / "result.json", workspace=workspace)
@@ -61,7 +61,7 @@ def test_each_level_releases_its_counts_and_errors_count_as_the_worst(tmp_path, 
     for level in ("standard", "detailed", "exact"):
         out = tmp_path / f"{level}.json"
         result = harness.evaluate(
-            puppet, holdout="main", org="Acme", out=out, level=level, workspace=workspace
+            puppet, holdout="main", org="Acme", out=out, level=level, again=True, workspace=workspace
         ).result
         counts[level] = {name: (count.low, count.high) for name, count in result.counts.items()}
     exact = {
@@ -161,14 +161,16 @@ def test_a_missing_image_or_engine_costs_nothing(folder, engine):
     assert spent(folder) == 0
 
 
-def test_a_failed_rehearsal_is_free_and_shows_the_verifiers_output(folder, build_image, tmp_path_factory):
+def test_a_failed_rehearsal_is_free_and_says_only_what_kind_of_fault_it_was(
+    folder, build_image, tmp_path_factory
+):
     source = tmp_path_factory.mktemp("broken")
     (source / "Dockerfile").write_text(
         'ARG BASE=python:3.12-slim\nFROM ${BASE}\nCMD ["python3", "-c", "import absent"]\n'
     )
     done = cli("evaluate", build_image(source), *EVALUATE, cwd=folder, status=1)
     assert "nothing was charged" in done.stderr
-    assert "No module named 'absent'" in done.stderr
+    assert "did not start" in done.stderr and "absent" not in done.stderr
     assert spent(folder) == 0
 
 
@@ -198,7 +200,7 @@ def test_no_key_or_holdout_is_overwritten(folder):
     ("rows", "name", "cause"),
     [
         ([*fixture_rows(), fixture_row(999, "perhaps")], "new", "set.jsonl, line 81"),
-        (fixture_rows(40, 29), "new", "has 40 and 29"),
+        (fixture_rows(40, 29, start=500), "new", "has 40 and 29"),
         (fixture_rows(), "../outside", "can't name a holdout"),
     ],
 )
@@ -242,7 +244,7 @@ def test_a_result_that_could_not_be_written_is_delivered_by_repeating_the_comman
     tmp_path, puppet, monkeypatch
 ):
     terms = {"holdout": "main", "org": "Acme", "out": tmp_path / "result.json"}
-    workspace = make_workspace(tmp_path, budget_bits=14)
+    workspace = make_workspace(tmp_path, budget_bits=18)
 
     def full_disk(*_):
         raise harness.NotReady("The disk is full.")

@@ -14,12 +14,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import harness
-from harness.api.rehearsal import Transcript
 from harness.api.sitting import dialect
 from harness.profile import Limits, Profile
 from harness.runner import clock, wire
 from harness.runner.outcome import restart_cap
 from harness.runner.pool import Pool
+from harness.runner.transcript import Transcript
 from harness.sandbox.container import DockerSandbox
 from harness.sandbox.images import resolve
 from harness.sandbox.local import LocalSandbox

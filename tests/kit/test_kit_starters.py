@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import harness
-from harness.api.rehearsal import Transcript
+from harness.runner.transcript import Transcript
 from harness.sandbox import base_image
 from support import cli, cli_json, fixture_row, need, program, write_jsonl
 

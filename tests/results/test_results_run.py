@@ -163,7 +163,7 @@ def test_a_rerun_asks_only_what_went_wrong_and_does_not_pass_for_a_whole_run(tmp
         harness.run(command=fixed, rerun=tmp_path / "r.json", fixtures=make_set(tmp_path, ["fail"]))
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_ctrl_c_keeps_what_was_answered_and_resuming_finishes_it(tmp_path, stop):
     before = """def hold():
     if not os.path.exists("go"):
@@ -308,3 +308,8 @@ def test_answers_outlive_an_out_that_fails_after_the_run(tmp_path, monkeypatch):
 def test_a_secret_in_the_command_is_not_recorded(tmp_path):
     harness.run(command=f"env KEY=hunter2 {PUPPET_COMMAND}", ids=["pub-001"], out=tmp_path / "r.json")
     assert "hunter2" not in (tmp_path / "r.json").read_text()
+
+
+def test_a_local_command_records_no_sandbox(tmp_path):
+    done = harness.run(command=script(tmp_path, '{"verdict": "fail"}'), fixtures=make_set(tmp_path, ["fail"]))
+    assert done.record.origin.sandbox is None

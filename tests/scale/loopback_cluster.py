@@ -75,7 +75,7 @@ class LoopbackCluster:
     def evaluate_as_documented(self, workspace, image):
         (workspace.path / "tls").symlink_to(self.tls)
         (workspace.path / "workers").symlink_to(self.cards)
-        command = documented("harness evaluate").rstrip() + " --level exact --json"
+        command = documented("harness evaluate").rstrip() + " --level exact --again --json"
         return self._spawn(command, workspace.path, "evaluate", IMAGE=image, SCHEDULER=self.address)
 
     def addresses_in_use(self):

@@ -5,6 +5,7 @@ import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from importlib.util import find_spec
 
 import msgspec
@@ -20,6 +21,7 @@ from harness.cluster.desk import Desk
 from harness.cluster.letters import Order
 from harness.holdout.keys import KeySet
 from harness.profile import Profile
+from harness.runner.transcript import Transcript
 from harness.sandbox.images import digest_of
 from harness.trust.bundle import Subject
 from support import cli, fixture_row, need
@@ -62,14 +64,19 @@ def courier():
 @pytest.fixture
 def examine(engine, puppet, courier):
     need(find_spec("distributed"), "Dask")
+    from harness.cluster.crew import Coordinator, take_turns
     from harness.cluster.examiner import ClusterExaminer
 
+    @contextmanager
     def examine(image=puppet, task="verdict", *, trusted=None, holdout=False, listener=None):
         trusted = trusted or [keys.party for keys in courier.keys.values()]
         subject = Subject.of(image, digest_of(engine, image))
-        return ClusterExaminer(
-            courier, trusted, subject, task, Profile(), jobs=None, listener=listener, holdout=holdout
-        )
+        coordinator = Coordinator(courier, trusted, holdout)
+        with (
+            take_turns(coordinator),
+            ClusterExaminer(coordinator, subject, task, Profile(), jobs=None, listener=listener) as examiner,
+        ):
+            yield examiner
 
     return examine
 
@@ -130,7 +137,7 @@ def test_a_worker_with_a_trusted_name_and_another_key_gets_nothing(examine, cour
 @pytest.mark.parametrize("change", [{"image": "sha256:" + "0" * 64}, {"profile": Profile(runtime="other")}])
 def test_a_worker_that_signs_for_another_image_or_profile_is_refused(examine, courier, change):
     with examine() as examiner:
-        [seat] = courier.desks["w1"]._seats
+        [_, seat] = courier.desks["w1"]._seats
         obey = seat.obey
         seat.obey = lambda order: replace(obey(order), **change)
         with pytest.raises(harness.NotReady, match="w1 started another image or sandbox profile"):
@@ -141,21 +148,18 @@ def test_a_worker_that_signs_for_another_image_or_profile_is_refused(examine, co
 @pytest.mark.slow
 @pytest.mark.parametrize("broken", ["w0", "w1"])
 def test_every_worker_must_pass_the_rehearsal(examine, engine, courier, broken):
-    with examine(holdout=True, listener=rehearsal.Transcript()) as examiner:
+    with examine(holdout=True) as examiner:
         examiner.ready()
-        [seat] = courier.desks[broken]._seats
+        [_, seat] = courier.desks[broken]._seats
         engine.kill(seat._pool._sessions[0].channel._id)
-        with pytest.raises(harness.CheckFailed, match=f"nothing was charged.*on the worker {broken}"):
-            rehearsal.rehearse(VERDICT, 0, examiner, None)
+        assert rehearsal.rehearse(examiner, rehearsal.public_questions(VERDICT, 0)[0], 30) == "crash"
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("holdout", [False, True])
 def test_only_a_public_run_hears_the_verifier(examine, courier, holdout):
-    heard, sitting = rehearsal.Transcript(), sitting_of(["[stderr aside] [print stray] [error quoted]"] * 4)
+    heard, sitting = Transcript(), sitting_of(["[stderr aside] [print stray] [error quoted]"] * 4)
     with examine(holdout=holdout, listener=heard) as examiner:
-        if holdout:
-            rehearsal.rehearse(VERDICT, 0, examiner, None)
         sitting.conduct(examiner)
     said = heard.said.decode() + sitting.outcomes["candidate"][0].detail
     assert [word in said for word in ("aside", "stray", "quoted")] == [not holdout] * 3
@@ -167,7 +171,7 @@ def test_containers_stay_warm_and_only_a_culprit_is_blamed(examine, courier):
     sitting = sitting_of(["[say fail]"] * 200 + ["[crash]"] + ["[say fail]"] * 199)
     with examine() as examiner:
         sitting_of(["[say fail]"] * 400).conduct(examiner)
-        served = [desk._seats[0]._pool._sessions[0].sent for desk in courier.desks.values()]
+        served = [desk._seats[1]._pool._sessions[0].sent for desk in courier.desks.values()]
         assert sum(served) == 400 and len(courier.shards) > 2
         sitting.conduct(examiner)
     assert verdicts(sitting) == ["fail"] * 200 + ["crash"] + ["fail"] * 199

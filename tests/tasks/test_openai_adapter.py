@@ -16,8 +16,8 @@ import harness
 from harness.adapters import endpoint, serving
 from harness.adapters.completions import Unavailable
 from harness.adapters.model import REASONING_TOKENS, Model, NoAnswer
-from harness.api.rehearsal import Transcript
 from harness.runner import wire
+from harness.runner.transcript import Transcript
 from support import cli, write_jsonl
 
 CHOICE = {"question": "ما الحكم؟", "options": {"A": "w", "B": "x"}}
