@@ -77,8 +77,8 @@ class Launcher(Protocol):
     def find(self, reference: str) -> Subject:
         """The image that a tag, a digest or an archive names."""
 
-    def fit(self, limits: Limits) -> Limits:
-        """The limits, with defaults lowered to what a small machine has."""
+    def fit(self, profile: Profile, *, choose_runtime: bool) -> Profile:
+        """A public run's profile, with the defaults that suit this engine."""
 
     def take_turn(self) -> None:
         """Wait until containers may start. The turn lasts until the launcher is closed."""
@@ -114,8 +114,8 @@ class EngineLauncher:
         self._found[subject] = image
         return subject
 
-    def fit(self, limits: Limits) -> Limits:
-        return host.fit_defaults(self._engine, limits)
+    def fit(self, profile: Profile, *, choose_runtime: bool) -> Profile:
+        return host.fit_profile(self._engine, profile, choose_runtime=choose_runtime)
 
     def take_turn(self) -> None:
         holdout_run = os.urandom(12).hex() if self._secret else ""

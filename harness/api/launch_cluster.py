@@ -46,8 +46,8 @@ class ClusterLauncher:
         with connect() as engine:
             return Subject.of(reference, digest_of(engine, reference))
 
-    def fit(self, limits: Limits) -> Limits:
-        return limits  # Workers differ, so one that is too small refuses.
+    def fit(self, profile: Profile, *, choose_runtime: bool) -> Profile:
+        return profile  # Workers differ, so one that is too small refuses.
 
     def take_turn(self) -> None:
         from harness.cluster.crew import take_turns

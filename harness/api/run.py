@@ -122,7 +122,7 @@ def run(
             if verifier.image is not None or grader.image is not None:
                 launcher = stack.enter_context(open_launcher(placement, secret=False))
                 if manifest is None:
-                    profile = msgspec.structs.replace(profile, limits=launcher.fit(profile.limits))
+                    profile = launcher.fit(profile, choose_runtime=placement.runtime is None)
                 launcher.take_turn()
                 started = time.monotonic()
             candidate = launch(stack, verifier, dialect(found.task))

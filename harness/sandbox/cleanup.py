@@ -16,13 +16,19 @@ from harness.sandbox.engine import Engine, connect, engine_errors
 
 OWNER = "holdout-harness.owner"
 RUN = "holdout-harness.run"
+SECRET = "holdout-harness.secret"
+"""Marks a container that is shown a holdout."""
 
 Volume = dict[str, Any]
 
 
 def labels() -> dict[str, str]:
     """Labels that name this process, and one sandbox within it."""
-    return {OWNER: f"{_machine()}/{os.getpid()}/{_started(os.getpid())}", RUN: os.urandom(12).hex()}
+    return {OWNER: owner(os.getpid()), RUN: os.urandom(12).hex()}
+
+
+def owner(pid: int) -> str:
+    return f"{_machine()}/{pid}/{_started(pid)}"
 
 
 def remove(engine: Engine, container: str) -> None:
@@ -42,9 +48,9 @@ def remove_volume(engine: Engine, name: str) -> None:
         engine.remove_volume(name)
 
 
-def is_here(owner: str) -> bool:
+def is_here(label: str) -> bool:
     """Whether an `OWNER` label names a process of this machine."""
-    return owner.partition("/")[0] == _machine()
+    return label.partition("/")[0] == _machine()
 
 
 def sweep(engine: Engine) -> int:
@@ -52,9 +58,8 @@ def sweep(engine: Engine) -> int:
     with engine_errors("remove abandoned containers"):
         turns = [volume["Name"] for volume in volumes(engine, OWNER) if _is_dead(volume["Labels"][OWNER])]
         found = engine.containers(all=True, filters={"label": OWNER})
-        abandoned = [container["Id"] for container in found if _is_dead(container["Labels"][OWNER])]
-        for container in abandoned:
-            remove(engine, container)
+        abandoned = [container for container in found if _is_dead(container["Labels"][OWNER])]
+        _remove_abandoned(engine, abandoned)
         for name in turns:
             remove_volume(engine, name)
     return len(abandoned)
@@ -76,12 +81,27 @@ class Watchdog:
             start_new_session=True,  # Out of reach of a signal to the harness's process group.
         )
 
+    @property
+    def pid(self) -> int:
+        return self._process.pid
+
     def stand_down(self) -> None:
         self._process.communicate(b"done\n")
 
     def take_over(self) -> None:
         assert self._process.stdin
         self._process.stdin.close()
+
+
+def _remove_abandoned(engine: Engine, containers: list[dict[str, Any]]) -> None:
+    """Do what their harness would have done."""
+    for container in containers:
+        remove(engine, container["Id"])
+    for image in {container["ImageID"] for container in containers if SECRET in container["Labels"]}:
+        from harness.sandbox import images, traces
+
+        if images.find(engine, image):
+            traces.clear(engine, images.resolve(engine, image))
 
 
 def _machine() -> str:
@@ -101,8 +121,8 @@ def _started(pid: int) -> str:
     return "ended" if fields[0] == b"Z" else fields[19].decode()
 
 
-def _is_dead(owner: str) -> bool:
-    machine, _, process = owner.partition("/")
+def _is_dead(label: str) -> bool:
+    machine, _, process = label.partition("/")
     pid, _, started = process.partition("/")
     if machine != _machine() or not pid.isdecimal():
         return False
@@ -122,8 +142,7 @@ def _clear_up(run: str) -> None:
         with suppress(NotReady), engine_errors("clear up"):
             engine = connect()
             left = engine.containers(all=True, filters={"label": f"{RUN}={run}"})
-            for container in left:
-                remove(engine, container["Id"])
+            _remove_abandoned(engine, left)
             clean_passes = 0 if left else clean_passes + 1
             # Last, so that the watchdogs of the turn's containers have had their time.
             for turn in volumes(engine, f"{RUN}={run}") if clean_passes >= 3 else ():

@@ -25,7 +25,7 @@ class DockerSandbox:
     def __init__(self, engine: Engine, image: Image, profile: Profile, *, secret: bool = False) -> None:
         self._secret = secret
         self.engine, self.image, self.profile = engine, image, profile
-        self._labels = cleanup.labels()
+        self._labels = cleanup.labels() | ({cleanup.SECRET: "true"} if secret else {})
         self._settings = measures.settings(image, profile, self._labels, engine)
         self._unremoved: set[object] = set()
 

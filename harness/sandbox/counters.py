@@ -45,7 +45,7 @@ def hidden(engine: Engine, image: Image, profile: Profile) -> dict[str, Any]:
     if host.is_gvisor(engine, profile.runtime):  # Its /proc and /sys are its own.
         return {}
     with engine_errors("store the sandbox's stand-ins for /proc"):
-        info = engine.info()
+        info = host.info_of(engine)
         folder = _store(engine, image, _stand_ins(info["NCPU"], info["MemTotal"] // 1024))
     sources = {path: folder + path for path in _FROZEN_FILES}
     masks = [f"{_CPUS}/cpu{cpu}/{name}" for cpu in range(info["NCPU"]) for name in _CPU_COUNTERS]

@@ -14,6 +14,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from harness.errors import NotReady, Refused
 from harness.files import MIB
 from harness.profile import USER, Limits, Profile
@@ -39,7 +41,7 @@ _OPTIONS = {
 
 def gvisor_runtime(engine: Engine) -> str | None:
     """The name of the engine's gVisor runtime. Of several, `runsc`, or else the one with the fewest options."""
-    runtimes = _info(engine).get("Runtimes") or {}
+    runtimes = info_of(engine).get("Runtimes") or {}
     return min(
         (name for name, entry in runtimes.items() if _runs_gvisor(name, entry)),
         key=lambda name: (name != "runsc", len(runtimes[name].get("runtimeArgs") or ()), name),
@@ -49,7 +51,7 @@ def gvisor_runtime(engine: Engine) -> str | None:
 
 def is_gvisor(engine: Engine, runtime: str) -> bool:
     """Whether the program that the engine starts for `runtime` is gVisor's."""
-    runtimes = _info(engine).get("Runtimes") or {}
+    runtimes = info_of(engine).get("Runtimes") or {}
     if runtime in runtimes:
         return _runs_gvisor(runtime, runtimes[runtime])
     # Since Docker 23 a containerd shim can be named directly, with no entry in daemon.json.
@@ -60,7 +62,7 @@ def onlookers(engine: Engine, runtime: str) -> list[str]:
     """Who could read a verifier's process names in `ps` now: user names, or `UNSEEN_USERS`."""
     if is_gvisor(engine, runtime):
         return []
-    info = _info(engine)
+    info = info_of(engine)
     if is_local(engine) and info.get("OperatingSystem", "").startswith(_PRIVATE_VMS):
         return []
     if not runs_here(engine):
@@ -83,7 +85,7 @@ def runs_here(engine: Engine) -> bool:
     """Whether the engine's processes are in this process's /proc. A socket file can lead out of a container or VM."""
     if sys.platform != "linux" or not is_local(engine):
         return False
-    info, here = _info(engine), os.uname()
+    info, here = info_of(engine), os.uname()
     if (info.get("Name"), info.get("KernelVersion")) != (here.nodename, here.release):
         return False
     with engine_errors("connect"), socket.socket(socket.AF_UNIX) as link:
@@ -97,7 +99,7 @@ def require_fit(engine: Engine, profile: Profile, *, secret: bool) -> None:
     require_capacity(engine, profile.limits)
     if not secret:
         return
-    require_fit_for_holdout(engine, _info(engine))
+    require_fit_for_holdout(engine, info_of(engine))
     if not profile.process_list_waived and (users := onlookers(engine, profile.runtime)):
         raise Refused(
             f"Under {profile.runtime}, a verifier can show fixtures in the process list, "
@@ -120,6 +122,15 @@ def require_capacity(engine: Engine, limits: Limits) -> None:
         )
 
 
+def fit_profile(engine: Engine, profile: Profile, *, choose_runtime: bool) -> Profile:
+    """Lower the default limits to fit, and use gVisor if the engine has it and no runtime was asked for.
+
+    Under runc, a container can read counters that an earlier holdout run drove. Few gVisor set-ups have GPUs.
+    """
+    gvisor = gvisor_runtime(engine) if choose_runtime and not profile.gpus else None
+    return replace(profile, limits=fit_defaults(engine, profile.limits), runtime=gvisor or profile.runtime)
+
+
 def fit_defaults(engine: Engine, limits: Limits) -> Limits:
     """Lower the limits that are at their default to what the host has. The others are the user's choice."""
     default = Limits()
@@ -133,13 +144,13 @@ def fit_defaults(engine: Engine, limits: Limits) -> Limits:
 
 
 @lru_cache(maxsize=1)  # The engine starts three programs to answer.
-def _info(engine: Engine) -> dict[str, Any]:
+def info_of(engine: Engine) -> dict[str, Any]:
     with engine_errors("describe itself"):
         return dict(engine.info())
 
 
 def _capacity(engine: Engine) -> dict[str, int]:
-    info = _info(engine)
+    info = info_of(engine)
     # Scratch space is held in memory.
     most = {"cpus": info["NCPU"]} | dict.fromkeys(("memory_mb", "tmp_mb", "shm_mb"), info["MemTotal"] // MIB)
     if runs_here(engine):

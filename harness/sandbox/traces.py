@@ -48,7 +48,7 @@ def clear(engine: Engine, image: Image) -> None:
     with engine_errors("clear what the containers left in the host's caches"):
         if parent := _parent(engine):
             _reclaim(parent[1])
-        info, here = engine.info(), host.runs_here(engine)
+        info, here = host.info_of(engine), host.runs_here(engine)
         if not (here and _reset_layers(engine.inspect_image(image.id).get("GraphDriver") or {})):
             _load_through_engine(engine, image)
         if here:
@@ -61,7 +61,7 @@ def _parent(engine: Engine) -> tuple[str, str] | None:
     if os.geteuid() != 0 or not host.runs_here(engine):
         return None
     with engine_errors("describe itself"):
-        info = engine.info()
+        info = host.info_of(engine)
     rootless = "name=rootless" in (info.get("SecurityOptions") or ())
     return None if rootless else _PARENTS.get(info.get("CgroupDriver", ""))
 

@@ -24,6 +24,7 @@ from harness.text import excerpt
 HOLDOUT_RUN = "holdout-harness.holdout-run"
 """Its value is the id of the holdout run that made the claim, or empty for public work."""
 
+_PROCESS = "holdout-harness.process"
 _POLL_S = 0.1
 _log = logging.getLogger(__name__)
 
@@ -56,10 +57,13 @@ def take_turn(engine: Engine, *, holdout_run: str = "", patience_s: float = math
 class _Claim:
     def __init__(self, engine: Engine, holdout_run: str) -> None:
         self._engine, self._holdout_run = engine, holdout_run
-        self._labels = cleanup.labels() | {HOLDOUT_RUN: holdout_run}
+        self._labels = cleanup.labels() | {HOLDOUT_RUN: holdout_run, _PROCESS: str(os.getpid())}
         self._name = f"holdout-harness-turn-{os.urandom(8).hex()}"
         self._made = self._waited = False
         self._watchdog = cleanup.Watchdog(self._labels[cleanup.RUN])
+        if holdout_run:
+            # If this process is killed, the turn must last until its containers and their traces are gone.
+            self._labels[cleanup.OWNER] = cleanup.owner(self._watchdog.pid)
 
     def obstacle(self) -> str | None:
         """Try for the turn. If it is not ours yet, the reason as a sentence."""
@@ -112,7 +116,7 @@ class _Claim:
 def _waiting_for(what: str, claim: cleanup.Volume) -> str:
     owner = claim["Labels"].get(cleanup.OWNER, "")
     if cleanup.is_here(owner):
-        return f"Waiting for {what} (process {owner.split('/')[1]})."
+        return f"Waiting for {what} (process {excerpt(claim['Labels'].get(_PROCESS, '?'))})."
     return (
         f"Waiting for {what}. It was started on {excerpt(owner.partition(':')[0])}; if that machine "
         f"is gone, end its turn with `docker volume rm {excerpt(claim['Name'])}`."

@@ -32,6 +32,7 @@ def test_seal_requires_gvisor_where_the_engine_has_it(engine, hostile, rig_on):
         rig.seal(limits={"memory_mb": 512, "processes": 512})
         rig.patch.setattr(host, "_active_users", lambda: iter([4321]))
         assert rig.evaluate().sandbox.runtime == "runsc"
+        assert harness.run(hostile, ids=["pub-001"]).profile.runtime == "runsc"
         with pytest.raises(harness.Refused, match="not the one that the policy"):
             rig.evaluate(placement=harness.Placement(runtime="runc"))
 

@@ -5,7 +5,7 @@ import time
 from types import SimpleNamespace
 
 import pytest
-from containment_rig import CREATION, wait_until
+from containment_rig import wait_until
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -110,4 +110,4 @@ def test_a_resumed_run_has_only_the_restarts_that_were_left(rig):
     wait_until(lambda: not rig.containers())
     rig.tap.sent.clear()
     assert rig.evaluate().run == 1
-    assert b"".join(rig.tap.sent).count(CREATION) == 2, "one container to begin with, and the last restart"
+    assert b"".join(rig.tap.sent).count(b'"method":"initialize"') == 2, "one container to begin with, and the last restart"

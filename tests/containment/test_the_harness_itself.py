@@ -145,7 +145,7 @@ def test_case_17_a_live_runs_container_is_spared_and_a_killed_ones_goes_with_its
 
 
 def test_case_17_without_the_watchdog_the_container_lives_until_the_next_run(rig):
-    off = "cleanup.Watchdog.__init__ = lambda *_: None"
+    off = "cleanup.Watchdog.__init__ = lambda *_: None; import os; cleanup.Watchdog.pid = os.getpid()"
     doomed, release = held(rig.seal(*["[stay]"] * 60), prelude=off)
     doomed.kill()
     doomed.wait()
@@ -153,5 +153,9 @@ def test_case_17_without_the_watchdog_the_container_lives_until_the_next_run(rig
     [left] = rig.containers()
     with pytest.raises(OSError, match="timed out"):
         rig.engine.wait(left, timeout=1)
+    cleared = []
+    rig.patch.setattr("harness.sandbox.traces.clear", lambda *_: cleared.append(len(rig.asked())))
+    before = len(rig.asked())
     rig.evaluate()
     assert not rig.containers()
+    assert cleared[0] <= before + 1 and len(cleared) == 2, "the caches are cleared after each of the runs"
