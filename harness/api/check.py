@@ -2,6 +2,7 @@
 
 import random
 from contextlib import ExitStack, suppress
+from typing import TYPE_CHECKING
 
 import msgspec
 from msgspec import Struct
@@ -19,6 +20,9 @@ from harness.profile import Limits, Profile
 from harness.runner.outcome import Dialect, Listener
 from harness.sandbox.channel import Sandbox
 from harness.tasks.base import AnyTask, Question
+
+if TYPE_CHECKING:
+    from harness.sandbox.container import DockerSandbox
 
 
 class Conformance(Struct, frozen=True):
@@ -64,8 +68,10 @@ def check(
         raise BadInput(f"{manifest.name} is a {manifest.task} holdout.", "Leave --task out.")
     speaks, questions = _public_questions(task, shots)
     with ExitStack() as stack:
+        sandbox: Sandbox
         if command is None:
-            sandbox, digest = _contained(stack, str(image), profile, findings)
+            contained = _contained(stack, str(image), profile, findings, fit=not manifest, runtime=runtime)
+            sandbox, digest, profile = contained, contained.image.digest, contained.profile
         else:
             sandbox, digest = _local(command, findings), None
         bench = Bench(sandbox, speaks, profile.limits, findings, listener)
@@ -111,21 +117,25 @@ def _missed_file(reference: str, log: str) -> Finding | None:
         return out_of_reach(engine, resolve(engine, reference), log)
 
 
-def _contained(stack: ExitStack, reference: str, profile: Profile, findings: Findings) -> tuple[Sandbox, str]:
+def _contained(
+    stack: ExitStack, reference: str, profile: Profile, findings: Findings, *, fit: bool, runtime: str | None
+) -> "DockerSandbox":
     from harness.conformance.files import check_files
     from harness.sandbox.container import DockerSandbox
     from harness.sandbox.engine import connect
-    from harness.sandbox.host import require_capacity
+    from harness.sandbox.host import fit_profile, require_capacity
     from harness.sandbox.images import resolve
     from harness.sandbox.turns import take_turn
 
     engine = stack.enter_context(connect())
     image = resolve(engine, reference)
     stack.enter_context(take_turn(engine))
+    if fit:
+        profile = fit_profile(engine, profile, choose_runtime=runtime is None)
     require_capacity(engine, profile.limits)
     sandbox = stack.enter_context(DockerSandbox(engine, image, profile))
     check_files(engine, image, findings)
-    return sandbox, image.digest
+    return sandbox
 
 
 def _local(command: str, findings: Findings) -> Sandbox:

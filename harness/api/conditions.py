@@ -81,12 +81,12 @@ def profile_for(
         return Profile(
             Limits().changed(**changes), placement.runtime or "runc", placement.isolate, placement.gpus
         )
-    runtimes = {like.policy.runtime, placement.runtime} - {None}
-    if changes or len(runtimes) > 1:
+    if changes:
         raise BadInput(
-            f"--like takes the {'limits' if changes else 'runtime'} from the policy of {like.name}.",
+            f"--like takes the limits from the policy of {like.name}.",
             "Leave out either --like or the options that would change them.",
         )
+    # A team that has no gVisor can still try everything else, by naming the runtime that it has.
     return policy.profile_for(
         like.policy, isolate=placement.isolate, runtime=placement.runtime, gpus=placement.gpus
     )

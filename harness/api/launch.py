@@ -8,7 +8,7 @@ from typing import Protocol
 
 from harness.errors import BadInput
 from harness.files import StrPath
-from harness.profile import Limits, Profile
+from harness.profile import Profile
 from harness.runner.outcome import Batch, Dialect, Examiner, Listener
 from harness.runner.pool import Pool
 from harness.runner.wire import Greeting

@@ -10,7 +10,7 @@ from harness.api.custody import read_card
 from harness.api.launch import Placement, Running
 from harness.errors import BadInput, NotReady, Refused
 from harness.files import StrPath
-from harness.profile import Limits, Profile
+from harness.profile import Profile
 from harness.runner.outcome import Dialect, Listener
 from harness.sandbox.archive import is_archive, read_archive
 from harness.sandbox.engine import connect

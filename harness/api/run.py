@@ -17,7 +17,7 @@ from harness.api.launch import Launched, Placement, launch_command, open_launche
 from harness.api.outputs import Outputs, Scored, open_set
 from harness.api.paper import Filter, Paper
 from harness.api.sitting import OnProgress, Sitting, dialect, hold_out
-from harness.errors import BadInput
+from harness.errors import BadInput, CheckFailed
 from harness.fixtures.columns import ColumnMap, Columns, mapping
 from harness.fixtures.read import FixtureSet
 from harness.profile import Limits, Profile
@@ -109,7 +109,7 @@ def run(
             set_size=earlier.origin.set_size if earlier else len(found.fixtures) - len(paper.examples),
             shots=shots,
             sandbox=profile if candidate.image else None,
-            like=_likeness(manifest, judging) if manifest else None,
+            like=_likeness(manifest, judging, profile) if manifest else None,
             ranking_gates=dict(manifest.policy.gates if manifest else found.task.gates),
             seconds=round(time.monotonic() - started, 3),
             peak_memory=candidate.examiner.peak_memory,
@@ -133,12 +133,16 @@ def run(
         answers = paper.answers()
         whole = record(candidate, answers)
         outputs.write(whole)
-    except BaseException:
+    except BaseException as error:
         if candidate and paper.begun and (out or on_stop):
             partial = record(candidate, paper.answers())
             path = outputs.rescue(partial)
             if on_stop:
                 on_stop(partial, path)
+        if isinstance(error, CheckFailed):
+            from harness.api.check import name_missed_file
+
+            name_missed_file(error, judge if judging and not judging.examiner.greeting else image)
         raise
     judged_by = judging.image if judging else None
     done = PublicRun(whole, outputs.gates(whole), found, paper, answers, profile, candidate.image, judged_by)
@@ -211,9 +215,9 @@ def _source(speaker: Speaker, launched: Launched) -> Source:
     return Source("command", "a local command", f"sha256:{digest}", calls_itself)
 
 
-def _likeness(manifest: Manifest, judging: Launched | None) -> str:
+def _likeness(manifest: Manifest, judging: Launched | None, profile: Profile) -> str:
     theirs, ours = manifest.policy.judge, judging.image if judging else None
     other_judge = theirs and (ours is None or ours.digest != theirs.digest)
-    return f"{manifest.name}, edition {manifest.edition}" + (
-        ", but with another judge" if other_judge else ""
-    )
+    differences = {"judge": other_judge, "runtime": manifest.policy.runtime not in (None, profile.runtime)}
+    others = " and ".join(name for name, differs in differences.items() if differs)
+    return f"{manifest.name}, edition {manifest.edition}" + (f", but with another {others}" if others else "")

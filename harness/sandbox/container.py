@@ -69,7 +69,8 @@ class DockerSandbox:
             self._unremoved.discard(pending)
             if "runtime" in explanation(error).lower():
                 raise NotReady(
-                    f"The engine has no runtime called {self.profile.runtime}.", "Add it to daemon.json."
+                    f"The engine has no runtime called {self.profile.runtime}.",
+                    "Add it to daemon.json. For a public run, `--runtime runc` does without it.",
                 ) from None
             raise
         self._unremoved.add(container)

@@ -110,4 +110,6 @@ def test_a_resumed_run_has_only_the_restarts_that_were_left(rig):
     wait_until(lambda: not rig.containers())
     rig.tap.sent.clear()
     assert rig.evaluate().run == 1
-    assert b"".join(rig.tap.sent).count(b'"method":"initialize"') == 2, "one container to begin with, and the last restart"
+    assert b"".join(rig.tap.sent).count(b'"method":"initialize"') == 2, (
+        "one container to begin with, and the last restart"
+    )

@@ -7,6 +7,7 @@ import pytest
 from results_support import PUBLIC, score_pairs
 
 import harness
+from harness.report.attestation import ERRORS
 from harness.report.comparison_text import summary
 from support import cli, cli_json, enter_run, fixture_row, fixture_rows, make_workspace, write_jsonl
 
@@ -123,7 +124,7 @@ def attested(tmp_path_factory):
 @pytest.mark.xdist_group("results-attested")
 def test_attestations_get_the_worst_case_test(attested):
     found = cli_json("compare", "good", "bad", "--key", "key.pub", cwd=attested)
-    assert (found["verified"], found["better"], found["notes"]) == (True, "a", [])
+    assert (found["verified"], found["better"], found["notes"]) == (True, "a", [ERRORS])
     # 1 against 17-20: at worst, 17 and 1 fixtures that only one run got wrong.
     assert found["tests"][0]["p"] == pytest.approx(2 * 19 / 2**18)
     shown = cli("compare", "good", "close", cwd=attested).stdout
@@ -149,7 +150,7 @@ def test_attestations_that_do_not_compare_are_refused(attested, two):
 
 def test_public_attestations_get_the_exact_test_too(tmp_path, puppet):
     workspace = make_workspace(tmp_path)
-    fixtures = write_jsonl(tmp_path / "public.jsonl", fixture_rows(3, 3, false_passes=1))
+    fixtures = write_jsonl(tmp_path / "public.jsonl", fixture_rows(3, 3, false_passes=1, start=900))
     harness.attest(puppet, org="Acme", fixtures=fixtures, out=tmp_path / "public.json", workspace=workspace)
     found = harness.compare(tmp_path / "public.json", tmp_path / "public.json", key=workspace.public_key)
     assert (found.better, found.mcnemar["correct"].p, found.tests[0].a.high) == (None, 1, 1)
