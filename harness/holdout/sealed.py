@@ -24,6 +24,8 @@ Identities = Sequence[pyrage.x25519.Identity]
 class _Header(msgspec.Struct):
     format: Literal["holdout-harness/holdout/v1"]
     hmac_key: bytes
+    passages: bool = False
+    """False from version 0.1.0, where a `passage` was one of the custodian's own columns and never sent."""
 
 
 class Ciphertext(msgspec.Struct, frozen=True):
@@ -42,7 +44,7 @@ def pack(fixtures: Sequence[Fixture], extras: Mapping[int, Mapping[str, Any]]) -
     rows: list[object] = list(fixtures)
     for position, own in extras.items():
         rows[position] = {**own, **msgspec.to_builtins(fixtures[position])}
-    header = _Header("holdout-harness/holdout/v1", os.urandom(32))
+    header = _Header("holdout-harness/holdout/v1", os.urandom(32), passages=True)
     plaintext = msgspec.json.Encoder().encode_lines([header, *rows])
     return plaintext, hmac.digest(header.hmac_key, plaintext, "sha256").hex()
 
@@ -68,7 +70,19 @@ def open_fixtures(ciphertext: Ciphertext, identities: Identities, task: AnyTask)
     """The fixtures, parsed as they are decrypted, so that the holdout is in memory only once."""
     fixtures: list[Any] = []
     decode = msgspec.json.Decoder(task.fixture_type).decode_lines
-    _open(ciphertext, identities, lambda lines, start: fixtures.extend(decode(memoryview(lines)[start:])))
+    passages = True
+
+    def take(lines: bytes, start: int) -> None:
+        nonlocal passages
+        if start:
+            passages = msgspec.json.decode(lines[:start], type=_Header).passages
+        if passages or b'"passage"' not in lines:
+            fixtures.extend(decode(memoryview(lines)[start:]))
+        else:
+            rows = msgspec.json.Decoder().decode_lines(lines[start:])
+            fixtures.extend(msgspec.convert(row | {"passage": ""}, task.fixture_type) for row in rows)
+
+    _open(ciphertext, identities, take)
     return fixtures
 
 
@@ -141,7 +155,7 @@ class _Plaintext:
                     msgspec.json.decode(lines[:start], type=_Header).hmac_key, digestmod="sha256"
                 )
             self._mac.update(lines)
-            if start < end:
+            if lines:
                 self._take(lines, start)
         except (ValueError, msgspec.DecodeError, RecursionError):
             self._readable = False  # The parser's message could quote a fixture.
