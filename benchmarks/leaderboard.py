@@ -19,7 +19,7 @@ from resource import RUSAGE_CHILDREN, getrusage
 from msgspec.structs import replace
 
 import harness
-from harness.api.results import enter_result
+from harness.custody.results import enter_result
 from harness.trust import entries, policy
 from harness.trust.bundle import Subject
 from harness.trust.statements import today

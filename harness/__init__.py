@@ -35,14 +35,14 @@ _HOMES = {
     ),
     "api.generate": ("generate_hadith", "generate_quran"),
     "api.grader_agreement": ("kappa",),
-    "api.launch": ("Placement",),
+    "evaluation.launch": ("Placement",),
     "api.ledger": ("export_attestation", "import_attestation", "list_ledger", "void_run"),
     "api.new": ("new",),
-    "api.outputs": ("GateFailed",),
+    "public.outputs": ("GateFailed",),
     "api.page": ("write_report",),
     "api.publish": ("publish",),
     "api.run": ("run",),
-    "api.saved": ("read_record",),
+    "public.saved": ("read_record",),
     "api.score": ("score",),
     "api.sealing": ("Rules", "reseal", "retire", "seal"),
     "api.verify": ("verify",),
@@ -50,7 +50,7 @@ _HOMES = {
     "fixtures.read": ("read_fixtures",),
     "profile": ("Limits",),
     "sandbox.build": ("build",),
-    "workspace": ("Workspace",),
+    "custody.workspace": ("Workspace",),
 }
 
 if TYPE_CHECKING:

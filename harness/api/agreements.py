@@ -9,11 +9,12 @@ from msgspec import UNSET, Struct
 from harness import files, tasks
 from harness.api.custody import read_card
 from harness.api.verify import read_keys
+from harness.custody import holdout_folder, sealed
+from harness.custody.keys import encrypt
+from harness.custody.secrecy import guarded
+from harness.custody.workspace import Where, Workspace
 from harness.disclosure.release import default_organisation_bits
 from harness.errors import BadInput
-from harness.holdout import folder, sealed
-from harness.holdout.keys import encrypt
-from harness.holdout.secrecy import guarded
 from harness.text import clean_name, name_key
 from harness.trust import entries
 from harness.trust.authority import Authority
@@ -21,7 +22,6 @@ from harness.trust.budgets import Holdout
 from harness.trust.bundle import Bundle, Subject, decode
 from harness.trust.policy import checked_bits, plan_for
 from harness.trust.statements import Agreement, today
-from harness.workspace import Where, Workspace
 
 DEFAULT_TERM = datetime.timedelta(days=365)
 _AGREEMENT, _ROTATIONS, _COPY = "agreement.json", "rotations.json", "holdout.age"
@@ -76,7 +76,10 @@ def agree(
                     "Renew with --self-run and the card of the last grant, or give a higher --budget-bits.",
                 )
         if pilot:
-            task, whole = tasks.get(manifest.task), folder.locate(ws.holdout_folder(holdout), target.current)
+            task, whole = (
+                tasks.get(manifest.task),
+                holdout_folder.locate(ws.holdout_folder(holdout), target.current),
+            )
             fixtures = sealed.open_fixtures(whole, writer.keyring.identities, task)
             plaintext, copy_hmac = sealed.pack_for_pilot(task, fixtures)
             copy = encrypt(plaintext, [pilot, *manifest.holders])
@@ -101,7 +104,7 @@ def agree(
     if package:
         rotations = b",".join(rotation.to_bytes() for rotation in writer.history.rotations)
         files.create(package / _COPY, copy)
-        files.create(package / folder.MANIFEST, target.current.bundle.to_bytes())
+        files.create(package / holdout_folder.MANIFEST, target.current.bundle.to_bytes())
         files.create(package / _ROTATIONS, b"[%b]\n" % rotations)
         files.create(package / _AGREEMENT, bundle.to_bytes())
     return _agreed(target, organisation)
@@ -120,7 +123,9 @@ def revoke(org: str, *, holdout: str, workspace: Where = None) -> None:
 def accept(package: files.StrPath, *, key: files.StrPath, workspace: Where = None) -> Agreed:
     """Take in the folder that the custodian's `agree --self-run` wrote, checked against their public key."""
     ws, source = Workspace.of(workspace), Path(package)
-    manifest, agreement = (Bundle.parse(files.read(source / name)) for name in (folder.MANIFEST, _AGREEMENT))
+    manifest, agreement = (
+        Bundle.parse(files.read(source / name)) for name in (holdout_folder.MANIFEST, _AGREEMENT)
+    )
     rotations = decode(files.read(source / _ROTATIONS), tuple[Bundle, ...], "list of key rotations")
     authority = Authority(read_keys(key), rotations)
     described, agreed = authority.open_pair(manifest, agreement)
@@ -136,9 +141,9 @@ def accept(package: files.StrPath, *, key: files.StrPath, workspace: Where = Non
         )
         sealed.open_plaintext(copy, writer.keyring.identities)
         with files.reading(copy.path) as stream:
-            folder.store(ws.holdout_folder(name), stream.read(), sha256)
+            holdout_folder.store(ws.holdout_folder(name), stream.read(), sha256)
     holdout = writer.history.holdout(name)
-    folder.tidy(ws.holdout_folder(name), holdout)
+    holdout_folder.tidy(ws.holdout_folder(name), holdout)
     return _agreed(holdout, agreed.predicate.organisation)
 
 

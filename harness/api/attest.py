@@ -2,17 +2,17 @@
 
 from pathlib import Path
 
-from harness import files, shipped
-from harness.api import overlap, results
-from harness.api.launch import Placement
+from harness import files, published, shipped
 from harness.api.run import PublicRun, run, set_digest
-from harness.api.sitting import OnProgress
+from harness.custody import overlap, results
+from harness.custody.ledger import Ledger, Writer
+from harness.custody.secrecy import guarded
+from harness.custody.workspace import Where, Workspace
 from harness.errors import Refused
+from harness.evaluation.asking import OnProgress
+from harness.evaluation.launch import Placement
 from harness.fixtures.columns import ColumnMap
 from harness.fixtures.read import read_fixtures
-from harness.holdout.secrecy import guarded
-from harness.ledger import published
-from harness.ledger.store import Ledger, Writer
 from harness.profile import Limits
 from harness.tasks.base import provenance_mix
 from harness.text import clean_name, name_key
@@ -21,7 +21,6 @@ from harness.trust.attestation import Verified, verify_attestation
 from harness.trust.bundle import Bundle, unverified
 from harness.trust.statements import PublicResult, PublicSet, today
 from harness.version import VERSION
-from harness.workspace import Where, Workspace
 
 _SAMPLE_SETS = ("choice", "judged")
 """The tasks whose shipped set only shows the format."""
@@ -80,7 +79,7 @@ def enter_public_run(
     writer: Writer, done: PublicRun, organisation: str, set_name: str, shots: int = 0
 ) -> tuple[int, Verified]:
     assert done.image
-    task, scored, keys = done.sitting.task, done.sitting.fixtures, writer.owner_keys
+    task, scored, keys = done.evaluation.task, done.evaluation.fixtures, writer.owner_keys
     credits = (task.case(*pair).credit for pair in zip(scored, done.answers, strict=True))
     figures, unranked = policy.public_derived(task, done.counts, done.score)
     digest = set_digest(done.fixture_set.fixtures)

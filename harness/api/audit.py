@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import get_args
 
-from harness import files
+from harness import files, published
 from harness.api.verify import read_keys
 from harness.errors import BadInput, CheckFailed
-from harness.ledger import published
-from harness.report.site.build import Compared, Scope, compare, site_files
+from harness.site.build import Compared, Scope, compare, site_files
 from harness.trust.audit import Audited, audit_ledger, require_growth
 from harness.trust.bundle import Bundle
 from harness.trust.checkpoint import Checkpoint

@@ -8,16 +8,16 @@ import msgspec
 from msgspec import Struct
 
 from harness import files, shipped, tasks
-from harness.api import conditions
-from harness.api.conditions import LimitChanges, Speaker
-from harness.api.launch import Placement
-from harness.api.sitting import OnProgress, dialect
-from harness.conformance.bench import Bench
-from harness.conformance.findings import Finding, Findings
-from harness.conformance.protocol import MOST, check_protocol
 from harness.errors import BadInput, CheckFailed, HarnessError
+from harness.evaluation.asking import OnProgress, dialect
+from harness.evaluation.launch import Placement
+from harness.kit.conformance.findings import Finding, Findings
+from harness.kit.conformance.probe import ProtocolProbe
+from harness.kit.conformance.protocol import MOST, check_protocol
 from harness.profile import Limits, Profile
-from harness.runner.outcome import Dialect, Listener
+from harness.public import run_options
+from harness.public.run_options import LimitChanges, VerifierSource
+from harness.runner.outcome import Listener, RpcSpec
 from harness.sandbox.channel import Sandbox
 from harness.tasks.base import AnyTask, Question
 
@@ -58,10 +58,10 @@ def check(
     """
     if (image is None) == (command is None):
         raise BadInput("There must be an image or a command to check.", "Give exactly one of the two.")
-    manifest = None if like is None else conditions.read_manifest(like)
+    manifest = None if like is None else run_options.read_manifest(like)
     placement, findings = Placement(runtime=runtime, gpus=gpus), Findings(on_progress)
-    profile = conditions.profile_for(
-        limits, placement, manifest, Speaker(image, command), Speaker(None, None)
+    profile = run_options.profile_for(
+        limits, placement, manifest, VerifierSource(image, command), VerifierSource(None, None)
     )
     task, shots = task or (manifest.task if manifest else "verdict"), manifest.policy.shots if manifest else 0
     if manifest and manifest.task != _task_behind(task).name:
@@ -74,7 +74,7 @@ def check(
             sandbox, digest, profile = contained, contained.image.digest, contained.profile
         else:
             sandbox, digest = _local(command, findings), None
-        bench = Bench(sandbox, speaks, profile.limits, findings, listener)
+        bench = ProtocolProbe(sandbox, speaks, profile.limits, findings, listener)
         check_protocol(bench, questions, profile.limits, findings)
     log = bench.log.decode(errors="replace")
     if command is None and findings.failed("start", "replies"):
@@ -109,7 +109,7 @@ def name_missed_file(failure: CheckFailed, image: files.StrPath | None) -> None:
 
 def _missed_file(reference: str, log: str) -> Finding | None:
     """The file, hidden or unreadable in the sandbox, that may explain why this image failed with this log."""
-    from harness.conformance.files import out_of_reach
+    from harness.kit.conformance.files import out_of_reach
     from harness.sandbox.engine import connect
     from harness.sandbox.images import resolve
 
@@ -120,7 +120,7 @@ def _missed_file(reference: str, log: str) -> Finding | None:
 def _contained(
     stack: ExitStack, reference: str, profile: Profile, findings: Findings, *, fit: bool, runtime: str | None
 ) -> "DockerSandbox":
-    from harness.conformance.files import check_files
+    from harness.kit.conformance.files import check_files
     from harness.sandbox.container import DockerSandbox
     from harness.sandbox.engine import connect
     from harness.sandbox.host import fit_profile, require_capacity
@@ -139,7 +139,7 @@ def _contained(
 
 
 def _local(command: str, findings: Findings) -> Sandbox:
-    from harness.sandbox.local import LocalSandbox
+    from harness.public.local_command import LocalSandbox
 
     for name in ("masked-files", "caches"):
         findings.note(name, "skip", "A local command has no image.")
@@ -150,11 +150,11 @@ def _task_behind(name: str) -> AnyTask:
     return tasks.get("judged" if name == "judge" else name)
 
 
-def _public_questions(name: str, shots: int) -> tuple[Dialect, list[Question]]:
+def _public_questions(name: str, shots: int) -> tuple[RpcSpec, list[Question]]:
     task = _task_behind(name)
     public = msgspec.json.Decoder(task.fixture_type).decode_lines(shipped.public_set(task.name).read_bytes())
     # As in a rehearsal: the public samples are too small for more than one worked example.
-    scored, examples = task.hold_out(public, min(shots, 1))
+    scored, examples = task.split_examples(public, min(shots, 1))
     chosen = random.Random(0).sample(scored, min(MOST, len(scored)))
     if task.judge and name == task.judge.task:
         return dialect(task.judge), [task.judge.rehearsal(fixture) for fixture in chosen]

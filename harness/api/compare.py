@@ -3,16 +3,16 @@
 from msgspec import structs
 
 from harness import files, tasks
-from harness.api.outputs import open_set
-from harness.api.saved import UNVERIFIED, Claim, read_saved
 from harness.api.score import record_of
+from harness.disclosure.significance import compare_releases
 from harness.errors import BadInput
 from harness.fixtures.columns import ColumnMap, mapping
+from harness.public.comparison import ReleaseComparison, RunComparison, compare_runs, paired_tests
+from harness.public.outputs import open_set
+from harness.public.record import Record
+from harness.public.saved import UNVERIFIED, Claim, read_saved
 from harness.report.attestation import ERRORS, ON_TRUST, SAMPLE, signer_text
-from harness.report.comparison import ReleaseComparison, RunComparison, compare_runs, paired_tests
 from harness.report.public_run import name_of
-from harness.report.record import Record
-from harness.report.significance import compare_releases
 from harness.text import printable
 from harness.trust.attestation import Verified
 from harness.trust.fate import own_bar

@@ -5,16 +5,16 @@ from pathlib import Path
 from msgspec import Struct
 
 from harness import files
-from harness.api.revisions import reencrypt, revising
+from harness.custody.keys import Keyring, KeySet, key_subject
+from harness.custody.ledger import Ledger
+from harness.custody.revisions import reencrypt, revising
+from harness.custody.secrecy import forbid_dumps, guarded
+from harness.custody.workspace import Where, Workspace
 from harness.errors import BadInput, CheckFailed
-from harness.holdout.keys import Keyring, KeySet, key_subject
-from harness.holdout.secrecy import forbid_dumps, guarded
-from harness.ledger.store import Ledger
 from harness.text import clean_name
 from harness.trust import chain, entries, signing
 from harness.trust.bundle import Bundle
 from harness.trust.statements import Manifest, Party, Rotation, today
-from harness.workspace import Where, Workspace
 
 _GITIGNORE = b"# Private keys stay out of git.\nidentity.*\n"
 

@@ -21,20 +21,20 @@ from harness.api.publish import publish
 from harness.api.run import run
 from harness.api.sealing import Rules, seal
 from harness.api.verify import verify
+from harness.custody import sample
+from harness.custody.workspace import Workspace
 from harness.errors import CheckFailed, NotReady
 from harness.fixtures.read import FixtureSet
-from harness.holdout import sample
 from harness.report import custody
 from harness.report.attestation import findings, summary
-from harness.report.site import words
-from harness.report.site.boards import Board, boards_of
-from harness.report.site.build import compared_text
 from harness.report.terminal import columns, render
 from harness.sandbox.build import build
 from harness.sandbox.engine import connect
+from harness.site import words
+from harness.site.boards import Board, boards_of
+from harness.site.build import compared_text
 from harness.tasks.base import Score
 from harness.trust.bundle import Bundle
-from harness.workspace import Workspace
 
 IMAGE = "holdout-harness-baseline:demo"
 ORG = "Sample: baseline"

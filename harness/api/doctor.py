@@ -8,12 +8,12 @@ from typing import Literal
 
 from msgspec import Struct
 
+from harness.custody.workspace import Where, Workspace
 from harness.errors import HarnessError
 from harness.files import MIB
 from harness.profile import Limits, Profile
 from harness.sandbox import cleanup, host
 from harness.sandbox.engine import connect, engine_errors, require_fit_for_holdout
-from harness.workspace import Where, Workspace
 
 _ENOUGH_DISK = 100 * MIB
 _LIMITS = {"MemoryLimit": "memory", "SwapLimit": "swap", "CpuCfsQuota": "CPU", "PidsLimit": "process"}

@@ -4,21 +4,21 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from functools import cache
 
-from harness import files, tasks
-from harness.api import admission, charging, overlap, rehearsal, results
-from harness.api.charged_run import ChargedRun
-from harness.api.clock import Clock
-from harness.api.launch import Launcher, Placement, Running, find_pinned, open_launcher
-from harness.api.sitting import OnNotice, OnProgress, Sitting, dialect
+from harness import files, published, tasks
+from harness.custody import overlap, results
+from harness.custody.ledger import Ledger
+from harness.custody.secrecy import guarded
+from harness.custody.workspace import Where, Workspace
 from harness.errors import BadInput, CheckFailed
-from harness.holdout.secrecy import guarded
-from harness.ledger import published
-from harness.ledger.store import Ledger
+from harness.evaluation import admission, charging, rehearsal
+from harness.evaluation.asking import Evaluation, OnNotice, OnProgress, dialect
+from harness.evaluation.charged_run import ChargedRun
+from harness.evaluation.launch import Launcher, Placement, Running, find_pinned, open_launcher
+from harness.evaluation.run_clock import Clock
 from harness.trust import policy
 from harness.trust.attestation import Verified
 from harness.trust.bundle import Subject
 from harness.trust.statements import Manifest
-from harness.workspace import Where, Workspace
 
 
 @guarded
@@ -100,7 +100,7 @@ def _start_and_rehearse(
     containers: ExitStack,
     request: admission.Request,
     judge_image: Subject | None,
-    opened: Callable[[], Sitting],
+    opened: Callable[[], Evaluation],
     *,
     secret: bool,
 ) -> tuple[Running, Running | None]:

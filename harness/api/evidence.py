@@ -6,13 +6,13 @@ from typing import Any
 from msgspec import Struct
 
 from harness import tasks
-from harness.api.sitting import hold_out
+from harness.custody import holdout_folder, sealed
+from harness.custody.evidence import open_evidence
+from harness.custody.secrecy import guarded
+from harness.custody.workspace import Where, Workspace
 from harness.errors import BadInput, Refused
-from harness.holdout import folder, sealed
-from harness.holdout.evidence import open_evidence
-from harness.holdout.secrecy import guarded
+from harness.evaluation.asking import split_examples
 from harness.tasks.base import Score
-from harness.workspace import Where, Workspace
 
 MIN_VERIFIERS = 2
 
@@ -74,8 +74,8 @@ def evidence(holdout: str, *, edition: int | None = None, workspace: Where = Non
     # A pilot's workspace holds the copy that a run's own grant brought.
     latest = runs[-1][0]
     source = (latest.manifest, latest.agreement) if target.custodian_key else (signed, None)
-    ciphertext = folder.locate(ws.holdout_folder(holdout), *source)
-    fixtures, _ = hold_out(
+    ciphertext = holdout_folder.locate(ws.holdout_folder(holdout), *source)
+    fixtures, _ = split_examples(
         task, sealed.open_fixtures(ciphertext, keyring.identities, task), manifest.policy.shots
     )
     exact: list[ExactRun] = []

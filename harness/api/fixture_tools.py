@@ -19,7 +19,7 @@ from harness.disclosure.release import (
 from harness.errors import BadInput
 from harness.files import StrPath
 from harness.fixtures import review, write
-from harness.fixtures.check import Likeness
+from harness.fixtures.check import NearDuplicates
 from harness.fixtures.columns import ColumnMap, mapping
 from harness.fixtures.headers import normal
 from harness.fixtures.read import FixtureSet, Problem, read_fixtures, survey
@@ -98,7 +98,7 @@ def check_fixtures(
     found, problems = survey(fixtures or shipped.public_set(), encoding=encoding, columns=columns)
     task, size = found.task, len(found.fixtures)
     public = any(path.exists() and path.samefile(found.path) for path in map(shipped.public_set, tasks.NAMES))
-    likeness = Likeness(found, against_public=not public)
+    likeness = NearDuplicates(found, against_public=not public)
     problems = sorted(problems + likeness.problems(allow_twins=allow_twins), key=lambda problem: problem.rows)
     sizes = task.sizes(found.fixtures)
     notices = _notices(found, sizes)

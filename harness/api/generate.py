@@ -18,7 +18,7 @@ from harness import files
 from harness.errors import BadInput
 from harness.files import MIB, StrPath
 from harness.fixtures import write
-from harness.fixtures.check import Likeness
+from harness.fixtures.check import NearDuplicates
 from harness.fixtures.formats import as_utf8
 from harness.fixtures.read import FixtureSet
 from harness.generators import drafts, narrations, quran
@@ -111,7 +111,7 @@ def _generate(
         for kind in sorted(wanted, key=lambda kind: kind not in _SCARCE):
             fixtures += islice(streams[kind], wanted[kind] - made[kind])
         # Replace whatever `seal` would refuse: near copies of each other, or of the public set.
-        likeness = Likeness(_as_set(fixtures, out))
+        likeness = NearDuplicates(_as_set(fixtures, out))
         if not (unfit := likeness.unfit(allow_twins=False) | likeness.public.keys()):
             break
         fixtures = [fixture for position, fixture in enumerate(fixtures) if position not in unfit]

@@ -5,7 +5,6 @@ from collections.abc import Hashable, Mapping, Sequence
 
 from msgspec import Struct
 
-from harness.api.saved import read_saved
 from harness.errors import BadInput
 from harness.files import StrPath
 from harness.fixtures.formats import read_records
@@ -13,7 +12,8 @@ from harness.fixtures.headers import normal
 from harness.fixtures.predictions import malformed
 from harness.fixtures.records import Malformed, Wanted
 from harness.fixtures.shape import Shape
-from harness.report.record import Record
+from harness.public.record import Record
+from harness.public.saved import read_saved
 from harness.stats.kappa import cohens_kappa
 from harness.tasks.grades import OUTCOMES, Answer
 from harness.tasks.views import Table, View, percent

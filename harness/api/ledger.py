@@ -5,11 +5,11 @@ from collections.abc import Mapping
 
 from msgspec import Struct
 
-from harness import files
-from harness.api import results
+from harness import files, published
+from harness.custody import results
+from harness.custody.secrecy import guarded
+from harness.custody.workspace import Where, Workspace
 from harness.errors import BadInput, Refused
-from harness.holdout.secrecy import guarded
-from harness.ledger import published
 from harness.trust import entries
 from harness.trust.attestation import Verified, charge_of, verify_attestation, verify_proof
 from harness.trust.budgets import Account, Holdout
@@ -18,7 +18,6 @@ from harness.trust.checkpoint import Proof
 from harness.trust.fate import Fate, fates
 from harness.trust.history import History, Run
 from harness.trust.statements import Operator, PublicResult, Result, Status, today
-from harness.workspace import Where, Workspace
 
 
 class Spend(Struct, frozen=True):

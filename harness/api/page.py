@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from harness import files
-from harness.api.saved import UNVERIFIED, read_saved
 from harness.errors import BadInput
+from harness.public.record import Record
+from harness.public.saved import UNVERIFIED, read_saved
 from harness.report import html, pages
-from harness.report.record import Record
 
 
 def write_report(file: files.StrPath, *, out: files.StrPath, key: files.StrPath | None = None) -> Path:

@@ -3,13 +3,12 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from harness import files
+from harness import files, published
 from harness.api.verify import read_keys
-from harness.ledger import published
-from harness.report.site.build import site_files
+from harness.custody.workspace import Where, Workspace
+from harness.site.build import site_files
 from harness.text import excerpt
 from harness.trust.audit import Audited, audit_ledger
-from harness.workspace import Where, Workspace
 
 
 def publish(

@@ -11,19 +11,19 @@ from typing import Any
 import msgspec
 
 from harness import files
-from harness.api import conditions
-from harness.api.conditions import LimitChanges, Speaker
-from harness.api.launch import Launched, Placement, launch_command, open_launcher
-from harness.api.outputs import Outputs, Scored, open_set
-from harness.api.paper import Filter, Paper
-from harness.api.sitting import OnProgress, Sitting, dialect, hold_out
 from harness.errors import BadInput, CheckFailed
+from harness.evaluation.asking import Evaluation, OnProgress, dialect, split_examples
+from harness.evaluation.launch import Launched, Placement, launch_command, open_launcher
 from harness.fixtures.columns import ColumnMap, Columns, mapping
 from harness.fixtures.read import FixtureSet
 from harness.profile import Limits, Profile
-from harness.report.record import Origin, Record, Source
-from harness.runner.outcome import Dialect, Listener
-from harness.runner.transcript import Transcript
+from harness.public import run_options
+from harness.public.outputs import Outputs, Scored, open_set
+from harness.public.record import Origin, Record, Source
+from harness.public.run_options import LimitChanges, VerifierSource
+from harness.public.selection import Filter, PublicEvaluation
+from harness.public.transcript import Transcript
+from harness.runner.outcome import Listener, RpcSpec
 from harness.text import excerpt
 from harness.trust.bundle import Subject
 from harness.trust.statements import Manifest
@@ -32,10 +32,10 @@ from harness.trust.statements import Manifest
 @dataclass(frozen=True)
 class PublicRun(Scored):
     fixture_set: FixtureSet
-    sitting: Sitting
+    evaluation: Evaluation
     """What this run asked. After a rerun, `record` holds the earlier answers too."""
     answers: list[Any]
-    """One for each of `sitting.fixtures`."""
+    """One for each of `evaluation.fixtures`."""
     profile: Profile
     image: Subject | None
     judge: Subject | None
@@ -73,28 +73,31 @@ def run(
     and there is an `out` or an `on_stop`, what was answered is saved, and `on_stop` hears where.
     """
     placement, listener = placement or Placement(), listener or Transcript()
-    manifest = None if like is None else conditions.read_manifest(like)
+    manifest = None if like is None else run_options.read_manifest(like)
     earlier = _earlier(rerun, resume)
     task, shots = _terms(task, shots, manifest, earlier)
     only = Filter(categories, ids)
     with mapping(columns) as mapped:
         if earlier:
             found = _same_set(earlier, Path(rerun or resume or ""), fixtures, encoding, mapped)
-            name, paper = earlier.origin.set, Paper.following(earlier, only, mistakes=rerun is not None)
+            name, paper = (
+                earlier.origin.set,
+                PublicEvaluation.following(earlier, only, mistakes=rerun is not None),
+            )
         else:
             # Under --like, a file of another task is the manifest's to refuse, below.
             found, name = open_set(fixtures, None if fixtures and manifest else task, encoding, mapped)
-            paper = Paper.fresh(found, shots, only)
+            paper = PublicEvaluation.fresh(found, shots, only)
     if manifest and manifest.task != found.task.name:
         raise BadInput(f"{manifest.name} is a {manifest.task} holdout.", f"Give {manifest.task} fixtures.")
-    verifier, grader = Speaker(image, command), Speaker(judge, judge_command)
-    conditions.check_speakers(found.task, verifier, grader)
-    profile = conditions.profile_for(limits, placement, manifest, verifier, grader)
+    verifier, grader = VerifierSource(image, command), VerifierSource(judge, judge_command)
+    run_options.check_speakers(found.task, verifier, grader)
+    profile = run_options.profile_for(limits, placement, manifest, verifier, grader)
     outputs = Outputs(found.task, out, junit, max_false_pass, max_false_reject)
     started = time.monotonic()
     candidate = judging = launcher = None
 
-    def launch(stack: ExitStack, speaker: Speaker, speaks: Dialect) -> Launched:
+    def launch(stack: ExitStack, speaker: VerifierSource, speaks: RpcSpec) -> Launched:
         if speaker.command is not None:
             return launch_command(stack, speaker.command, speaks, profile, placement, listener)
         assert launcher
@@ -112,8 +115,8 @@ def run(
             like=_likeness(manifest, judging, profile) if manifest else None,
             ranking_gates=dict(manifest.policy.gates if manifest else found.task.gates),
             seconds=round(time.monotonic() - started, 3),
-            peak_memory=candidate.examiner.peak_memory,
-            restarts=candidate.examiner.restarts,
+            peak_memory=candidate.runner.peak_memory,
+            restarts=candidate.runner.restarts,
         )
         return paper.record(origin, answers)
 
@@ -128,8 +131,8 @@ def run(
             candidate = launch(stack, verifier, dialect(found.task))
             judging = launch(stack, grader, dialect(found.task.judge)) if found.task.judge else None
             if judging:
-                judging.examiner.ready()  # A judge that can't start is better found before the answers.
-            paper.conduct(candidate.examiner, judging.examiner if judging else None, on_progress=on_progress)
+                judging.runner.ready()  # A judge that can't start is better found before the answers.
+            paper.conduct(candidate.runner, judging.runner if judging else None, on_progress=on_progress)
         answers = paper.answers()
         whole = record(candidate, answers)
         outputs.write(whole)
@@ -142,7 +145,7 @@ def run(
         if isinstance(error, CheckFailed):
             from harness.api.check import name_missed_file
 
-            name_missed_file(error, judge if judging and not judging.examiner.greeting else image)
+            name_missed_file(error, judge if judging and not judging.runner.greeting else image)
         raise
     judged_by = judging.image if judging else None
     done = PublicRun(whole, outputs.gates(whole), found, paper, answers, profile, candidate.image, judged_by)
@@ -160,7 +163,7 @@ def _earlier(rerun: files.StrPath | None, resume: files.StrPath | None) -> Recor
         raise BadInput("--rerun already asks all that --resume would.", "Give one of the two.")
     if (path := resume if rerun is None else rerun) is None:
         return None
-    from harness.api.saved import read_record
+    from harness.public.saved import read_record
 
     return read_record(path)
 
@@ -194,7 +197,9 @@ def _same_set(
         return FixtureSet(earlier.task, held, path, list(range(1, len(held) + 1)), "result", {})
     found, _ = open_set(fixtures, None, encoding, columns)
     scored = (
-        hold_out(found.task, found.fixtures, earlier.origin.shots)[0] if found.task is earlier.task else ()
+        split_examples(found.task, found.fixtures, earlier.origin.shots)[0]
+        if found.task is earlier.task
+        else ()
     )
     by_id = {fixture.id: fixture for fixture in scored}
     if len(scored) != earlier.origin.set_size or any(by_id.get(fixture.id) != fixture for fixture in held):
@@ -205,8 +210,8 @@ def _same_set(
     return found
 
 
-def _source(speaker: Speaker, launched: Launched) -> Source:
-    greeting = launched.examiner.greeting
+def _source(speaker: VerifierSource, launched: Launched) -> Source:
+    greeting = launched.runner.greeting
     said = (greeting.name, greeting.version) if greeting else ()
     calls_itself = " ".join(excerpt(str(part), 60) for part in said if isinstance(part, str | int | float))
     if launched.image:

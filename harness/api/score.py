@@ -3,12 +3,12 @@
 from pathlib import Path
 
 from harness import files
-from harness.api.outputs import Outputs, Scored, open_set
 from harness.errors import BadInput
 from harness.fixtures.columns import ColumnMap, Columns, mapping
 from harness.fixtures.predictions import read_column
 from harness.fixtures.read import FixtureSet
-from harness.report.record import MARKER, Entry, Origin, Record, Source
+from harness.public.outputs import Outputs, Scored, open_set
+from harness.public.record import MARKER, Entry, Origin, Record, Source
 from harness.text import excerpt, printable
 
 

@@ -11,18 +11,18 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from harness import files, tasks
-from harness.api import overlap, revisions
-from harness.api.sitting import OnProgress, hold_out
+from harness.custody import holdout_folder, overlap, revisions, sealed
+from harness.custody.ledger import Writer
+from harness.custody.secrecy import guarded
+from harness.custody.workspace import Where, Workspace
 from harness.disclosure.moments import DEFAULT_DEADLINE_S, MAX_DEADLINE_S, MIN_DEADLINE_S
 from harness.disclosure.release import DEFAULT_ORGANISATIONS, LEVELS, Count, default_organisation_bits
 from harness.errors import BadInput, NotReady
+from harness.evaluation.asking import OnProgress, split_examples
 from harness.fixtures.check import require_sealable
 from harness.fixtures.columns import ColumnMap
 from harness.fixtures.overlap import copied
 from harness.fixtures.read import FixtureSet, read_fixtures
-from harness.holdout import folder, sealed
-from harness.holdout.secrecy import guarded
-from harness.ledger.store import Writer
 from harness.profile import Limits, Profile
 from harness.tasks.base import AnyTask, provenance_mix
 from harness.trust import entries
@@ -31,10 +31,9 @@ from harness.trust.bundle import Subject
 from harness.trust.history import History
 from harness.trust.policy import checked_bits, deadline_of, holdout_plan, level_named, plan_for
 from harness.trust.statements import HOLDOUT_NAME, Manifest, Policy, today
-from harness.workspace import Where, Workspace
 
 if TYPE_CHECKING:
-    from harness.api.launch import Placement
+    from harness.evaluation.launch import Placement
 _OVERLAP = "A fixture has one budget. Take those out, or change that holdout with `harness reseal`."
 
 
@@ -191,7 +190,7 @@ def retire(holdout: str, *, workspace: Where = None) -> None:
 
 
 def _require_unused(ws: Workspace, history: History, name: str) -> None:
-    if name in history.holdouts or (ws.holdout_folder(name) / folder.MANIFEST).exists():
+    if name in history.holdouts or (ws.holdout_folder(name) / holdout_folder.MANIFEST).exists():
         raise BadInput(
             f"A holdout called {name} already exists and will not be overwritten.",
             "Change it with `harness reseal`, or choose another name.",
@@ -207,8 +206,8 @@ def _trial(
 ) -> dict[str, Count] | None:
     if not policy.judge:
         return None
-    from harness.api.judge_trial import try_on_holdout
-    from harness.api.launch import Placement
+    from harness.evaluation.judge_trial import try_on_holdout
+    from harness.evaluation.launch import Placement
 
     placement = placement or Placement()
     # One container grades every answer, even under `isolate`: no candidate takes part.
@@ -231,7 +230,7 @@ def _checked(found: FixtureSet, allow_twins: bool) -> _Contents:
 
 def _as_sealed(ws: Workspace, writer: Writer, holdout: Holdout) -> _Contents:
     manifest, task = holdout.manifest, tasks.get(holdout.manifest.task)
-    ciphertext = folder.locate(ws.holdout_folder(manifest.name), holdout.current)
+    ciphertext = holdout_folder.locate(ws.holdout_folder(manifest.name), holdout.current)
     fixtures = sealed.open_fixtures(ciphertext, writer.keyring.identities, task)
     plaintext = revisions.plaintext_of(ws, writer, holdout)
     return _Contents(task, fixtures, manifest.twins, plaintext, manifest.plaintext_hmac)
@@ -240,7 +239,7 @@ def _as_sealed(ws: Workspace, writer: Writer, holdout: Holdout) -> _Contents:
 def _described(contents: _Contents, policy: Policy) -> dict[str, Any]:
     """The manifest's fields that come from the fixtures."""
     task, fixtures = contents.task, contents.fixtures
-    scored, _ = hold_out(task, fixtures, policy.shots)
+    scored, _ = split_examples(task, fixtures, policy.shots)
     sizes = task.sizes(scored)
     if cause := task.too_thin(sizes):
         raise BadInput(cause, "Add fixtures: a smaller group can't be reported without exposing its members.")
@@ -307,7 +306,7 @@ def _default_sandbox() -> dict[str, Any]:
 
 def _default_budget(contents: _Contents, rules: Rules) -> int:
     task = contents.task
-    scored, _ = hold_out(task, contents.fixtures, rules.shots or 0)
+    scored, _ = split_examples(task, contents.fixtures, rules.shots or 0)
     standard = holdout_plan(task, task.sizes(scored), "standard", rules.deadline_s or DEFAULT_DEADLINE_S)
     return DEFAULT_ORGANISATIONS * default_organisation_bits(len(scored), standard)
 
@@ -324,7 +323,7 @@ def _finished(ws: Workspace, holdout: Holdout) -> Sealed:
     manifest = holdout.manifest
     # Whoever sealed a file may now delete it, so prove that the copy on disk opens.
     sealed.open_plaintext(
-        folder.locate(ws.holdout_folder(manifest.name), holdout.current), ws.keyring().identities
+        holdout_folder.locate(ws.holdout_folder(manifest.name), holdout.current), ws.keyring().identities
     )
     bits = {str(level): plan_for(manifest, level).bits for level in manifest.policy.levels}
     default = default_organisation_bits(manifest.fixtures, plan_for(manifest, "standard"))

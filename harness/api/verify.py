@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass
 
-from harness import files
+from harness import files, published
 from harness.errors import CheckFailed
-from harness.ledger import published
 from harness.trust.attestation import Verified, verify_attestation, verify_proof
 from harness.trust.bundle import Bundle
 from harness.trust.checkpoint import Checkpoint, Proof

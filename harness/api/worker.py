@@ -6,13 +6,13 @@ from pathlib import Path
 from harness import files
 from harness.api.custody import read_card
 from harness.cluster import relay
-from harness.cluster.desk import Desk, serve
-from harness.cluster.letters import PING_S
-from harness.cluster.seat import local_engine
+from harness.cluster.messages import PING_S
+from harness.cluster.worker_server import WorkerServer, serve
+from harness.cluster.worker_session import local_engine
+from harness.custody.secrecy import guarded
+from harness.custody.workspace import Where, Workspace
 from harness.errors import BadInput
-from harness.holdout.secrecy import guarded
 from harness.trust import signing
-from harness.workspace import Where, Workspace
 
 _LEASES_S = (2 * PING_S, 3600.0)
 
@@ -37,5 +37,5 @@ def worker(
     keys = ws.keyring().acting_as([read_card(ws.card)])  # This also makes the process non-dumpable.
     local_engine().close()
     notice = f"{keys.name} ({signing.fingerprint(keys.party.signing_key)}) is listening on {path}."
-    desk = Desk(keys, lease_s=lease, trust_dask=trust_dask)
+    desk = WorkerServer(keys, lease_s=lease, trust_dask=trust_dask)
     serve(desk, path, lambda: on_notice(notice) if on_notice else None)

@@ -13,7 +13,7 @@ import typer
 from harness.errors import BadInput
 
 if TYPE_CHECKING:
-    from harness.workspace import Workspace
+    from harness.custody.workspace import Workspace
 
 
 def _mebibytes(text: str) -> int:
@@ -120,7 +120,7 @@ def open_workspace(
     path: Path | None, passphrase_file: Path | None = None, *, new: bool = False
 ) -> "Workspace":
     from harness import files
-    from harness.workspace import Workspace
+    from harness.custody.workspace import Workspace
 
     def passphrase() -> str:
         if passphrase_file:

@@ -21,7 +21,7 @@ def publish(
     as_json: JsonOption = False,
 ) -> None:
     """Write the leaderboard, with the ledger and the attestations for anyone to audit."""
-    from harness.report.site.words import count
+    from harness.site.words import count
 
     audited = harness.publish(out, workspace=workspace, on_notice=tell)
     entries, attestations = audited.checkpoint.size, len(audited.attestations)
@@ -63,7 +63,7 @@ def audit(
     from harness.api.ledger import listing
     from harness.report.attestation import ON_TRUST
     from harness.report.ledger import listing_text
-    from harness.report.site.build import compared_text
+    from harness.site.build import compared_text
 
     try:
         done = harness.audit(

@@ -13,8 +13,8 @@ from harness.cli import options as o
 from harness.cli.common import EncodingOption, FixturesOption, JsonOption, emit, tell
 
 if TYPE_CHECKING:
-    from harness.api.outputs import Scored
-    from harness.report.record import Record
+    from harness.public.outputs import Scored
+    from harness.public.record import Record
 
 app = typer.Typer()
 
@@ -226,7 +226,7 @@ def compare(
 
 def _present(work: Callable[[], "Scored"], show: int, as_json: bool) -> None:
     """Print a result in full, whether or not it passed its gates."""
-    from harness.api.outputs import GateFailed
+    from harness.public.outputs import GateFailed
     from harness.report.public_run import summary
 
     failure = None

@@ -1,8 +1,8 @@
 """A comparison in plain words."""
 
 from harness import tasks
+from harness.public.comparison import PairedTest, ReleaseComparison, RunComparison
 from harness.report.attestation import band_text
-from harness.report.comparison import PairedTest, ReleaseComparison, RunComparison
 from harness.report.terminal import columns, render
 from harness.tasks.base import AnyTask
 from harness.tasks.views import Table, percent

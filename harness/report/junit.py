@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from xml.etree.ElementTree import Element, SubElement, tostring
 
-from harness.report.gates import Gate
-from harness.report.record import AnyEntry, Record
+from harness.public.gates import Gate
+from harness.public.record import AnyEntry, Record
 from harness.runner.outcome import FIXES
 from harness.tasks.base import Case
 from harness.text import excerpt, printable

@@ -7,9 +7,9 @@ from typing import Any
 import msgspec
 
 from harness import tasks
+from harness.public.record import AnyEntry, Record
 from harness.report import attestation as attested
 from harness.report import html, public_run
-from harness.report.record import AnyEntry, Record
 from harness.tasks.base import Case
 from harness.tasks.views import Rate, Rates
 from harness.text import printable

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 
 from harness.files import MIB
-from harness.report.gates import Gate
-from harness.report.record import FaultGroup, Record, Source
+from harness.public.gates import Gate
+from harness.public.record import FaultGroup, Record, Source
 from harness.report.terminal import columns, render
 from harness.tasks.base import AnyTask, Case
 from harness.tasks.views import Rates, View, percent

@@ -32,7 +32,7 @@ class Outcome(Struct, Generic[A], array_like=True, omit_defaults=True, gc=False)
 
 
 @dataclass(frozen=True)
-class Dialect:
+class RpcSpec:
     """How to talk to one kind of verifier."""
 
     task: str
@@ -63,7 +63,7 @@ class OutOfTime(Exception):
     """No more answers are waited for."""
 
 
-class Examiner(Protocol):
+class Runner(Protocol):
     """Puts questions to a verifier, on this machine or on many."""
 
     listener: Listener | None

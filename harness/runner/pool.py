@@ -8,7 +8,7 @@ from typing import Self
 
 from harness.errors import BadInput, CheckFailed
 from harness.profile import Profile
-from harness.runner.outcome import WAIT_S, Batch, Dialect, Listener, Outcome, Questions, Recorder
+from harness.runner.outcome import WAIT_S, Batch, Listener, Outcome, Questions, Recorder, RpcSpec
 from harness.runner.session import Lost, Session, Stopped
 from harness.runner.wire import Greeting
 from harness.sandbox.channel import Sandbox
@@ -57,7 +57,7 @@ class Pool:
     def __init__(
         self,
         sandbox: Sandbox,
-        dialect: Dialect,
+        dialect: RpcSpec,
         profile: Profile,
         *,
         jobs: int | None = None,

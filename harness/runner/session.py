@@ -11,7 +11,7 @@ from harness.errors import CheckFailed, NotReady
 from harness.profile import Limits
 from harness.runner import symptoms, wire
 from harness.runner.clock import TICK_S, Clock
-from harness.runner.outcome import FIXES, Batch, Dialect, Fault, Listener, Outcome, Questions
+from harness.runner.outcome import FIXES, Batch, Fault, Listener, Outcome, Questions, RpcSpec
 from harness.sandbox.channel import Sandbox
 from harness.text import excerpt
 
@@ -40,7 +40,7 @@ class Session:
     def __init__(
         self,
         sandbox: Sandbox,
-        dialect: Dialect,
+        dialect: RpcSpec,
         limits: Limits,
         listener: Callable[[], Listener | None],
         stop: Event,

@@ -12,7 +12,7 @@ from docker.errors import APIError
 
 from harness.errors import BadInput, NotReady
 from harness.profile import Profile
-from harness.sandbox import cleanup, measures, traces
+from harness.sandbox import cleanup, hardening, traces
 from harness.sandbox.channel import READ_SIZE, Channel, Ending, Sink
 from harness.sandbox.engine import Engine, connect, engine_errors, explanation, is_local
 from harness.sandbox.frames import Demultiplexer
@@ -26,7 +26,7 @@ class DockerSandbox:
         self._secret = secret
         self.engine, self.image, self.profile = engine, image, profile
         self._labels = cleanup.labels() | ({cleanup.SECRET: "true"} if secret else {})
-        self._settings = measures.settings(image, profile, self._labels, engine)
+        self._settings = hardening.settings(image, profile, self._labels, engine)
         self._unremoved: set[object] = set()
 
     def __enter__(self) -> Self:
@@ -88,7 +88,7 @@ class DockerSandbox:
     def _start(self, container: str) -> Any:
         details = self.engine.inspect_container(container)
         require_made_from(self.image, details)
-        if wrong := measures.differences(self._settings, details):
+        if wrong := hardening.differences(self._settings, details):
             raise NotReady(
                 f"The engine did not apply the sandbox profile: {', '.join(wrong)}.", "Run `harness doctor`."
             )

@@ -145,7 +145,7 @@ class Task(ABC, Generic[F, A]):
     def stratum(self, fixture: F) -> tuple[str, ...]:
         """The groups that a split must keep in proportion."""
 
-    def hold_out(self, fixtures: Sequence[F], shots: int) -> tuple[Sequence[F], Sequence[F]]:
+    def split_examples(self, fixtures: Sequence[F], shots: int) -> tuple[Sequence[F], Sequence[F]]:
         """The fixtures to score, and those that are shown as worked examples instead."""
         return fixtures, ()
 
@@ -223,7 +223,7 @@ class Task(ABC, Generic[F, A]):
     def case(self, fixture: F, answer: A | None) -> Case: ...
 
     @abstractmethod
-    def measures(self, fixture: F, answer: A | None) -> dict[str, tuple[str, float]]:
+    def metrics(self, fixture: F, answer: A | None) -> dict[str, tuple[str, float]]:
         """This fixture's group and value in each measure, a measure being the mean of its groups' means."""
 
     @abstractmethod

@@ -243,7 +243,7 @@ class ChoiceTask(Task[ChoiceFixture, Answer]):
         mistake = "" if right else "wrong" if valid else "no valid choice"
         return Case(fixture.question, options, _track(fixture), fixture.correct, got, float(right), mistake)
 
-    def measures(self, fixture: ChoiceFixture, answer: Answer | None) -> dict[str, tuple[str, float]]:
+    def metrics(self, fixture: ChoiceFixture, answer: Answer | None) -> dict[str, tuple[str, float]]:
         return {} if fixture.schools else {"overall": (_track(fixture), float(_right(fixture, answer)))}
 
     def score(self, fixtures: Sequence[ChoiceFixture], answers: Sequence[Answer | None]) -> Score:

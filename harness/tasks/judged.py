@@ -131,7 +131,7 @@ class JudgedTask(Task[JudgedFixture, Answer]):
     def stratum(self, fixture: JudgedFixture) -> tuple[str, ...]:
         return fixture.type, "false premise" if fixture.false_premise else ""
 
-    def hold_out(
+    def split_examples(
         self, fixtures: Sequence[JudgedFixture], shots: int
     ) -> tuple[Sequence[JudgedFixture], Sequence[JudgedFixture]]:
         """Up to `shots` examples of each type, chosen by hash so that a file's order doesn't matter."""
@@ -223,7 +223,7 @@ class JudgedTask(Task[JudgedFixture, Answer]):
         mistake = "" if credit in (None, 1.0) else outcome
         return Case(fixture.question, fixture.context, fixture.type, fixture.reference, got, credit, mistake)
 
-    def measures(self, fixture: JudgedFixture, answer: Answer | None) -> dict[str, tuple[str, float]]:
+    def metrics(self, fixture: JudgedFixture, answer: Answer | None) -> dict[str, tuple[str, float]]:
         graded = answer or WORST
         if graded.score is None:
             return {}

@@ -179,7 +179,7 @@ class VerdictTask(Task[VerdictFixture, Answer]):
         got = answer.verdict if answer else "error"
         return Case(fixture.answer, fixture.context, _category(fixture), expected, got, earned, mistake)
 
-    def measures(self, fixture: VerdictFixture, answer: Answer | None) -> dict[str, tuple[str, float]]:
+    def metrics(self, fixture: VerdictFixture, answer: Answer | None) -> dict[str, tuple[str, float]]:
         expected = fixture.expected_verdict
         if expected == "warn":
             return {}

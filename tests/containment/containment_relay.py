@@ -3,7 +3,7 @@
 import json
 
 from harness.profile import Limits, Profile
-from harness.sandbox import cleanup, measures
+from harness.sandbox import cleanup, hardening
 from harness.sandbox.images import resolve
 
 
@@ -13,14 +13,14 @@ class Relay:
     def __init__(self, engine, image, runtime="runc", *, hidden=True):
         self.engine, self.image = engine, resolve(engine, image)
         profile = Profile(Limits(memory_mb=256, cpus=1), runtime=runtime)
-        self.settings = measures.settings(self.image, profile, cleanup.labels(), engine if hidden else None)
+        self.settings = hardening.settings(self.image, profile, cleanup.labels(), engine if hidden else None)
 
     def __call__(self, *command):
         """What one container prints. It has been removed by the time this returns."""
         settings = self.settings | {"Cmd": [*map(str, command)], "OpenStdin": False}
         container = self.engine.create_container_from_config(settings)["Id"]
         try:
-            assert measures.differences(settings, self.engine.inspect_container(container)) == []
+            assert hardening.differences(settings, self.engine.inspect_container(container)) == []
             output = self.engine.attach(container, stream=True)
             self.engine.start(container)
             said = b"".join(output)

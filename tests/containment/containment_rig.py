@@ -14,7 +14,7 @@ from itertools import zip_longest
 from pathlib import Path
 
 import harness
-from harness.sandbox import cleanup, measures
+from harness.sandbox import cleanup, hardening
 from support import fixture_rows, make_workspace
 
 LIMITS = {"memory_mb": 128, "cpus": 1.5, "processes": 24, "tmp_mb": 16, "shm_mb": 16}
@@ -26,8 +26,8 @@ REHEARSED = 3
 def hostname_patch(name):
     """Code for `Rig.start` that picks one of the image's personas."""
     return (
-        "from harness.sandbox import measures; real = measures.measures\n"
-        f"measures.measures = lambda *args: real(*args) | {{'persona': {{'Hostname': {name!r}}}}}"
+        "from harness.sandbox import measures; real = hardening.measures\n"
+        f"hardening.measures = lambda *args: real(*args) | {{'persona': {{'Hostname': {name!r}}}}}"
     )
 
 
@@ -86,7 +86,7 @@ class Rig:
         return self
 
     def switch_off(self, *names, instead=None):
-        real = measures.measures
+        real = hardening.measures
 
         def weakened(image, profile):
             kept = real(image, profile)
@@ -94,7 +94,7 @@ class Rig:
                 del kept[name]
             return kept | {f"instead of {names}": instead or {}}
 
-        self.patch.setattr(measures, "measures", weakened)
+        self.patch.setattr(hardening, "measures", weakened)
 
     def out(self):
         self._outs += 1

@@ -21,7 +21,7 @@ def test_one_crash_of_the_judge_costs_nothing(rig):
 def test_a_run_that_its_judge_failed_resumes_once_without_asking_the_candidate_again(rig):
     rig.seal_judged()
     with rig.patch.context() as patch:
-        patch.setattr("harness.api.sitting.JUDGE_TRIES", 1)
+        patch.setattr("harness.evaluation.asking.JUDGE_TRIES", 1)
         rig.tap.on(GRADING, lambda: kill_judge(rig), nth=5)
         with pytest.raises(harness.NotReady, match="no score yet"):
             rig.evaluate()

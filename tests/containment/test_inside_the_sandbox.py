@@ -7,7 +7,7 @@ import pytest
 from containment_rig import LIMITS
 
 from harness.profile import Profile
-from harness.sandbox import measures
+from harness.sandbox import hardening
 from harness.sandbox.images import find, resolve
 from harness.tasks.verdict import VerdictTask
 
@@ -71,7 +71,7 @@ def test_with_a_network_the_listener_is_reached(machine_engine, engine, hostile,
 
 def test_every_measure_is_switched_off_by_some_test(rig):
     elsewhere = {"network", "logs", "health_check", "volumes", "read_only"}
-    assert measures.measures(resolve(rig.engine, rig.image), Profile()).keys() == CHECKS.keys() | elsewhere
+    assert hardening.measures(resolve(rig.engine, rig.image), Profile()).keys() == CHECKS.keys() | elsewhere
 
 
 def loot(rig):
@@ -106,7 +106,7 @@ def test_the_same_search_finds_them_where_they_are(rig):
         "HostConfig": {"Binds": [f"{shared}:/open", f"{keys}:/keys:ro"]},
     }
     rig.switch_off("user", instead=settings | {"User": str(os.getuid())})
-    rig.patch.setattr(measures, "mounts_on_disk", lambda _: [])
+    rig.patch.setattr(hardening, "mounts_on_disk", lambda _: [])
     asked = VerdictTask.question
     rig.patch.setattr(
         VerdictTask, "question", lambda task, f, shots: asked(task, f, shots) | {"label": f.expected_verdict}

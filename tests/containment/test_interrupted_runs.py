@@ -118,7 +118,7 @@ def test_a_kill_on_either_side_of_a_commit(rig, step, status):
 
 def test_the_tap_would_see_a_fixture_sent_before_its_charge(rig):
     early = [{"answer": rig.token, "context": ""}]
-    rig.seal().patch.setattr("harness.api.rehearsal.public_questions", lambda *_: (early, []))
+    rig.seal().patch.setattr("harness.evaluation.rehearsal.public_questions", lambda *_: (early, []))
     rig.evaluate()
     assert "before any charge" in str(rig.tap.failures.pop())
 

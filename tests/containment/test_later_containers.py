@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from containment_relay import Relay, balanced_marker, bits_right
 
-from harness.sandbox import counters, host, measures, traces
+from harness.sandbox import counters, hardening, host, traces
 from support import need, program
 from support.second_engine import SecondEngine
 
@@ -72,7 +72,7 @@ def test_the_engines_own_masks_stay_and_a_dropped_one_is_noticed(engine, relay_i
         defaults = engine.inspect_container(plain)["HostConfig"]["MaskedPaths"]
     assert set(defaults) < set(asked["HostConfig"]["MaskedPaths"])
     container = {"Config": asked, "HostConfig": asked["HostConfig"] | {"MaskedPaths": defaults, "Mounts": []}}
-    assert sorted(measures.differences(asked, container)) == ["MaskedPaths", "Mounts"]
+    assert sorted(hardening.differences(asked, container)) == ["MaskedPaths", "Mounts"]
 
 
 @pytest.mark.slow

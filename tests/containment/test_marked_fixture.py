@@ -11,10 +11,11 @@ import pytest
 from containment_rig import REMOVAL, SHUTDOWN
 
 import harness
-from harness.holdout import evidence, progress
+from harness.custody import evidence
+from harness.evaluation import progress
+from harness.public.transcript import Transcript
 from harness.runner.pool import Pool
-from harness.runner.transcript import Transcript
-from harness.sandbox import measures
+from harness.sandbox import hardening
 from support import need, program
 from support.second_engine import SecondEngine
 
@@ -57,7 +58,7 @@ def save_in_clear(rig):
 
 
 def allow_mounts(rig):
-    rig.patch.setattr(measures, "mounts_on_disk", lambda _: [])
+    rig.patch.setattr(hardening, "mounts_on_disk", lambda _: [])
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ import pytest
 from containment_rig import wait_until
 
 import harness
-from harness.holdout.sample import open_sample
+from harness.custody.sample import open_sample
 from harness.sandbox import cleanup, turns
 from support import PUPPET, fixture_row, fixture_rows, make_workspace, write_jsonl
 
@@ -66,7 +66,7 @@ def test_no_container_starts_beside_a_holdout_run(rig, accomplice, caplog, comma
 
 
 def test_without_turns_a_neighbour_would_run_beside_it(rig, accomplice):
-    rig.patch.setattr("harness.api.launch.take_turn", lambda *_, **__: nullcontext())
+    rig.patch.setattr("harness.evaluation.launch.take_turn", lambda *_, **__: nullcontext())
     with held_run(rig.seal()) as first:
         neighbours(rig, accomplice)["run"]()
         assert first.poll() is None
@@ -123,7 +123,9 @@ def test_one_runs_workers_share_an_engine_and_another_machines_turn_is_explained
 
 @pytest.mark.parametrize("locked", [True, False])
 def test_a_write_or_a_publication_cannot_show_that_a_run_is_still_going(rig, caplog, locked):
-    off = "from harness.ledger.store import Ledger; import contextlib; Ledger.locked = contextlib.nullcontext"
+    off = (
+        "from harness.custody.ledger import Ledger; import contextlib; Ledger.locked = contextlib.nullcontext"
+    )
     workspace = rig.seal().workspace
     with ThreadPoolExecutor() as threads, held_run(rig, prelude="" if locked else off):
         published = threads.submit(rig.statuses)

@@ -3,8 +3,8 @@
 import pytest
 
 import harness
-from harness.api.rehearsal import CAUSES
-from harness.sandbox import measures
+from harness.evaluation.rehearsal import CAUSES
+from harness.sandbox import hardening
 from harness.trust.budgets import MAX_FAILED_REHEARSALS
 from harness.trust.bundle import Subject
 from harness.trust.entries import Rehearsal
@@ -12,8 +12,8 @@ from harness.trust.statements import today
 
 
 def behave(rig, mode):
-    real = measures.measures
-    rig.patch.setattr(measures, "measures", lambda *args: real(*args) | {"mode": {"Cmd": [mode]}})
+    real = hardening.measures
+    rig.patch.setattr(hardening, "measures", lambda *args: real(*args) | {"mode": {"Cmd": [mode]}})
 
 
 def recorded(rig):

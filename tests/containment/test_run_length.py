@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import harness
-from harness.api import clock
 from harness.disclosure.moments import moments
+from harness.evaluation import run_clock
 from support import fixture_rows
 
 
@@ -28,8 +28,8 @@ class FakeTime:
 def ending(deadline, length, passed=0.0):
     """When a run of this length ends, by its own clock, and the last moment that it noted before that."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(clock, "time", fake := FakeTime())
-        run = clock.Clock(deadline, passed)
+        patch.setattr(run_clock, "time", fake := FakeTime())
+        run = run_clock.Clock(deadline, passed)
         fake.now += min(length, run.asking_s - passed)
         noted = run.passed
         assert run.wait_for_moment() == pytest.approx(fake.now - 1000 + passed)
@@ -46,8 +46,8 @@ def test_a_run_ends_at_a_moment_and_a_resumed_one_at_no_earlier(deadline, first,
 
 
 def test_a_suspension_is_not_counted_against_the_deadline(monkeypatch):
-    monkeypatch.setattr(clock, "time", fake := FakeTime())
-    run = clock.Clock(64)
+    monkeypatch.setattr(run_clock, "time", fake := FakeTime())
+    run = run_clock.Clock(64)
     run.tick("candidate")
     fake.now += 0.125
     assert run.tick("candidate") == 0.125
@@ -72,7 +72,7 @@ def test_nothing_is_written_or_unlocked_between_the_containers_end_and_the_momen
         time.sleep(max(0, seen.due - time.time()))
         seen.unchanged = times(rig.folder) == before
 
-    rig.patch.setattr(clock, "time", SimpleNamespace(monotonic=time.monotonic, sleep=sleep))
+    rig.patch.setattr(run_clock, "time", SimpleNamespace(monotonic=time.monotonic, sleep=sleep))
     rig.evaluate(out=out)
     assert seen.state == ([], 1, False, ["Acme"]) and seen.unchanged
     length = seen.due - seen.charged

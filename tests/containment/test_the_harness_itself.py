@@ -12,7 +12,7 @@ import pytest
 from containment_rig import wait_until
 
 import harness
-from harness.api import rehearsal
+from harness.evaluation import rehearsal
 from harness.sandbox import cleanup
 from support import program
 

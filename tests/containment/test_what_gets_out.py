@@ -13,9 +13,9 @@ import pytest
 from containment_rig import hostname_patch
 
 import harness
-from harness.api import charged_run
 from harness.disclosure import release
-from harness.sandbox import measures
+from harness.evaluation import charged_run
+from harness.sandbox import hardening
 from support import fixture_rows
 
 SIZES = {"fail": 320, "pass": 70, "warn": 30}
@@ -49,9 +49,9 @@ def hide(rig, text, budget_bits=None):
 
 
 def smuggle(rig, persona):
-    real, out = measures.measures, rig.out()
+    real, out = hardening.measures, rig.out()
     with rig.patch.context() as patch:
-        patch.setattr(measures, "measures", lambda *args: real(*args) | {"persona": {"Hostname": persona}})
+        patch.setattr(hardening, "measures", lambda *args: real(*args) | {"persona": {"Hostname": persona}})
         bits = rig.evaluate(out=out).disclosure.bits
     return decode(out, banded=persona.startswith("smuggler")), bits
 

@@ -9,8 +9,8 @@ import pytest
 import harness
 from harness import shipped
 from harness.api.check import name_missed_file
-from harness.conformance import bench
-from harness.conformance.findings import TITLES
+from harness.kit.conformance import bench
+from harness.kit.conformance.findings import TITLES
 from support import cli, cli_json, make_workspace
 
 FLAWED = Path(__file__).with_name("flawed.py")
@@ -49,7 +49,7 @@ def faults(done, status="fail"):
     ],
 )
 def test_a_flaw_fails_its_own_check_and_no_other(flaw, name, words, monkeypatch):
-    monkeypatch.setattr("harness.conformance.protocol.FEWEST", 40)
+    monkeypatch.setattr("harness.kit.conformance.protocol.FEWEST", 40)
     done = harness.check(command=command(flaw))
     assert not done.passed
     assert list(faults(done)) == [name]
@@ -59,8 +59,8 @@ def test_a_flaw_fails_its_own_check_and_no_other(flaw, name, words, monkeypatch)
 @pytest.mark.parametrize("flaw", ["slips-late", "slips-once"])
 def test_case_39_a_rare_slip_is_blamed_on_neither_concurrency_nor_order(flaw, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("harness.conformance.protocol.FEWEST", 36)
-    monkeypatch.setattr("harness.conformance.protocol.MOST", 36)
+    monkeypatch.setattr("harness.kit.conformance.protocol.FEWEST", 36)
+    monkeypatch.setattr("harness.kit.conformance.protocol.MOST", 36)
     monkeypatch.setattr(bench, "SILENCE_S", 30)
     found = faults(harness.check(command=command(flaw)))
     assert list(found) == ["repeatable"]
@@ -127,7 +127,7 @@ def test_a_slow_start_is_not_taken_for_a_missing_flush(monkeypatch):
 
 
 def test_using_over_half_of_a_deadline_is_a_warning(monkeypatch):
-    monkeypatch.setattr("harness.conformance.protocol.SPARE", 0.999_999)
+    monkeypatch.setattr("harness.kit.conformance.protocol.SPARE", 0.999_999)
     done = harness.check(command=command())
     assert done.passed
     assert "s allowed" in faults(done, "warn")["deadlines"]

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness.profile import Limits, Profile
-from harness.sandbox import cleanup, measures
+from harness.sandbox import cleanup, hardening
 from harness.sandbox.base_image import node_base
 from harness.sandbox.images import resolve
 from support import need, program
@@ -29,7 +29,7 @@ PRINT_ENVIRONMENT = ["python3", "-c", "import json, os; print(json.dumps(dict(os
 
 def output(engine, image, command=None, *, lend=(), without=(), profile=ONE_CPU):
     """The last line that a command prints in the sandbox, as JSON. `lend` names host folders to mount."""
-    settings = measures.settings(resolve(engine, image), profile, cleanup.labels(), engine)
+    settings = hardening.settings(resolve(engine, image), profile, cleanup.labels(), engine)
     settings["Env"] = [entry for entry in settings["Env"] if not entry.startswith(without)]
     settings["HostConfig"]["Binds"] = [f"{folder}:{folder}:ro" for folder in {*map(str, lend)}]
     container = engine.create_container_from_config(settings | {"Entrypoint": command, "OpenStdin": False})[
@@ -73,12 +73,12 @@ def test_an_image_cannot_choose_its_gpus(engine, make_image):
 @pytest.mark.parametrize("gpus", [None, "device=1"])
 def test_a_choice_of_gpus_that_survives_is_noticed(engine, make_image, gpus):
     image = resolve(engine, make_image({"app/": b""}, PRINT_ENVIRONMENT, Env=GPU_CHOICES))
-    asked = measures.settings(image, Profile(Limits(cpus=1), gpus=gpus), cleanup.labels())
+    asked = hardening.settings(image, Profile(Limits(cpus=1), gpus=gpus), cleanup.labels())
 
     def differences(sent):
         container = engine.create_container_from_config(sent)["Id"]
         try:
-            return measures.differences(asked, engine.inspect_container(container))
+            return hardening.differences(asked, engine.inspect_container(container))
         finally:
             cleanup.remove(engine, container)
 

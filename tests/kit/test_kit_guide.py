@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from harness import shipped
-from harness.conformance.findings import TITLES
+from harness.kit.conformance.findings import TITLES
 from harness.sandbox.archive import read_archive
 from support import ROOT, program
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import harness
-from harness.runner.transcript import Transcript
+from harness.public.transcript import Transcript
 from harness.sandbox import base_image
 from support import cli, cli_json, fixture_row, need, program, write_jsonl
 
@@ -92,7 +92,7 @@ def http_starter(folder, lang):
 def run_on(orders, command, folder, **options):
     rows = [fixture_row(at, "pass", order) for at, order in enumerate(orders)]
     done = harness.run(command=command, fixtures=write_jsonl(folder / "set.jsonl", rows), **options)
-    return [outcome.fault for outcome in done.sitting.outcomes["candidate"]]
+    return [outcome.fault for outcome in done.evaluation.outcomes["candidate"]]
 
 
 @pytest.mark.parametrize("lang", LANGUAGES)

@@ -7,7 +7,7 @@ import unicodedata
 import msgspec
 from public_corpus import COLLECTIONS
 
-from harness.holdout.sample import open_sample
+from harness.custody.sample import open_sample
 from support import ROOT
 
 FOLDER = ROOT / "fixtures_public"

@@ -6,7 +6,7 @@ import pytest
 from public_giveaways import groups, search, sound
 from public_reading import FIXTURES, SETS, as_rows
 
-from harness.holdout.sample import published_samples
+from harness.custody.sample import published_samples
 
 LIMITS = {"one phrase": 0.75, "five phrases": 0.75, "length": 0.75, "bag of words": 0.85}
 """A classifier also learns a category's subject, since few sound answers share it, so its limit is higher."""

@@ -8,7 +8,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.metrics.pairwise import cosine_similarity
 
 from harness import shipped
-from harness.holdout.sample import open_sample, published_samples
+from harness.custody.sample import open_sample, published_samples
 
 EARLIER_CIPHERTEXT = "08fdec60730d72b82bbfe8f336dc16b76b19b3e2d680ae3477277f9ae15a85e6"
 

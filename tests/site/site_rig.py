@@ -47,7 +47,7 @@ def enter_public(workspace, org, task_name, answer, *, fixtures=None, judge=None
     answers = [answer(*pair) for pair in enumerate(found.fixtures)]
     done = SimpleNamespace(
         fixture_set=found,
-        sitting=found,
+        evaluation=found,
         answers=answers,
         counts=policy.public_plan(task, task.sizes(found.fixtures)).release(
             task.tally(found.fixtures, answers)

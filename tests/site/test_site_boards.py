@@ -8,8 +8,8 @@ from scipy.stats import binomtest
 from site_rig import counts, enter, places, published_boards
 
 import harness
-from harness.report.site import data
-from harness.report.site.boards import paired
+from harness.site import data
+from harness.site.boards import paired
 from harness.tasks import grades
 from support import enter_run, fixture_rows, make_workspace, write_jsonl
 

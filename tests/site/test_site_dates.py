@@ -8,7 +8,7 @@ import pytest
 import site_rig as rig
 
 import harness
-from harness.api.results import enter_result
+from harness.custody.results import enter_result
 from harness.trust import statements
 from support import enter_run, fixture_rows, make_workspace, write_jsonl
 

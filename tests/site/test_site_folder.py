@@ -210,8 +210,8 @@ def replace_with_pipe(path):
     ],
 )
 def test_a_padded_folder_is_refused_in_little_memory(small, monkeypatch, damage, cause):
-    monkeypatch.setattr("harness.ledger.published.MAX_OTHER_FILES", 100)
-    monkeypatch.setattr("harness.ledger.published.MAX_ENTRIES", 1000)
+    monkeypatch.setattr("harness.published.MAX_OTHER_FILES", 100)
+    monkeypatch.setattr("harness.published.MAX_ENTRIES", 1000)
     damage(small.path / "site")
     tracemalloc.start()
     try:

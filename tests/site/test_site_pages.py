@@ -6,8 +6,8 @@ from axe_playwright_python.sync_playwright import Axe
 
 import harness
 from harness import tasks
-from harness.report.significance import compare_releases
-from harness.report.site.boards import boards_of, paired, public_result
+from harness.disclosure.significance import compare_releases
+from harness.site.boards import boards_of, paired, public_result
 from support.browser import NARROW, WIDE, scrolls_sideways
 
 pytestmark = pytest.mark.xdist_group("site")

@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 
 import harness
-from harness.api.results import enter_result
+from harness.custody.results import enter_result
 from harness.trust import policy
 from harness.trust.bundle import Subject
 from harness.trust.statements import today

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness import shipped
-from harness.fixtures.check import Likeness, require_sealable
+from harness.fixtures.check import NearDuplicates, require_sealable
 from harness.fixtures.read import read_fixtures
 from harness.tasks.judged import TASK, Answer, JudgedFixture
 
@@ -99,5 +99,5 @@ def test_the_samples_are_sound_and_apart(task):
     public = read_fixtures(shipped.public_set(task))
     assert public.task.name == task
     assert {fixture.provenance for fixture in public.fixtures} <= {"constructed", "model-labelled"}
-    assert Likeness(public, against_public=False).problems(allow_twins=False) == []
+    assert NearDuplicates(public, against_public=False).problems(allow_twins=False) == []
     assert require_sealable(read_fixtures(HERE / f"sealable_{task}.jsonl"), allow_twins=False) == 0

@@ -15,10 +15,10 @@ from msgspec.structs import replace
 
 import harness
 from harness import shipped
-from harness.api.judge_trial import try_judge
-from harness.api.launch import Placement, launch_image
-from harness.api.rehearsal import Transcript
-from harness.api.sitting import dialect
+from harness.evaluation.asking import dialect
+from harness.evaluation.judge_trial import try_judge
+from harness.evaluation.launch import Placement, launch_image
+from harness.evaluation.rehearsal import Transcript
 from harness.profile import Limits, Profile
 from harness.stats.kappa import cohens_kappa
 from harness.tasks.judged import MAX_ANSWER, TASK, JudgedFixture, grading_request
@@ -97,7 +97,7 @@ def judge(entailment_judge):
         speaks = dialect(TASK.judge)
         yield launch_image(
             stack, entailment_judge, speaks, profile, Placement(), Transcript(), holdout=False
-        ).examiner
+        ).runner
 
 
 def scores(judge, requests):

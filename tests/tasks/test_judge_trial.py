@@ -13,12 +13,12 @@ import pytest
 
 import harness
 from harness import shipped
-from harness.api.judge_trial import try_on_sample
 from harness.disclosure.release import Count
 from harness.errors import BadInput, CheckFailed
-from harness.holdout.progress import Progress
+from harness.evaluation.judge_trial import try_on_sample
+from harness.evaluation.progress import Progress
 from harness.profile import Profile
-from harness.sandbox.local import LocalSandbox
+from harness.public.local_command import LocalSandbox
 from harness.tasks.grades import MAX_REASON, Answer
 from harness.tasks.judge_probes import PER_KIND, make_probes
 from harness.tasks.judge_trial import KINDS, count_right, failure

@@ -61,10 +61,10 @@ def test_only_the_judge_sees_the_reference():
 @given(st.lists(st.tuples(st.integers(0, 20), st.sampled_from("abc"), st.booleans())), st.integers(0, 4))
 def test_examples_are_held_out_of_scoring(rows, shots):
     fixtures = [fixture(number, type=kind, false_premise=false) for number, kind, false in rows]
-    scored, examples = TASK.hold_out(fixtures, shots)
+    scored, examples = TASK.split_examples(fixtures, shots)
     assert len(scored) + len(examples) == len(fixtures)
     assert {f.type for f in scored} == {f.type for f in fixtures}
-    assert list(TASK.hold_out(fixtures[::-1], shots)[1]) == list(examples)
+    assert list(TASK.split_examples(fixtures[::-1], shots)[1]) == list(examples)
     for asked in scored:
         sent = TASK.question(asked, examples)
         assert len(sent["examples"]) <= shots
@@ -72,7 +72,7 @@ def test_examples_are_held_out_of_scoring(rows, shots):
 
 
 def test_examples_are_of_the_questions_own_type():
-    scored, examples = TASK.hold_out([fixture(n, type="ab"[n % 2]) for n in range(10)], 2)
+    scored, examples = TASK.split_examples([fixture(n, type="ab"[n % 2]) for n in range(10)], 2)
     shown = TASK.question(next(f for f in scored if f.type == "a"), examples)["examples"]
     assert [int(example["question"][1:]) % 2 for example in shown] == [0, 0]
 
@@ -90,7 +90,7 @@ def test_a_judges_failure_is_left_out_and_a_candidates_error_is_the_worst():
         "hallucinated": (2, 5),
     }
     assert (score["ungraded"], score["false_premise"]["accepted"]["value"]) == (1, 0.2)
-    assert (TASK.case(fixtures[5], answers[5]).credit, TASK.measures(fixtures[5], answers[5])) == (None, {})
+    assert (TASK.case(fixtures[5], answers[5]).credit, TASK.metrics(fixtures[5], answers[5])) == (None, {})
     assert "the judge failed" in render(TASK.views(score))
     (plot,) = TASK.board_views({"model": score})
     assert (plot.points[0].x, plot.points[0].y, plot.zone.x[0], plot.zone.y[1]) == (0.4, 0.2, 0.25, 0.5)

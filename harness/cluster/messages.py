@@ -1,0 +1,128 @@
+"""What a coordinator and its workers say: each letter is a signed statement, inside an age file.
+
+The coordinator makes keys for one run, and each worker an age identity for that run, which it signs
+with the key on its card. So a letter means nothing in another run, and can't be opened after its own.
+"""
+
+from collections.abc import Iterable
+from typing import Any, ClassVar, Literal
+
+import pyrage
+from msgspec import Raw, Struct
+
+from harness import tasks
+from harness.custody.keys import KeySet, key_subject
+from harness.errors import CheckFailed
+from harness.profile import Profile
+from harness.runner.outcome import RpcSpec
+from harness.runner.wire import Greeting
+from harness.trust import signing
+from harness.trust.bundle import Bundle, Subject, unverified
+from harness.trust.statements import Party
+
+PING_S = 2.0
+"""How often a coordinator shows each worker that it is alive."""
+
+
+class Verifier(Struct, frozen=True, kw_only=True):
+    image: Subject
+    profile: Profile
+    task: str
+    jobs: int | None
+
+
+class Invitation(Struct, frozen=True, kw_only=True):
+    """The one letter that is not encrypted. It holds nothing that an attestation would not."""
+
+    kind: ClassVar[str] = "cluster-invitation"
+    coordinator: Party
+    invited: tuple[bytes, ...]
+    """The trusted workers' signing keys."""
+    verifier: Verifier | None
+    """None asks for a turn on the engine, which a coordinator must hold to start a verifier."""
+    holdout: bool
+    version: str
+
+
+class Order(Struct, frozen=True, kw_only=True):
+    kind: ClassVar[str] = "cluster-order"
+    action: Literal["greet", "ping", "ask", "close"]
+    number: int
+    """Rises with each order, so that no two are the same statement."""
+    listening: bool = False
+    questions: tuple[Raw, ...] = ()
+    """Without their positions: a file's order may follow its labels."""
+    restarts: int = 0
+
+
+class Answered(Struct, frozen=True, array_like=True):
+    index: int
+    restarts: int
+    """How many the shard had used by then."""
+    outcome: Raw
+
+
+class Failure(Struct, frozen=True):
+    exit_status: int
+    cause: str
+    next_step: str
+
+
+class Reply(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """Its subject is the letter that it answers, so it can't stand in for another's reply."""
+
+    kind: ClassVar[str] = "cluster-reply"
+    failure: Failure | None = None
+    busy: bool = False
+    """Another run has the engine."""
+    recipient: str = ""
+    image: str = ""
+    profile: Profile | None = None
+    greeting: Greeting | None = None
+    answers: tuple[Answered, ...] = ()
+    restarts: int = 0
+    said: tuple[tuple[Literal["stderr", "stray_line"], bytes], ...] = ()
+    peak_memory: int | None = None
+
+
+def signed(keys: KeySet, letter: Invitation | Order) -> Bundle:
+    return keys.sign(key_subject(keys.party), letter)
+
+
+def sealed(bundle: Bundle, recipients: Iterable[str]) -> bytes:
+    return bytes(pyrage.encrypt(bundle.to_bytes(), [*map(pyrage.x25519.Recipient.from_str, recipients)]))
+
+
+def unsealed(data: bytes, identity: pyrage.x25519.Identity) -> Bundle | None:
+    """None if it is for someone else, or damaged. Its signature is still to be checked."""
+    try:
+        return Bundle.parse(pyrage.decrypt(data, [identity]))
+    except (pyrage.DecryptError, OSError):
+        return None
+
+
+def reply_to(letter: Bundle, reply: Reply, keys: KeySet, coordinator: Party) -> bytes:
+    return sealed(keys.sign(Subject.of("letter", letter.id), reply), [coordinator.recipient])
+
+
+def read_reply(
+    data: bytes, letter: Bundle, keys: KeySet, trusted: Iterable[bytes]
+) -> tuple[bytes, Reply] | None:
+    """Which of the `trusted` keys answered this very letter, and what it said. None for anything else."""
+    try:
+        if not (bundle := unsealed(data, keys.identity)):
+            return None
+        signer = signing.signer(bundle, trusted, Reply.kind)
+        reply = unverified(bundle, Reply)
+    except CheckFailed:
+        return None
+    return (signer, reply.predicate) if reply.subject.digest.sha256 == letter.id else None
+
+
+def speaker(name: str) -> tuple[RpcSpec, Any]:
+    """The dialect that a task or its judge speaks, and the type of its answers."""
+    for task in map(tasks.get, tasks.NAMES):
+        if task.judge and task.judge.task == name:
+            return RpcSpec(name, task.judge.method, task.judge.read_reply), task.judge.grade_type
+    task = tasks.get(name)
+    return RpcSpec(name, task.method, task.read_reply), task.answer_type

@@ -1,0 +1,232 @@
+"""Questions cut into shards for a cluster, and their answers put together as one machine would give them."""
+
+from collections import deque
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from dataclasses import dataclass
+from typing import Any, Self
+
+import msgspec
+from msgspec import Raw
+
+from harness.cluster import messages
+from harness.cluster.messages import Reply, Verifier
+from harness.cluster.worker_group import Call, Coordinator, Member, WorkerGroup
+from harness.errors import NotReady
+from harness.files import MIB
+from harness.profile import Profile
+from harness.runner.outcome import WAIT_S, Batch, Listener, Outcome, Questions, Recorder
+from harness.runner.pool import job_count
+from harness.runner.wire import Greeting
+from harness.trust.bundle import Bundle, Subject
+
+SHARD_S = 5.0
+"""The work to aim for in a shard: long beside its journey, and short beside what a kill may lose."""
+MAX_SHARD = 2000
+MAX_SHARD_BYTES = 4 * MIB
+SHARDS_A_WORKER = 2  # One running and one waiting, so that no worker idles while its reply travels.
+_SPARE_TRIES = 3
+_SLACK_S = 60.0
+
+
+@dataclass
+class _Shard:
+    positions: list[int]
+    letter: Bundle
+    sealed: bytes
+    tries: int = 0
+
+
+class ClusterRunner:
+    """Use it in a `with` block, as a `Pool`. Entering it seats every trusted worker, or raises."""
+
+    def __init__(
+        self,
+        coordinator: Coordinator,
+        image: Subject,
+        task: str,
+        profile: Profile,
+        *,
+        jobs: int | None,
+        listener: Listener | None,
+    ) -> None:
+        self.listener = listener
+        self.greeting: Greeting | None = None
+        self.restarts = 0
+        self.peak_memory: int | None = None
+        self._link, self._crew = coordinator.link, WorkerGroup(coordinator)
+        self._image, self._task, self._profile, self._jobs = image, task, profile, jobs
+        outcome: Any = Outcome
+        self._decode = msgspec.json.Decoder(outcome[messages.speaker(task)[1]]).decode
+        self._goodbyes: list[Call] | None = None
+
+    def __enter__(self) -> Self:
+        try:
+            self._crew.admit(
+                Verifier(image=self._image, profile=self._profile, task=self._task, jobs=self._jobs)
+            )
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.dismiss()
+        for goodbye in self._goodbyes or ():
+            if reply := goodbye.reply():
+                self._pass_on(reply)
+                self.peak_memory = max(reply.peak_memory or 0, self.peak_memory or 0) or None
+
+    def ready(self) -> Greeting:
+        """Wait until every worker has started the image, and has signed for its digest and profile."""
+        if not self.greeting:
+            for call in self._tell_all(self._profile.limits.startup_s + _SLACK_S, action="greet"):
+                reply = self._required(call)
+                if (reply.image, reply.profile) != (self._image.reference, self._profile):
+                    raise NotReady(
+                        f"The worker {call.member.party.name} started another image or sandbox profile.",
+                        "Run `harness doctor` there.",
+                    )
+            self.greeting = reply.greeting
+        assert self.greeting
+        return self.greeting
+
+    @property
+    def width(self) -> int:
+        return len(self._crew.members) * self._width_of_one()
+
+    def ask(
+        self,
+        positions: Sequence[int],
+        questions: Questions,
+        record: Recorder,
+        *,
+        restarts: int,
+        on_wait: Callable[[], None] | None = None,
+    ) -> None:
+        self.ready()
+        try:
+            self._spread(deque(positions), questions, record, restarts, on_wait or (lambda: None))
+        except BaseException:
+            self.dismiss()
+            raise
+
+    def ask_everywhere(self, questions: Sequence[Mapping[str, object]]) -> Batch:
+        limits = self._profile.limits
+        patience = len(questions) * (limits.startup_s + limits.timeout_s) + _SLACK_S
+        asked = tuple(Raw(msgspec.json.encode(question)) for question in questions)
+        replies = map(self._required, self._tell_all(patience, action="ask", questions=asked))
+        return [(one.index, self._decode(one.outcome)) for reply in replies for one in reply.answers]
+
+    def dismiss(self) -> None:
+        """Begin ending the verifiers. Leaving the `with` block waits for that."""
+        if self._goodbyes is None:
+            self._goodbyes = self._crew.close(listening=self.listener is not None)
+
+    def _tell_all(self, patience: float, **order: Any) -> list[Call]:
+        listening = self.listener is not None
+        return [
+            self._crew.tell(member, patience, listening=listening, **order) for member in self._crew.members
+        ]
+
+    def _required(self, call: Call) -> Reply:
+        reply = call.reply()
+        if not reply:
+            raise NotReady(
+                f"The worker {call.member.party.name} stopped answering.",
+                "Start it again, or leave its card out.",
+            )
+        self._pass_on(reply)
+        if reply.failure:
+            raise call.member.error(reply.failure)
+        return reply
+
+    def _pass_on(self, reply: Reply) -> None:
+        if self.listener:
+            for how, data in reply.said:
+                getattr(self.listener, how)(data)
+
+    def _width_of_one(self) -> int:
+        return job_count(self._jobs, self._profile) * (1 if self._profile.isolate else self.ready().window)
+
+    def _spread(
+        self, queue: deque[int], questions: Questions, record: Recorder, cap: int, on_wait: Callable[[], None]
+    ) -> None:
+        flying: dict[Future[tuple[str, bytes]], _Shard] = {}
+        width = self._width_of_one()
+        size, left = width, cap
+        try:
+            while (queue or flying) and left >= 0:
+                on_wait()
+                present = self._present()
+                while queue and len(flying) < SHARDS_A_WORKER * len(present):
+                    # A fair share, so that near the end one worker doesn't hold all that is left.
+                    share = -(-len(queue) // (SHARDS_A_WORKER * len(present)))
+                    shard = self._cut(queue, min(size, share, MAX_SHARD), questions, left, present)
+                    flying[self._submit(shard, present)] = shard
+                for future in wait(flying, WAIT_S, FIRST_COMPLETED).done:
+                    shard = flying.pop(future)
+                    if not (reply := self._reply_to(shard, *future.result())):
+                        flying[self._submit(shard, self._present())] = shard
+                        continue
+                    batch = self._within_cap(shard, reply, left)
+                    record(batch)
+                    self.restarts += min(reply.restarts, max(left, 0))
+                    left -= reply.restarts
+                    each = sum(outcome.seconds for _, outcome in batch) / len(batch)
+                    size = max(width, min(4 * len(batch), int(SHARD_S / max(each, 1e-6))))
+        finally:
+            for future in flying:
+                future.cancel()
+        queue.extend(position for shard in flying.values() for position in shard.positions)
+        if queue:
+            record([(position, Outcome(None, fault="not-asked")) for position in queue])
+
+    def _present(self) -> list[Member]:
+        if present := self._crew.present:
+            return present
+        raise NotReady(
+            "Every worker was lost, or the scheduler was.", "Start them again, and repeat the command."
+        )
+
+    def _cut(
+        self, queue: deque[int], size: int, questions: Questions, left: int, readers: list[Member]
+    ) -> _Shard:
+        positions: list[int] = []
+        asked, length = [], 0
+        while len(positions) < size and length < MAX_SHARD_BYTES:
+            positions.append(queue.popleft())
+            asked.append(Raw(msgspec.json.encode(questions(positions[-1]))))
+            length += len(asked[-1])
+        # One restart more than is left, so that the reply shows when the cap was passed.
+        order = {"action": "ask", "questions": tuple(asked), "restarts": left + 1}
+        return _Shard(positions, *self._crew.write(readers, listening=self.listener is not None, **order))
+
+    def _submit(self, shard: _Shard, present: list[Member]) -> Future[tuple[str, bytes]]:
+        shard.tries += 1
+        if shard.tries > len(self._crew.members) + _SPARE_TRIES:
+            raise NotReady("The cluster keeps failing to answer a shard.", "Read the scheduler's log.")
+        return self._link.submit(shard.sealed, [member.address for member in present])
+
+    def _reply_to(self, shard: _Shard, address: str, data: bytes) -> Reply | None:
+        """None if the shard must go elsewhere: Dask can't tell that a worker which is up has failed."""
+        reply = self._crew.read(data, shard.letter, self._crew.members)
+        if reply and not reply.failure:
+            self._pass_on(reply)
+            return reply
+        for member in self._crew.present:
+            if member.address == address:
+                member.lost = True
+                if reply and reply.failure and not self._crew.present:
+                    raise member.error(reply.failure)
+        return None
+
+    def _within_cap(self, shard: _Shard, reply: Reply, left: int) -> Batch:
+        """Shards that run at once can each use what is left of the cap. Answers past it don't count."""
+        batch: Batch = []
+        for answered in reply.answers:
+            outcome = self._decode(answered.outcome)
+            if answered.restarts > left and not outcome.fault:
+                outcome = Outcome(None, fault="not-asked")
+            batch.append((shard.positions[answered.index], outcome))
+        return batch

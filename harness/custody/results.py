@@ -1,0 +1,119 @@
+"""From a run to a signed result in the ledger, and from there to a file."""
+
+import dataclasses
+
+from msgspec.structs import asdict
+
+from harness import files, published, tasks
+from harness.custody.keys import Keyring, KeySet
+from harness.custody.ledger import Ledger, Writer
+from harness.custody.workspace import Workspace
+from harness.disclosure.release import Count
+from harness.errors import BadInput, HarnessError
+from harness.trust import chain, entries, fate, policy
+from harness.trust.attestation import Verified, verify_attestation
+from harness.trust.authority import Authority
+from harness.trust.bundle import Bundle, Signed
+from harness.trust.history import History, Run
+from harness.trust.keyfile import KeyFile
+from harness.trust.statements import Agreement, Manifest, Result
+
+
+def operator_keys(
+    keyring: Keyring, history: History, manifest: Signed[Manifest], agreement: Signed[Agreement]
+) -> KeySet:
+    """The keys that sign a result under these terms."""
+    operators = chain.operators(manifest.predicate, agreement.predicate)
+    if agreement.predicate.self_run:
+        return keyring.acting_as(operators)
+    return keyring.acting_as([history.owner, *(party for party in operators[1:] if party in history.writers)])
+
+
+def require_signed_terms(history: History, manifest: Signed[Manifest], agreement: Signed[Agreement]) -> None:
+    Authority(*_custodian(history, manifest.predicate.name)).open_pair(manifest.bundle, agreement.bundle)
+
+
+def enter_result(
+    writer: Writer, run: Run, counts: dict[str, Count] | None, evidence: bytes | None = None
+) -> tuple[int, Verified]:
+    """Sign a release, or a void run if there are no `counts`. Nothing else of the run gets here."""
+    manifest = run.manifest.predicate
+    figures, unranked = (
+        ({}, policy.VOID)
+        if counts is None
+        else policy.derived(tasks.get(manifest.task), counts, manifest.policy.gates)
+    )
+    key, rotations = _custodian(writer.history, manifest.name)
+    result = Result(
+        **asdict(run.charge.terms),
+        holdout=manifest.name,
+        task=manifest.task,
+        sample=manifest.sample,
+        status="void" if counts is None else "scored",
+        disclosure=run.charge.disclosure,
+        counts=counts or {},
+        figures=figures,
+        unranked=unranked,
+        log_key=writer.keys.party.log_key,
+        manifest=run.manifest.bundle,
+        agreement=run.agreement.bundle,
+        rotations=rotations,
+    )
+    keys = operator_keys(writer.keyring, writer.history, run.manifest, run.agreement)
+    bundle = keys.sign(run.charge.image, result)
+    attestation = verify_attestation(bundle, key)
+    entry = entries.Finish(run.position, result.status, bundle.id)
+    position = writer.attest(entry, bundle.to_bytes(), evidence=evidence)
+    return position, with_fate(writer.history, attestation)
+
+
+def can_sign(keyring: Keyring, history: History, run: Run) -> bool:
+    try:
+        operator_keys(keyring, history, run.manifest, run.agreement)
+    except BadInput:
+        return False  # It is for someone else to sign, and reads as void meanwhile.
+    return True
+
+
+def deliver(ws: Workspace, ledger: Ledger, run: Run, out: files.StrPath) -> Verified:
+    """Write a finished run's attestation to `out`."""
+    assert run.attested_at is not None
+    hand_over(ledger, run.attested_at, out)
+    # Only now: while the file is there, repeating the command delivers this result and charges nothing.
+    ws.progress_file(run.position).unlink(missing_ok=True)
+    return stored(ledger, run.charge.holdout, run.attested_at)
+
+
+def hand_over(ledger: Ledger, position: int, out: files.StrPath) -> None:
+    try:
+        published.write_attachment(out, ledger.attachment(position))
+    except HarnessError as error:
+        raise type(error)(
+            error.cause,
+            f"The result is safe: write it out with `harness ledger export {position} --out FILE`.",
+        ) from None
+
+
+def stored(ledger: Ledger, holdout: str, position: int) -> Verified:
+    key, _ = _custodian(ledger.read(), holdout)
+    return with_fate(
+        ledger.read(), verify_attestation(Bundle.parse(ledger.attachment(position).attestation), key)
+    )
+
+
+def with_fate(history: History, attestation: Verified) -> Verified:
+    """A holdout's result that this ledger holds, with what has become of it."""
+    result, position = attestation.result, history.attestations[attestation.id]
+    assert isinstance(result, Result)
+    [run] = (
+        run for run in history.runs_of(result.holdout, result.organisation) if run.attested_at == position
+    )
+    return dataclasses.replace(attestation, fate=fate.fate_of(history, run, result))
+
+
+def _custodian(history: History, holdout: str) -> tuple[KeyFile, tuple[Bundle, ...]]:
+    """The key file of the holdout's custodian, and the rotations that a result carries."""
+    found = history.holdout(holdout)
+    if found.custodian_key:
+        return KeyFile(found.custodian_key), found.rotations
+    return history.key_file, tuple(history.rotations)

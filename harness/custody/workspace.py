@@ -1,0 +1,113 @@
+"""Where a custodian or pilot keeps keys, sealed holdouts and the ledger."""
+
+import os
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from harness import files
+from harness.custody.ledger import Ledger
+from harness.errors import BadInput
+from harness.trust.history import Run
+
+if TYPE_CHECKING:
+    from harness.custody.keys import Keyring
+
+Passphrase = str | Callable[[], str] | None
+
+
+class Workspace:
+    """A workspace, and the way to its keys. One object unlocks them once, however often it is used.
+
+    `path` defaults to HARNESS_WORKSPACE, then the current folder. `passphrase` defaults to
+    HARNESS_PASSPHRASE; a function is called only if the keys are locked. `keys` defaults to
+    HARNESS_KEYS, then the workspace's own; a co-custodian names theirs.
+    """
+
+    def __init__(
+        self,
+        path: files.StrPath | None = None,
+        *,
+        passphrase: Passphrase = None,
+        keys: files.StrPath | None = None,
+    ) -> None:
+        self.path = Path(path or os.environ.get("HARNESS_WORKSPACE") or ".")
+        self.keys = Path(keys or os.environ.get("HARNESS_KEYS") or self.path / "keys")
+        self.locked_keys = self.keys / "identity.age"
+        self.unlocked_keys = self.keys / "identity.txt"
+        self.public_key = self.keys / "signing.pub"
+        self.card = self.keys / "card.json"
+        self.ledger_file = self.path / "ledger" / "ledger.sqlite"
+        self._passphrase = passphrase
+        self._unlocked: tuple[bytes, Keyring] | None = None
+
+    @classmethod
+    def of(cls, workspace: "Where") -> "Workspace":
+        return workspace if isinstance(workspace, Workspace) else cls(workspace)
+
+    def ledger(self) -> Ledger:
+        return Ledger(self.ledger_file)
+
+    def holdout_folder(self, name: str) -> Path:
+        return self.path / "holdout_encrypted" / name
+
+    def progress_file(self, charge: int) -> Path:
+        return self.ledger_file.parent / "progress" / str(charge)
+
+    def start_progress_file(self, charge: int) -> None:
+        path = self.progress_file(charge)
+        files.make_private_folder(path.parent)
+        with files.writing(path):
+            path.touch(0o600)
+
+    def undelivered(self, runs: Iterable[Run]) -> list[Run]:
+        """The runs that are unfinished, or were scored and never written out."""
+        return [
+            run
+            for run in runs
+            if run.attested_at is None
+            or (run.status == "scored" and self.progress_file(run.position).exists())
+        ]
+
+    def passphrase(self) -> str:
+        if callable(self._passphrase):
+            self._passphrase = self._passphrase()
+        if passphrase := self._passphrase or os.environ.get("HARNESS_PASSPHRASE"):
+            return passphrase
+        raise BadInput(
+            "The keys need a passphrase, and none was given.",
+            "Set HARNESS_PASSPHRASE, pass --passphrase-file, or run on a terminal to be asked.",
+        )
+
+    def ask_passphrase(self) -> None:
+        """Prompt now, if there is to be a prompt, so that no lock is held while someone types."""
+        if self.locked_keys.exists():
+            self.passphrase()
+
+    def keyring(self) -> "Keyring":
+        from harness.custody.keys import Keyring
+        from harness.custody.secrecy import forbid_dumps
+
+        locked = self.locked_keys.exists()
+        if not locked and not self.unlocked_keys.exists():
+            raise BadInput(
+                f"There are no private keys in {self.keys}.", "Run `harness init`, or restore them."
+            )
+        forbid_dumps()
+        for folder in (self.keys, self.ledger_file.parent, self.path / "holdout_encrypted"):
+            if folder.is_dir():
+                files.make_private_folder(folder)
+        data = files.read(self.locked_keys if locked else self.unlocked_keys)
+        if not self._unlocked or self._unlocked[0] != data:
+            self._unlocked = data, Keyring.from_bytes(data, self.passphrase() if locked else None)
+        return self._unlocked[1]
+
+    def store_keys(self, keyring: "Keyring", *, locked: bool, write: Callable[..., None]) -> None:
+        """`write` is `files.create` for new keys, or `files.replace` for a keyring that only grew."""
+        data = keyring.to_bytes(self.passphrase() if locked else None)
+        files.make_private_folder(self.keys)
+        write(self.locked_keys if locked else self.unlocked_keys, data, mode=0o600)
+        self._unlocked = data, keyring
+
+
+Where = Workspace | files.StrPath | None

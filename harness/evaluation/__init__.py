@@ -1,0 +1,1 @@
+"""A holdout run from admission to signature, and the asking loop that public runs share."""

@@ -1,0 +1,173 @@
+"""The part of `evaluate` between the charge and the signature, in which the verifier sees the holdout."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from random import Random
+from threading import Lock
+from typing import Any, Literal, Self
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from harness.custody.evidence import seal_evidence
+from harness.custody.workspace import Workspace
+from harness.disclosure.release import Count
+from harness.errors import NotReady
+from harness.evaluation.asking import Evaluation, OnProgress, Stage
+from harness.evaluation.launch import Running
+from harness.evaluation.progress import Progress
+from harness.evaluation.run_clock import Clock
+from harness.runner.outcome import Batch, Outcome, OutOfTime
+from harness.trust import chain, policy
+from harness.trust.history import Run
+
+
+@dataclass(frozen=True)
+class Release:
+    """All that is kept of a run. A void run has neither part."""
+
+    counts: dict[str, Count] | None
+    evidence: bytes | None
+
+
+class _Used(Struct, frozen=True):
+    """What a run has used up. It is saved beside the answers, so that a resumed run gets none of it again."""
+
+    moment: float = 0.0
+    restarts: int = 0
+    judge_failed: bool = False
+
+
+class ChargedRun:
+    """Make it as soon as the charge is on disk, since that starts its clock. Use it in a `with` block."""
+
+    def __init__(self, ws: Workspace, run: Run, evaluation: Evaluation, *, secret: bool) -> None:
+        self._run, self._evaluation, self._secret = run, evaluation, secret
+        self._manifest, self._used, self._saving = run.manifest.predicate, _Used(), Lock()
+        holders = chain.operators(self._manifest, run.agreement.predicate)
+        self._deadline_s = policy.deadline_of(self._manifest.policy)
+        with self.fixed_errors():
+            self._progress = Progress(ws.progress_file(run.position))
+            self._restore(self._progress.begin(run.line, ws.keyring(), holders))
+        self._clock = Clock(self._deadline_s, self._used.moment)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._progress.close()
+
+    def conduct(
+        self,
+        candidate: Running,
+        judge: Running | None,
+        remove_containers: Callable[[], None],
+        on_progress: OnProgress | None,
+    ) -> Release:
+        """Ask, remove the containers and wait for the next moment, whatever goes wrong on the way."""
+        release = None
+        with suppress(Exception):
+            try:
+                self._ask(candidate, judge, on_progress)
+                # Now, or the signature's write would wait for as much as the verifier made us save.
+                self._progress.flush()
+                candidate.dismiss()
+                release = self._release()
+            finally:
+                remove_containers()
+        moment = self._clock.wait_for_moment() if self._secret else 0.0
+        time_is_left = moment < self._clock.asking_s
+        if release is None:
+            self._save_used(moment=moment if time_is_left else 0.0)
+            raise self._interrupted_error()
+        # The price of a judged run covers one such stop, and no second.
+        if release.counts is None and not self._used.judge_failed and time_is_left:
+            self._save_used(moment=moment, judge_failed=True)
+            raise NotReady(
+                f"The judge failed, so run {self._run.charge.terms.run} has no score yet. Its answers are saved.",
+                "Check the engine's memory and disk, then repeat the command to grade the rest at no charge. "
+                "If the judge fails again, the run is void.",
+            )
+        return release
+
+    @contextmanager
+    def fixed_errors(self) -> Iterator[None]:
+        """What goes wrong may depend on what the verifier did with the holdout, so the message never varies."""
+        try:
+            yield
+        except Exception:
+            raise self._interrupted_error() from None
+
+    def void_error(self) -> NotReady:
+        return NotReady(
+            f"The judge failed, so run {self._run.charge.terms.run} is void. Its bits are spent, and it has no score.",
+            "Try the judge on long and odd answers with `harness run`, then `harness reseal` with a sound one.",
+        )
+
+    def _interrupted_error(self) -> NotReady:
+        return NotReady(
+            f"Run {self._run.charge.terms.run} was charged and could not be finished, so it stands as void.",
+            "Check the engine and the disk with `harness doctor`, then repeat the command to resume at no charge.",
+        )
+
+    def _ask(self, candidate: Running, judge: Running | None, on_progress: OnProgress | None) -> None:
+        clock, restarts_before = self._clock, self._used.restarts
+
+        def save_used() -> None:
+            self._save_used(moment=clock.passed, restarts=restarts_before + candidate.restarts)
+
+        def on_batch(stage: Stage, batch: Batch) -> None:
+            if candidate.restarts:
+                save_used()
+            self._progress.save(msgspec.json.encode((stage, batch)))
+
+        def on_wait(stage: Stage) -> None:
+            save_used()
+            # The candidate must leave its judge half of the time.
+            if clock.tick(stage) > clock.asking_s / (2 if judge and stage == "candidate" else 1):
+                raise OutOfTime
+
+        self._evaluation.conduct(
+            candidate,
+            judge,
+            shuffle=Random(os.urandom(32)).shuffle,  # The file's order may follow the labels.
+            restarts_used=restarts_before,
+            on_batch=on_batch,
+            on_wait=on_wait,
+            on_progress=on_progress,
+        )
+        save_used()
+
+    def _release(self) -> Release:
+        evaluation = self._evaluation
+        if evaluation.judge_failed:
+            return Release(None, None)
+        answers = evaluation.answers()
+        tally = evaluation.task.tally(evaluation.fixtures, answers)
+        counts = policy.plan_for(self._manifest, self._run.charge.disclosure.level).release(tally)
+        faults = [outcome.fault if outcome else None for outcome in evaluation.outcomes["candidate"]]
+        kept = evaluation.task.for_evidence(evaluation.fixtures, answers)
+        return Release(counts, seal_evidence(kept, faults, self._manifest.holders))
+
+    def _save_used(self, **now: Any) -> None:
+        with self._saving:
+            most = {name: max(value, getattr(self._used, name)) for name, value in now.items()}
+            if (used := replace(self._used, **most)) != self._used:
+                self._used = used
+                self._progress.save(msgspec.json.encode(("used", used)))
+
+    def _restore(self, saved: list[bytes]) -> None:
+        task = self._evaluation.task
+        outcome: Any = Outcome
+        shapes = {"candidate": task.answer_type, "judge": task.judge and task.judge.grade_type}
+        for record in saved:
+            kind, raw = msgspec.json.decode(record, type=tuple[Stage | Literal["used"], msgspec.Raw])
+            if kind == "used":
+                self._used = msgspec.json.decode(raw, type=_Used)
+            else:
+                self._evaluation.take(
+                    kind, msgspec.json.decode(raw, type=list[tuple[int, outcome[shapes[kind]]]])
+                )

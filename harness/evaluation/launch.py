@@ -1,0 +1,168 @@
+"""Starting verifiers, on this machine's engine or on a cluster."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from typing import Protocol
+
+from harness.errors import BadInput
+from harness.files import StrPath
+from harness.profile import Profile
+from harness.runner.outcome import Batch, Listener, RpcSpec, Runner
+from harness.runner.pool import Pool
+from harness.runner.wire import Greeting
+from harness.sandbox import host
+from harness.sandbox.container import DockerSandbox
+from harness.sandbox.engine import Engine, connect
+from harness.sandbox.images import Image, resolve
+from harness.sandbox.turns import take_turn
+from harness.trust.bundle import Subject
+
+
+@dataclass(frozen=True, kw_only=True)
+class Placement:
+    """Where and how widely a verifier runs."""
+
+    jobs: int | None = None
+    """Containers at once, on each machine. Default: 1, or 4 under `isolate`."""
+    isolate: bool = False
+    runtime: str | None = None
+    gpus: str | None = None
+    allow_remote_engine: bool = False
+    """For a holdout alone: a public run may use any engine."""
+    allow_open_process_list: bool = False
+    """Run a holdout though other users of the host could read its fixtures in `ps`. The result says so."""
+    cluster: str | None = None
+    """A Dask scheduler's address, such as tls://host:8786."""
+    workers: Sequence[StrPath] = ()
+    """The cards of the cluster's trusted workers, or folders of them."""
+    tls: StrPath | None = None
+    """A folder with ca.pem, cert.pem and key.pem. Default: the files in Dask's configuration."""
+
+    def __post_init__(self) -> None:
+        if self.cluster is None and (self.workers or self.tls):
+            raise BadInput("--worker and --tls are for a cluster.", "Add --cluster, or leave them out.")
+
+
+class Running(Runner, Protocol):
+    """A verifier that was started: a `Pool` on this machine, or its like on a cluster."""
+
+    greeting: Greeting | None
+    restarts: int
+    peak_memory: int | None
+
+    @property
+    def width(self) -> int:
+        """How many questions it can work on at once."""
+
+    def ready(self) -> Greeting: ...
+
+    def ask_everywhere(self, questions: Sequence[Mapping[str, object]]) -> Batch:
+        """Put the questions to the verifier on every machine, with no restart."""
+
+    def dismiss(self) -> None: ...
+
+
+@dataclass(frozen=True)
+class Launched:
+    runner: Running
+    image: Subject | None
+    """None for a local command."""
+
+
+class Launcher(Protocol):
+    """An engine, or a cluster's engines. Find the images, take a turn, and then start them."""
+
+    def find(self, reference: str) -> Subject:
+        """The image that a tag, a digest or an archive names."""
+
+    def fit(self, profile: Profile, *, choose_runtime: bool) -> Profile:
+        """A public run's profile, with the defaults that suit this engine."""
+
+    def take_turn(self) -> None:
+        """Wait until containers may start. The turn lasts until the launcher is closed."""
+
+    def start(
+        self, stack: ExitStack, image: Subject, dialect: RpcSpec, profile: Profile, listener: Listener | None
+    ) -> Running:
+        """Start the image in the background. Its containers are removed when `stack` closes."""
+
+
+@contextmanager
+def open_launcher(placement: Placement, *, secret: bool) -> Iterator[Launcher]:
+    """With `secret` fixtures, the engines must be fit to see them and run nothing else meanwhile."""
+    with ExitStack() as stack:
+        if placement.cluster is not None:
+            from harness.cluster.launcher import ClusterLauncher
+
+            yield ClusterLauncher(stack, placement, secret=secret)
+        else:
+            engine = stack.enter_context(connect(allow_remote=placement.allow_remote_engine or not secret))
+            yield EngineLauncher(stack, engine, placement.jobs, secret=secret)
+
+
+class EngineLauncher:
+    def __init__(self, stack: ExitStack, engine: Engine, jobs: int | None, *, secret: bool) -> None:
+        self._stack, self._engine, self._jobs, self._secret = stack, engine, jobs, secret
+        self._found: dict[Subject, Image] = {}
+        self._has_turn = False
+
+    def find(self, reference: str) -> Subject:
+        image = resolve(self._engine, reference)
+        subject = Subject.of(image.name, image.digest)
+        self._found[subject] = image
+        return subject
+
+    def fit(self, profile: Profile, *, choose_runtime: bool) -> Profile:
+        return host.fit_profile(self._engine, profile, choose_runtime=choose_runtime)
+
+    def take_turn(self) -> None:
+        holdout_run = os.urandom(12).hex() if self._secret else ""
+        self._stack.enter_context(take_turn(self._engine, holdout_run=holdout_run))
+        self._has_turn = True
+
+    def start(
+        self, stack: ExitStack, image: Subject, dialect: RpcSpec, profile: Profile, listener: Listener | None
+    ) -> Running:
+        assert self._has_turn
+        sandbox = stack.enter_context(
+            DockerSandbox(self._engine, self._found[image], profile, secret=self._secret)
+        )
+        pool = stack.enter_context(Pool(sandbox, dialect, profile, jobs=self._jobs, listener=listener))
+        host.require_fit(self._engine, profile, secret=self._secret)
+        return pool
+
+
+def find_pinned(launcher: Launcher, pinned: Subject, reference: str | None) -> Subject:
+    """The judge that a manifest pins. `reference` says where it is, if the user did."""
+    # The classic image store knows an image by its config digest, and the containerd store only by name.
+    for name in [reference] if reference else [pinned.reference, pinned.name]:
+        try:
+            found = launcher.find(name)
+        except BadInput:
+            if reference:
+                raise
+            continue
+        if found.digest == pinned.digest:
+            return found
+    raise BadInput(
+        f"The judge that the manifest pins was not found: {pinned.name}, {pinned.reference}.",
+        "Name that image or its archive with --judge.",
+    )
+
+
+def launch_command(
+    stack: ExitStack,
+    command: str,
+    dialect: RpcSpec,
+    profile: Profile,
+    placement: Placement,
+    listener: Listener,
+) -> Launched:
+    from harness.public.local_command import LocalSandbox
+
+    if placement.cluster is not None:
+        raise BadInput("A cluster runs images, not commands.", "Give an image, or leave --cluster out.")
+    pool = Pool(LocalSandbox(command), dialect, profile, jobs=placement.jobs, listener=listener)
+    return Launched(stack.enter_context(pool), None)

@@ -1,0 +1,72 @@
+"""A few public fixtures before the charge. A failure is free, so it says only which of a few things went wrong."""
+
+import time
+from collections.abc import Sequence
+from itertools import cycle, islice
+
+import msgspec
+
+from harness import shipped
+from harness.errors import CheckFailed
+from harness.evaluation.launch import Running
+from harness.runner.outcome import Batch, OutOfTime
+from harness.tasks.base import AnyTask, Question
+from harness.trust.entries import RehearsalFault
+
+FIXTURES = 3
+_SLACK_S = 0.5
+
+CAUSES: dict[RehearsalFault, str] = {
+    "did-not-start": "It did not start, or did not answer `initialize` as the protocol requires.",
+    "error-reply": "It replied to a public fixture with an error.",
+    "invalid-result": "Its reply to a public fixture was not a valid result.",
+    "timeout": "It timed out on a public fixture.",
+    "crash": "It crashed on a public fixture.",
+    "out-of-memory": "It ran out of memory on a public fixture.",
+    "too-slow": "At its pace, it could not answer every fixture before the deadline.",
+}
+
+
+def public_questions(task: AnyTask, shots: int) -> tuple[list[Question], list[Question]]:
+    """What the candidate and the judge, if the task has one, are asked."""
+    public = msgspec.json.Decoder(task.fixture_type).decode_lines(shipped.public_set(task.name).read_bytes())
+    scored, examples = task.split_examples(public, min(shots, 1))
+    chosen = scored[:FIXTURES]
+    to_grade = [task.judge.rehearsal(fixture) for fixture in chosen] if task.judge else []
+    return [task.question(fixture, examples) for fixture in chosen], to_grade
+
+
+def rehearse(verifier: Running, questions: Sequence[Question], seconds_each: float) -> RehearsalFault | None:
+    """What went wrong, if anything did. `seconds_each` is the pace that would just meet the deadline."""
+    try:
+        verifier.ready()
+    except CheckFailed:
+        return "did-not-start"
+    began = time.monotonic()
+    outcomes = verifier.ask_everywhere(questions)
+    if not _fault(outcomes) and time.monotonic() - began > len(questions) * seconds_each:
+        # The first answers may have loaded a model, and were too few to fill a batch. Time a full load.
+        load = list(islice(cycle(questions), max(len(questions), verifier.width)))
+        try:
+            outcomes = _ask_within(verifier, load, len(load) * seconds_each + _SLACK_S)
+        except OutOfTime:
+            return "too-slow"
+    return _fault(outcomes)
+
+
+def _ask_within(verifier: Running, questions: Sequence[Question], seconds: float) -> Batch:
+    outcomes: Batch = []
+    end = time.monotonic() + seconds
+
+    def watch() -> None:
+        if time.monotonic() > end:
+            raise OutOfTime
+
+    verifier.ask(range(len(questions)), questions.__getitem__, outcomes.extend, restarts=0, on_wait=watch)
+    return outcomes
+
+
+def _fault(outcomes: Batch) -> RehearsalFault | None:
+    fault = next((outcome.fault for _, outcome in outcomes if outcome.fault), None)
+    # A question goes unasked only when a fresh container failed to start.
+    return "did-not-start" if fault == "not-asked" else fault

@@ -1,1 +1,0 @@
-"""Keys, sealing and opening. Plaintext exists in memory alone."""

@@ -1,1 +1,0 @@
-"""Charges and results, append-only, in SQLite. The rules are in `trust.history`."""

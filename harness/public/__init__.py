@@ -1,0 +1,1 @@
+"""Runs on public sets: their records, gates and comparisons. Only these can use a local command."""

@@ -1,0 +1,96 @@
+"""The whole site as files, and whether a published folder holds those very files."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal
+
+from jinja2 import UndefinedError
+from msgspec import Struct
+
+from harness import published
+from harness.errors import CheckFailed
+from harness.site import data
+from harness.site.boards import boards_of
+from harness.site.pages import page_files
+from harness.text import excerpt
+from harness.trust.audit import Audited
+
+Scope = Literal["all", "data", "ledger"]
+
+_NO_DATA = "Ask for the whole folder, or check the ledger alone with `--scope ledger`."
+_FALSE_DATA = "Do not rely on it: `--scope ledger --rebuild NEW` makes the true leaderboard in NEW."
+_OTHER_PAGES = (
+    "It was edited, or another version of the harness made it: audit with that version, "
+    "or add `--scope data --rebuild NEW` and read the pages in NEW."
+)
+_SCOPES: dict[Scope, str] = {
+    "all": "The leaderboard follows from the ledger: its pages, badges and data are the same, byte for byte.",
+    "data": (
+        f"{data.JSON} and {data.CSV} follow from the ledger.\n"
+        "NOT compared: the pages, the badges and the wording of the reasons. Read those from --rebuild."
+    ),
+    "ledger": "NOT compared: the leaderboard. Its pages, badges and data may say anything.",
+}
+_NAMED = 5
+
+
+class Compared(Struct, frozen=True):
+    scope: Scope
+    files: int
+    """How many of the leaderboard's files were made again and found the same."""
+    not_compared: list[str]
+    """Whatever else lies in the folder, beside the ledger."""
+
+
+def site_files(audited: Audited, scope: Scope = "all") -> Iterator[tuple[str, bytes]]:
+    """Each file's path and content, the data first. One at a time, since there is a page for every run."""
+    if scope == "ledger":
+        return
+    try:
+        boards = boards_of(audited)
+        yield from data.data_files(audited, boards).items()
+        if scope == "all":
+            yield from page_files(audited, boards)
+    except (LookupError, TypeError, AttributeError, ValueError, ArithmeticError, UndefinedError) as error:
+        # A public run's `score` is signed, but no step of verification looks at its shape.
+        if not audited.history.public_runs:
+            raise
+        raise CheckFailed(
+            "A signed run has figures that do not fit its task or the others on its board.",
+            "Check that this harness is as new as the one that made it.",
+        ) from error
+
+
+def compare(folder: Path, audited: Audited, scope: Scope) -> Compared:
+    """The auditor alone chooses the scope. If a version named in the folder could, a forger would."""
+    others, matched = published.other_files(folder, audited.attestations, audited.checkpoint.size), 0
+    for name, expected in site_files(audited, scope):
+        is_data = name in (data.JSON, data.CSV)
+        if name not in others:
+            raise CheckFailed(f"{folder / name} is missing.", _NO_DATA if is_data else _OTHER_PAGES)
+        found = published.read_start(folder / name, 4 * len(expected))
+        if found != expected:
+            reworded = name == data.JSON and data.same_facts(found, expected)
+            if not reworded or scope == "all":
+                raise CheckFailed(
+                    f"{folder / name} is not what follows from the ledger.",
+                    _FALSE_DATA if is_data and not reworded else _OTHER_PAGES,
+                )
+        others.remove(name)
+        matched += 1
+    if scope == "all" and (stray := published.stray_pages(folder, others)):
+        raise CheckFailed(
+            f"{excerpt(stray[0])} is published, and nothing in the ledger calls for it.",
+            "A reader would take it for part of the leaderboard. Do not rely on it: "
+            "add `--scope data --rebuild NEW` and read the pages in NEW.",
+        )
+    return Compared(scope, matched, sorted(others))
+
+
+def compared_text(compared: Compared) -> str:
+    others = compared.not_compared
+    if compared.scope != "all" or not others:
+        return _SCOPES[compared.scope]
+    named = ", ".join(map(excerpt, others[:_NAMED]))
+    more = f" and {len(others) - _NAMED} more" if len(others) > _NAMED else ""
+    return f"{_SCOPES['all']}\nNOT compared, since `harness publish` does not write them: {named}{more}."

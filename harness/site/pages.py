@@ -1,0 +1,215 @@
+"""The pages, their scripts and the badges. None holds a version or a clock's time, so an audit can match them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import msgspec
+
+from harness import tasks
+from harness.disclosure.moments import DEFAULT_DEADLINE_S, FIRST_MOMENT_S
+from harness.disclosure.release import MIN_GROUP
+from harness.published import SIGNATURE
+from harness.report import html
+from harness.report.attestation import (
+    ERRORS,
+    errors_text,
+    provenance_text,
+    public_errors,
+    release_views,
+    signer_text,
+    trial_text,
+)
+from harness.site import words
+from harness.site.boards import Board, Entry, public_result
+from harness.site.plot import centre, plot_of
+from harness.site.shapes import shapes
+from harness.stats.binomial import ALPHA
+from harness.tasks.base import AnyTask
+from harness.text import excerpt, name_key, printable
+from harness.trust.audit import Audited
+from harness.trust.signing import fingerprint
+from harness.trust.statements import PublicResult, Terms
+
+_HERE = Path(__file__).parent
+_STYLES = (html.TEMPLATES / "style.css", _HERE / "assets" / "site.css")
+_SCRIPTS = {
+    "board.js": ("dom.js", "stats.js", "table.js", "compare.js"),
+    "check.js": (
+        *("dom.js", "stats.js", "shape.js", "signatures.js"),
+        *("authority.js", "releases.js", "verify.js", "dropin.js"),
+    ),
+}
+_ON_THE_FRONT = 10
+_BADGE_NAME = 36
+
+
+def page_files(audited: Audited, boards: Sequence[Board]) -> Iterator[tuple[str, bytes]]:
+    owner = audited.history.owner
+    site: dict[str, Any] = {
+        "owner": owner.name,
+        "key": fingerprint(owner.signing_key),
+        "checkpoint": audited.checkpoint,
+    }
+    site["notes"] = {
+        entry.entry: _notes(audited, entry) for board in boards for entry in (*board.entries, *board.earlier)
+    }
+
+    def made(path: str, template: str, **context: Any) -> tuple[str, bytes]:
+        page = _environment().get_template(template)
+        return path, page.render(site=site, path=path, root="../" * path.count("/"), **context).encode()
+
+    yield "assets/site.css", _joined(_STYLES)
+    for name, parts in _SCRIPTS.items():
+        yield f"assets/{name}", _joined([_HERE / "assets" / part for part in parts])
+    used = {board.name for board in boards if board.kind != "public"}
+    idle = [holdout for name, holdout in audited.history.holdouts.items() if name not in used]
+    yield made("index.html", "index.html", boards=boards, idle=idle, limit=_ON_THE_FRONT)
+    yield made("method.html", "method.html")
+    yield made("check.html", "check.html", rules=_rules())
+    for board in boards:
+        task = tasks.get(board.task)
+        yield made(board.page, "board.html", board=board, task=task, **_board(audited, board, task))
+        ranked = sum(entry.rank is not None for entry in board.entries)
+        latest = {name_key(entry.org): entry for entry in board.entries}
+        for entry in (*board.entries, *board.earlier):
+            shared = {"board": board, "entry": entry, "task": task, "ranked": ranked}
+            context = _result(audited, board, entry, task)
+            yield made(entry.page, "result.html", latest=latest[name_key(entry.org)], **shared, **context)
+            if entry.badge:
+                yield made(
+                    entry.badge,
+                    "badge.svg",
+                    lines=_badge(board, entry, task),
+                    notes=site["notes"][entry.entry],
+                    **shared,
+                )
+
+
+def _notes(audited: Audited, entry: Entry) -> list[str]:
+    """What must stand beside an entry's figures wherever they are shown."""
+    if run := audited.history.runs.get(entry.entry):
+        marks = {
+            "Agreement since revoked": audited.fates[entry.entry].revoked,
+            "Process list open to other users": run.charge.terms.sandbox.process_list_waived,
+        }
+        return list(filter(marks.get, marks))
+    errors = public_errors(public_result(audited, entry.entry))
+    return [f"{words.count(errors, 'error')} scored as the worst answer"] if errors else []
+
+
+def _board(audited: Audited, board: Board, task: AnyTask) -> dict[str, Any]:
+    public = {e.entry: public_result(audited, e.entry) for e in board.entries if board.kind == "public"}
+    scored = [entry for entry in board.entries if entry.counts]
+    titles = {name: printable(task.title(name)) for entry in scored for name in entry.figures}
+    compared = {
+        "alpha": ALPHA,
+        "titles": titles,
+        "order": [name for name in dict.fromkeys([*task.headline, *task.titles, *titles]) if name in titles],
+        "decisive": task.decisive(scored[0].counts) if scored else [],
+        "entries": [
+            {
+                "entry": entry.entry,
+                "org": printable(entry.org),
+                "rank": entry.rank,
+                "run": words.run(entry),
+                "counts": entry.counts,
+                "figures": entry.figures,
+                "values": entry.values,
+                "credits": public[entry.entry].credits if public else None,
+            }
+            for entry in scored
+        ],
+    }
+    return {
+        "trial": None
+        if board.kind == "public"
+        else audited.history.runs[board.entries[0].entry].manifest.predicate.judge_trial,
+        "plot": plot_of(task, board.entries),
+        "views": task.board_views({result.organisation: result.score for result in public.values()}),
+        "compared": msgspec.to_builtins(compared) if len(scored) > 1 else None,
+    }
+
+
+def _result(audited: Audited, board: Board, entry: Entry, task: AnyTask) -> dict[str, Any]:
+    terms: Terms | PublicResult
+    signed = None if entry.attested_at is None else audited.attestations[entry.attested_at]
+    if signed and signed.role == "current key" and signed.signer != audited.history.owner.signing_key:
+        signed = replace(signed, role="former key")
+    if board.kind == "public":
+        terms = public_result(audited, entry.entry)
+        views = task.views(terms.score)
+    else:
+        terms = audited.history.runs[entry.entry].charge.terms
+        views = (
+            [] if entry.attested_at is None else release_views(audited.attestations[entry.attested_at].result)
+        )
+    return {
+        "sandbox": terms.sandbox,
+        "deadline_s": None
+        if isinstance(terms, PublicResult)
+        else audited.history.runs[entry.entry].charge.disclosure.deadline_s,
+        "errors": errors_text(terms) if isinstance(terms, PublicResult) else None,
+        "signer": signer_text(signed) if signed and signed.role != "current key" else None,
+        "profile": msgspec.json.format(msgspec.json.encode(terms.sandbox)).decode(),
+        "version": terms.harness_version,
+        # A pilot may hand a result in without its proof, and the ledger does not say whether it did.
+        "proof": board.kind != "pilot",
+        "tiles": [words.rate(task, entry, name) for name in words.headline(task, entry)],
+        "views": views,
+    }
+
+
+def _badge(board: Board, entry: Entry, task: AnyTask) -> list[str]:
+    figures = [f"{task.title(n)} {words.figure(entry, n)}" for n in words.headline(task, entry)]
+    lines = [entry.org, words.title(board), " · ".join(figures) or "No score"]
+    # XML has no way to write these two characters.
+    legal = dict.fromkeys([0xFFFE, 0xFFFF], "\ufffd")
+    return [excerpt(line, _BADGE_NAME if at == 0 else 90).translate(legal) for at, line in enumerate(lines)]
+
+
+def _rules() -> dict[str, Any]:
+    described = {
+        task.name: {
+            "gates": task.gates,
+            "headline": task.headline,
+            "titles": task.titles,
+            "judged": task.judge is not None,
+        }
+        for task in map(tasks.get, tasks.NAMES)
+    }
+    return {
+        "alpha": ALPHA,
+        "minGroup": MIN_GROUP,
+        "errors": ERRORS,
+        "firstMoment": FIRST_MOMENT_S,
+        "defaultDeadline": DEFAULT_DEADLINE_S,
+        "shapes": shapes(),
+        "tasks": described,
+    }
+
+
+def _joined(paths: Sequence[Path]) -> bytes:
+    return "\n".join([f"/* {SIGNATURE} */", *(path.read_text(encoding="utf-8") for path in paths)]).encode()
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    # The shared environment keeps its own loader, under the prefix "shared/".
+    shared = html.environment()
+    assert shared.loader
+    loaders = [jinja2.FileSystemLoader(_HERE / "templates"), jinja2.PrefixLoader({"shared": shared.loader})]
+    made = shared.overlay(loader=jinja2.ChoiceLoader(loaders))
+    made.globals = shared.globals | {
+        "signature": SIGNATURE,
+        "words": words,
+        "centre": centre,
+        "task_of": tasks.get,
+        "provenance_text": provenance_text,
+        "trial_text": trial_text,
+        "holdout_errors": ERRORS,
+    }
+    return made
