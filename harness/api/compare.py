@@ -4,13 +4,13 @@ from msgspec import structs
 
 from harness import files, tasks
 from harness.api.score import record_of
-from harness.disclosure.significance import compare_releases
 from harness.errors import BadInput
 from harness.fixtures.columns import ColumnMap, mapping
 from harness.public.comparison import ReleaseComparison, RunComparison, compare_runs, paired_tests
 from harness.public.outputs import open_set
 from harness.public.record import Record
 from harness.public.saved import UNVERIFIED, Claim, read_saved
+from harness.public.significance import compare_releases
 from harness.report.attestation import ERRORS, ON_TRUST, SAMPLE, signer_text
 from harness.report.public_run import name_of
 from harness.text import printable

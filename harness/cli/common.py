@@ -46,9 +46,9 @@ def tell(text: str) -> None:
 def emit(as_json: bool, result: object, text: str | Callable[[], str]) -> None:
     """Print a command's result, as JSON or for people."""
     if as_json:
-        import msgspec
+        from harness.models import to_builtins
 
-        print(json.dumps(msgspec.to_builtins(result, enc_hook=str)), flush=True)
+        print(json.dumps(to_builtins(result)), flush=True)
     else:
         say(text if isinstance(text, str) else text())
 

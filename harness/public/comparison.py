@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
 
-from harness.disclosure.significance import CountTest, holm
 from harness.errors import BadInput
 from harness.public.record import AnyEntry, Record
+from harness.public.significance import CountTest, holm
 from harness.stats.binomial import ALPHA, mcnemar
 from harness.stats.bootstrap import mean_of_means
 from harness.tasks.base import AnyTask

@@ -13,7 +13,7 @@ from msgspec import Struct
 from harness import tasks
 from harness.disclosure.derived import Interval
 from harness.disclosure.release import Count, Level
-from harness.disclosure.significance import Side, compare_releases
+from harness.public.significance import Side, compare_releases
 from harness.published import attestation_path
 from harness.stats.binomial import ALPHA, mcnemar
 from harness.tasks.base import Standing

@@ -12,7 +12,7 @@ from scipy.stats.contingency import crosstab, expected_freq
 from harness import tasks
 from harness.disclosure.bands import edges
 from harness.disclosure.release import Count
-from harness.disclosure.significance import compare_releases, holm
+from harness.public.significance import compare_releases, holm
 from harness.stats.binomial import lower_limit, mcnemar, upper_limit
 from harness.stats.bootstrap import mean_of_means
 from harness.stats.kappa import cohens_kappa

@@ -6,7 +6,7 @@ from axe_playwright_python.sync_playwright import Axe
 
 import harness
 from harness import tasks
-from harness.disclosure.significance import compare_releases
+from harness.public.significance import compare_releases
 from harness.site.boards import boards_of, paired, public_result
 from support.browser import NARROW, WIDE, scrolls_sideways
 
