@@ -67,7 +67,8 @@ def _gains(draft: Draft, offered: Counter[str]) -> dict[Hashable, float]:
         [len(own & asked) / len(own) for own in grams],
         [sum(len(own & other) / len(own | other) for other in grams) for own in grams],
     ]
-    gains: dict[Hashable, float] = {}
+    # The rule of always giving one answer.
+    gains: dict[Hashable, float] = {option: (option == draft.right) - 1 / len(options) for option in options}
     for measure, values in enumerate(measures):
         right = values[options.index(draft.right)]
         for rank, value in enumerate(sorted(values)):

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import cache
+from itertools import chain
 from random import Random
 from string import ascii_lowercase
 from typing import NamedTuple
@@ -67,7 +68,7 @@ class Hadith:
             )
 
         def is_unique(asked: Narration) -> bool:
-            if is_elsewhere(asked):
+            if is_elsewhere(asked) or any_elsewhere(self._corpus.quoting(asked.matn), asked.collection):
                 return False
             # Another collection may word it as another version in this one does.
             versions = [*self._corpus.versions(asked.matn, POSSIBLE), *chains[_entry(asked)]]
@@ -119,7 +120,7 @@ class Hadith:
             return not any(
                 other.collection == asked.collection
                 and (other.chapter in wrong or not self._is_placed(other))
-                for other in self._corpus.relatives(asked.matn)
+                for other in chain(self._corpus.relatives(asked.matn), self._corpus.quoting(asked.matn))
             )
 
         question = "في أي كتاب من {} ورد هذا الحديث؟"

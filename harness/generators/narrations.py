@@ -21,10 +21,10 @@ MATN_WORDS = range(8, 61)
 
 _QUOTED = re.compile('["«“]([^"«»“”]+)["»”]')
 _FROM_THE_PROPHET = re.compile(
-    r"(?:(?:ان|كان|قال|نهي|امر|لعن|رايت) )(?:رسول الله|النبي) صلي الله عليه وسلم.*"
+    r"\b[وف]?(?:(?:ان|كان|قال|نهي|امر|لعن|رايت) )(?:رسول الله|النبي) صلي الله عليه وسلم.*"
 )
 _COMMENT = re.compile(r"\.|قال ابو (?:عيسي|داود|عبد الرحمن|عبد الله)|وفي الباب")
-_CHAIN = re.compile(r"\b[وب]?(?:حدثنا|حدثني|اخبرنا|اخبرني|الاسناد|مثله|نحوه|بمعناه|بمثل|بنحو)\b")
+_CHAIN = re.compile(r"\b[وب]?(?:حدثنا|حدثني|اخبرنا|اخبرني|الاسناد|مثله|نحوه|بمعناه|بمثل|بنحو|نحو حديث)\b")
 _TITLE_FORMULA = re.compile(" عن رسول الله.*")
 _NOTES = {
     "bukhari": re.compile(r"(?i)(?:bukhari|agreed upon|البخاري|متفق عليه)(?: \((\d+))?"),
@@ -80,6 +80,10 @@ def collection_name(spelling: str) -> str:
     return known.get(_letters(spelling), " ".join(spelling.split()))
 
 
+def _tidy(label: str) -> str:
+    return normalise(label).strip(" .")
+
+
 def _letters(name: str) -> str:
     return re.sub(r"[\W_]", "", normalise(name).casefold())
 
@@ -93,7 +97,7 @@ def narration(row: Row, chapter: str) -> Narration:
     matn = [] if re.search("[{}﴿﴾]", quoted) else words(quoted)
     usable = len(matn) in MATN_WORDS and "\ufffd" not in text and not _CHAIN.search(" ".join(matn))
     grades = [row.grades] if isinstance(row.grades, str) else row.grades or []
-    labels = [grade if isinstance(grade, str) else grade.grade for grade in grades]
+    labels = [_tidy(grade if isinstance(grade, str) else grade.grade) for grade in grades]
     given = set(map(_grade, labels))
     return Narration(
         row.collection,

@@ -15,6 +15,7 @@ _COMMON = 1000
 """A word that more narrations hold tells little, and costs the most to follow."""
 _USUAL_WORDS = 80
 _PASSAGE_WORDS = 5
+_RUN_WORDS = 6
 _TELLING = 1.6
 """How rare a passage's words must be together, as a multiple of the weight of a word that occurs once."""
 
@@ -60,6 +61,18 @@ class Corpus:
                 for holders in others:
                     rarest = [index for index in rarest if _holds(holders, index)]
                 yield from (self.narrations[index] for index in rarest)
+
+    def quoting(self, text: Sequence[str]) -> Iterator[Narration]:
+        """Those that repeat a run of the text word for word, though its words be common. Formulas don't count."""
+        for start in range(len(text) - _RUN_WORDS + 1):
+            run = text[start : start + _RUN_WORDS]
+            found, *others = passage = sorted((self._holders[stem(word)] for word in run), key=len)
+            if "وسلم" not in run and sum(self._weight(len(each)) for each in passage) >= self._weight(1):
+                for holders in others:
+                    found = [index for index in found if _holds(holders, index)]
+                for other in (self.narrations[index] for index in found):
+                    if " ".join(run) in " ".join(words(other.text)):
+                        yield other
 
     def _weight(self, holders: int) -> float:
         return log((len(self.narrations) + 1) / holders)

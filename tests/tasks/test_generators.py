@@ -212,6 +212,7 @@ def test_a_seed_fixes_the_set_and_none_is_not_guessable(corpus, tmp_path):
     [
         (["Sahih", "Sahih - Agreed Upon", "Isnaad Sahih"], "صحيح"),
         (["Da'if", "ضعيف"], "ضعيف"),
+        (["Sahih.", "\uff33ahih", "صَحِيحٌ"], "صحيح"),
         (["Sahih", "Daif"], ""),
         (["Hasan Sahih"], ""),
     ],
@@ -292,3 +293,8 @@ def test_a_matn_that_quotes_the_quran_is_not_asked_about():
     verse = "وتمت كلمت ربك صدقا وعدلا لا مبدل لكلماته"
     assert narration(Row("c", f'قال " {verse} "'), "").matn
     assert not narration(Row("c", f'قال " {{ {verse} }} "'), "").matn
+
+
+def test_a_matn_never_starts_inside_a_word():
+    text = "فرضت الصلاة علي لسان النبي صلي الله عليه وسلم في الحضر اربعا وفي السفر ركعتين"
+    assert narration(Row("nasai", text), "").matn == []
