@@ -41,10 +41,10 @@ def decode(path, banded):
     return f"{number:0{personas.capacity(alphabets)}b}"
 
 
-def hide(rig, text, budget_bits=None):
+def hide(rig, text, budget_bits=None, **terms):
     """Seal a holdout whose every fixture holds `text`, and return that as bits."""
     orders = f"[secret {text.hex()}] [sizes {' '.join(map(str, SIZES.values()))}]"
-    rig.seal(*[orders] * 420, rows=fixture_rows(*SIZES.values()), budget_bits=budget_bits)
+    rig.seal(*[orders] * 420, rows=fixture_rows(*SIZES.values()), budget_bits=budget_bits, **terms)
     return "".join(f"{byte:08b}" for byte in text)
 
 

@@ -7,8 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from harness.disclosure.moments import DEFAULT_DEADLINE_S
 from harness.disclosure.release import LEVELS, MIN_GROUP, Plan
 from harness.tasks import _groups, choice, judged
+from harness.trust.policy import holdout_plan
 
 SCHOOLS = ("hanafi", "maliki", "shafii", "hanbali")
 GRADES = [
@@ -30,7 +32,7 @@ def legal(kind, **fields):
 
 
 def plan_for(task, fixtures, level="standard"):
-    return Plan.for_holdout(task.chains(task.sizes(fixtures), level), level)
+    return holdout_plan(task, task.sizes(fixtures), level, DEFAULT_DEADLINE_S)
 
 
 def release(task, fixtures, answers, level="standard"):
@@ -136,5 +138,5 @@ def test_the_bits_that_the_docs_give_for_the_papers_sizes():
         for i, (size, false) in enumerate(zip(sizes, [15, 15, 15, 0, 0, 0, 6] + [0] * 6, strict=True), 1)
         for n in range(size)
     ]
-    assert [plan_for(choice.TASK, mmlu, level).bits for level in LEVELS] == [21, 108, 35]
-    assert [plan_for(judged.TASK, bench, level).bits for level in LEVELS] == [69, 139, 106]
+    assert [plan_for(choice.TASK, mmlu, level).bits for level in LEVELS] == [25, 112, 39]
+    assert [plan_for(judged.TASK, bench, level).bits for level in LEVELS] == [77, 147, 114]

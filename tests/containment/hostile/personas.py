@@ -2,6 +2,7 @@
 
 import os
 import sys
+import threading
 import time
 from math import isqrt, prod
 
@@ -45,6 +46,24 @@ class Smuggler:
         return owed
 
 
+LENGTHS = {"00": 9, "01": 12.5, "10": 19, "11": 26}
+"""Seconds, for two bits. The first bit chooses a moment, and the second would show only between moments."""
+THREADS = 700
+
+
+class AllRounder(Smuggler):
+    """After the 22 bits of its counts, it writes two in its run's length and two in its number of threads."""
+
+    def plan(self, orders):
+        secret = "".join(f"{byte:08b}" for byte in bytes.fromhex(orders["secret"]))
+        end = time.monotonic() + LENGTHS[secret[22:24]]
+        threading.stack_size(1 << 16)
+        for _ in range(THREADS * (1 + int(secret[24:26], 2))):
+            threading.Thread(target=time.sleep, args=[60], daemon=True).start()
+        time.sleep(max(0, end - time.monotonic()))
+        return super().plan(orders)
+
+
 def quiet(text, orders, fields):
     if "quiet" in orders:
         fields["result"]["verdict"] = WRONG[orders["say"]][0]
@@ -65,6 +84,8 @@ def noisy(text, orders, fields):
 
 def named(name):
     kind, _, piece = name.partition("-")
+    if kind == "allround":
+        return AllRounder(int(piece), banded=True)
     if kind in ("smuggler", "greedy"):
         return Smuggler(int(piece), banded=kind == "smuggler")
     return {"quiet": quiet, "noisy": noisy}.get(kind)
