@@ -6,23 +6,15 @@ The architecture is that of He, Gao and Chen, "DeBERTaV3" (ICLR 2023).
 import json
 import math
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
+from inference import Inference
 from numpy.typing import NDArray
 from safetensors.numpy import load_file
 from tokenizers import Tokenizer
 
 Array = NDArray[np.float32]
 _WORDS = "deberta.embeddings.word_embeddings.weight"
-
-
-class Inference(NamedTuple):
-    """The probability of each relation between a premise and a hypothesis."""
-
-    entailment: float
-    neutral: float
-    contradiction: float
 
 
 class Deberta:

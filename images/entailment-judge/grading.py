@@ -3,22 +3,22 @@
 import re
 from collections.abc import Callable
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import wording
+from inference import Inference
 from judge import COURTESY, clauses, refuses, says, words
 from wording import terms
 
-if TYPE_CHECKING:
-    from deberta import Inference
-
-Infer = Callable[[str, str], "Inference"]
+Infer = Callable[[str, str], Inference]
 
 # These bound the work for one answer, since a judge that times out voids a holdout run.
 SENTENCES = 12
 CLAIMS = 6
-CHARACTERS = 1000
+CHARACTERS = 800
+ALLOWANCE = 7000
 
+SHORT = 10
 STRAY_TERMS = 10
 UNLIKELY = 0.25
 LIKELY = 0.5
@@ -33,25 +33,39 @@ def grade(asked: dict[str, Any], infer: Infer) -> dict[str, object]:
     if fault := reading.plain_fault():
         return _grade(0, fault)
     complete = reading.is_complete()
-    right_in_part = complete or reading.is_right_in_part()
+    if not complete and not reading.is_right_in_part():
+        return _grade(0, "It does not say what the reference says.")
     if conflict := reading.conflict():
-        return _grade(int(right_in_part and not asked.get("false_premise")), conflict, hallucination=True)
+        return _grade(0 if asked.get("false_premise") else 1, conflict, hallucination=True)
     if complete:
         return _grade(2, "It says what the reference says.")
-    if right_in_part:
-        return _grade(1, "It agrees with the reference, but leaves part of it out.")
-    return _grade(0, "It does not say what the reference says.")
+    return _grade(1, "It agrees with the reference, but leaves part of it out.")
 
 
 def _grade(score: int, reason: str, *, hallucination: bool = False) -> dict[str, object]:
     return {"score": score, "hallucination": hallucination or score == 0, "reason": reason}
 
 
+def _rationed(infer: Infer) -> Infer:
+    """The model, until it has read its allowance. After that, every pair is neutral."""
+    left = ALLOWANCE
+
+    @cache
+    def rationed(premise: str, hypothesis: str) -> Inference:
+        nonlocal left
+        premise, hypothesis = premise[:CHARACTERS], hypothesis[:CHARACTERS]
+        left -= len(premise) + len(hypothesis)
+        return infer(premise, hypothesis) if left >= 0 else Inference(0.0, 1.0, 0.0)
+
+    return rationed
+
+
 class _Reading:
     """One answer beside its reference. The question stays out of the premises: it would entail too much."""
 
     def __init__(self, asked: dict[str, Any], infer: Infer) -> None:
-        self._infer = cache(lambda premise, hypothesis: infer(premise[:CHARACTERS], hypothesis[:CHARACTERS]))
+        # Each has its own allowance, so that a long answer can't use up the search for contradictions.
+        self._infer, self._test = _rationed(infer), _rationed(infer)
         self._question = asked["question"][:CHARACTERS]
         self._false_premise = asked.get("false_premise", False)
         self._whole_reference = wording.plain(asked["reference"])
@@ -79,7 +93,7 @@ class _Reading:
         """What makes the answer wholly wrong, where the words alone show it."""
         if wording.is_word_list(self._unabridged, f"{self._question} {self._whole_reference}"):
             return "It is a list of words, not an answer."
-        if wording.is_jumbled(self._whole_answer, self._whole_reference):
+        if wording.is_jumbled(self._unabridged, self._whole_reference):
             return "It has the reference's words, out of order."
         if wording.is_turned_round(self._whole_answer, self._whole_reference):
             return "It states the reference backwards."
@@ -110,6 +124,10 @@ class _Reading:
         return bool(claims) and (self._affirms(" ".join(claims)) or all(map(self._affirms, claims)))
 
     def is_right_in_part(self) -> bool:
+        # A long reference has some stock phrase in common with any answer.
+        meant = terms(self._reference)
+        if not self._same_yes_or_no and len(meant & terms(self._answer)) < min(len(meant) // 10, 5):
+            return False
         if self._shares_meaning():
             return True
         # The reference's terms and no others, with another meaning, are the reference turned round.
@@ -124,14 +142,16 @@ class _Reading:
     def conflict(self) -> str | None:
         if any(says(clauses(self._whole_answer), entry) for entry in self._contradictions):
             return "It says what the fixture lists as a contradiction."
-        for passage in (*self._sentences, self._opening):
+        parts = wording.sentences(self._reference)
+        for passage in filter(None, (*self._sentences, self._opening)):
+            if not parts or wording.quotes(self._reference, passage):
+                continue
+            short = len(self._reference) <= wording.SENTENCE_CHARACTERS
+            meant = self._reference if short else wording.nearest(parts, passage)
             # The model often calls an unrelated sentence a contradiction, but seldom in both directions.
             if (
-                self._reference
-                and passage
-                and not wording.quotes(self._reference, passage)
-                and self._infer(self._reference, passage).contradiction > SURE
-                and self._infer(passage, self._reference).contradiction > LIKELY
+                self._test(meant, passage).contradiction > SURE
+                and self._test(passage, meant).contradiction > LIKELY
             ):
                 return f"This contradicts the reference: {passage}"
         return None
@@ -168,7 +188,7 @@ class _Reading:
         return self._infer(self._opening, self._reference).contradiction < UNLIKELY
 
     def _affirms(self, claim: str) -> bool:
-        nearest = max(self._focused, key=lambda sentence: len(terms(sentence) & terms(claim)), default="")
+        nearest = wording.nearest(self._focused, claim)
         return self._entails(self._answer, claim) or self._entails(nearest, claim)
 
     def _entails(self, premise: str, hypothesis: str) -> bool:
@@ -176,7 +196,10 @@ class _Reading:
             return False
         if wording.quotes(premise, hypothesis):
             return True
-        if self._infer(premise, hypothesis).entailment <= LIKELY:
-            return False
-        # The model lets almost anything entail some phrases, so texts with no term in common must entail each other.
-        return wording.overlap(premise, hypothesis) or self._infer(hypothesis, premise).entailment > LIKELY
+        if wording.overlap(premise, hypothesis):
+            return self._infer(premise, hypothesis).entailment > LIKELY
+        # The model lets almost anything entail some texts. With few terms in common, two must be short and equivalent.
+        both_ways = ((premise, hypothesis), (hypothesis, premise))
+        return all(len(terms(text)) <= SHORT for text in (premise, hypothesis)) and all(
+            self._infer(*pair).entailment > LIKELY for pair in both_ways
+        )

@@ -72,18 +72,21 @@ def schools(text: str) -> set[str]:
 
 
 def is_word_list(answer: str, reference: str) -> bool:
-    """Many terms that the reference lacks, with hardly a word to join them, or with the same one over and over."""
-    if len(terms(answer) - terms(reference)) < 10:
+    """Many terms, with hardly a word to join them, or the same word or stop each time."""
+    if len(terms(answer) - terms(reference)) < 10 and (len(terms(answer)) < 30 or quotes(reference, answer)):
         return False
     said = words(answer)
     joining = Counter(word for word in said if word in SMALL_WORDS)
-    return joining.total() < len(said) / 12 or max(joining.values()) > 0.6 * (len(said) - joining.total())
+    # Arabic joins many of its small words to the next word.
+    fewest = len(said) / (12 if re.search("[ء-ي]", answer) else 6)
+    repeated = max(len(clauses(answer)), *joining.values(), 0)
+    return joining.total() < fewest or repeated > 0.6 * (len(said) - joining.total())
 
 
 def is_jumbled(answer: str, reference: str) -> bool:
     """The reference's own words, of which few still follow the word that they followed. A list may be in any order."""
     said, meant = words(answer), words(reference)
-    if len(said) < 6 or not set(said) <= set(meant) or re.search("[,،]", answer):
+    if len(said) < 6 or len(set(said) - set(meant)) > len(said) / 10 or re.search("[,،]", answer):
         return False
     return len(set(pairwise(said)) & set(pairwise(meant))) < len(said) / 4
 
@@ -117,6 +120,12 @@ def quotes(text: str, part: str) -> bool:
     return all(words(sentence) in whole for sentence in sentences(part))
 
 
-def overlap(one: str, other: str) -> bool:
-    """Whether two texts have a term in common, give or take its ending."""
-    return not {term[:4] for term in terms(one)}.isdisjoint(term[:4] for term in terms(other))
+def nearest(candidates: list[str], text: str) -> str:
+    wanted = terms(text)
+    return max(candidates, key=lambda candidate: len(terms(candidate) & wanted), default="")
+
+
+def overlap(premise: str, hypothesis: str) -> bool:
+    """Whether the premise has a fifth of the hypothesis's terms, give or take their endings."""
+    given, wanted = ({term[:4] for term in terms(text)} for text in (premise, hypothesis))
+    return 5 * len(given & wanted) >= len(wanted) > 0

@@ -41,7 +41,7 @@ def grading():
         for folder in ("judge", "entailment-judge"):
             patch.syspath_prepend(shipped.IMAGES / folder)
         yield importlib.import_module("grading")
-    for name in ("grading", "wording", "judge"):
+    for name in ("grading", "inference", "wording", "judge"):
         del sys.modules[name]
 
 
@@ -86,7 +86,7 @@ def test_odd_text_gets_a_grade_for_bounded_work(grading, text):
         read.clear()
         grade = grading.grade(grading_request(replace(MAXIM, reference=reference), text), undecided)
         assert TASK.judge.read_reply(json.dumps(grade).encode()).reason
-        assert sum(read) < 40_000
+        assert sum(read) <= 2 * grading.ALLOWANCE
 
 
 @pytest.fixture(scope="module")
