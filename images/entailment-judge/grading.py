@@ -120,13 +120,13 @@ class _Reading:
         # The model overlooks one item that is missing from a list in the reference's own words.
         if not all(found) and terms(self._answer) < terms(f"{self._question} {self._reference}"):
             return False
+        if self._is_far_off():
+            return False
         claims = self._claims
         return bool(claims) and (self._affirms(" ".join(claims)) or all(map(self._affirms, claims)))
 
     def is_right_in_part(self) -> bool:
-        # A long reference has some stock phrase in common with any answer.
-        meant = terms(self._reference)
-        if not self._same_yes_or_no and len(meant & terms(self._answer)) < min(len(meant) // 10, 5):
+        if self._is_far_off():
             return False
         if self._shares_meaning():
             return True
@@ -155,6 +155,12 @@ class _Reading:
             ):
                 return f"This contradicts the reference: {passage}"
         return None
+
+    def _is_far_off(self) -> bool:
+        """Whether it has too few of a long reference's terms. The model can't tell two paragraphs apart."""
+        meant = terms(self._reference)
+        needed = min(len(meant) // 5, SHORT) if len(meant) > 2 * SHORT else 0
+        return not self._same_yes_or_no and len(meant & terms(self._answer)) < needed
 
     def _find_claims(self) -> list[str]:
         """What a full answer must say. Brackets hold an aside, and so does one side of a colon."""

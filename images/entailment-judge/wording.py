@@ -73,14 +73,14 @@ def schools(text: str) -> set[str]:
 
 def is_word_list(answer: str, reference: str) -> bool:
     """Many terms, with hardly a word to join them, or the same word or stop each time."""
-    if len(terms(answer) - terms(reference)) < 10 and (len(terms(answer)) < 30 or quotes(reference, answer)):
+    if len(terms(answer) - terms(reference)) < 10 and len(terms(answer)) < 30:
         return False
-    said = words(answer)
+    said, stops = words(answer), len(clauses(answer))
+    if len(set(pairwise(said)) & set(pairwise(words(reference)))) > len(said) / 2:
+        return False  # It is mostly the reference, which may itself be a list.
     joining = Counter(word for word in said if word in SMALL_WORDS)
-    # Arabic joins many of its small words to the next word.
-    fewest = len(said) / (12 if re.search("[ء-ي]", answer) else 6)
-    repeated = max(len(clauses(answer)), *joining.values(), 0)
-    return joining.total() < fewest or repeated > 0.6 * (len(said) - joining.total())
+    repeated = max([stops, *joining.values()])
+    return joining.total() + stops < len(said) / 6 or repeated > 0.6 * (len(said) - joining.total())
 
 
 def is_jumbled(answer: str, reference: str) -> bool:
