@@ -6,7 +6,6 @@ import re
 import runpy
 import sys
 from collections import Counter
-from contextlib import ExitStack
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -17,9 +16,10 @@ import harness
 from harness import shipped
 from harness.evaluation.asking import dialect
 from harness.evaluation.judge_trial import try_judge
-from harness.evaluation.launch import Placement, launch_image
-from harness.evaluation.rehearsal import Transcript
 from harness.profile import Limits, Profile
+from harness.runner.pool import Pool
+from harness.sandbox.container import DockerSandbox
+from harness.sandbox.images import resolve
 from harness.stats.kappa import cohens_kappa
 from harness.tasks.judged import MAX_ANSWER, TASK, JudgedFixture, grading_request
 
@@ -90,14 +90,14 @@ def test_odd_text_gets_a_grade_for_bounded_work(grading, text):
 
 
 @pytest.fixture(scope="module")
-def judge(entailment_judge):
+def judge(engine, entailment_judge):
     # These tests share their machine, so the time for a reply is generous.
     profile = Profile(Limits(memory_mb=2048, timeout_s=300))
-    with ExitStack() as stack:
-        speaks = dialect(TASK.judge)
-        yield launch_image(
-            stack, entailment_judge, speaks, profile, Placement(), Transcript(), holdout=False
-        ).runner
+    with (
+        DockerSandbox(engine, resolve(engine, entailment_judge), profile) as sandbox,
+        Pool(sandbox, dialect(TASK.judge), profile) as pool,
+    ):
+        yield pool
 
 
 def scores(judge, requests):
