@@ -1,4 +1,4 @@
-"""A scheduler's preload: it has words for its client, by each route that Dask's client would print."""
+"""A scheduler's preload: it has words for its clients, in an error and by each route that Dask's client prints."""
 
 from pathlib import Path
 
@@ -24,3 +24,12 @@ def dask_setup(scheduler):
         return {"status": "error", "keys": list(keys)}
 
     scheduler.handlers["gather"] = gather_and_talk
+
+    run_function, failures = scheduler.handlers["run_function"], [RuntimeError(WORDS)]
+
+    def fail_once(comm, **request):
+        if failures:
+            raise failures.pop()
+        return run_function(comm, **request)
+
+    scheduler.handlers["run_function"] = fail_once

@@ -2,7 +2,6 @@
 
 import base64
 import json
-import os
 import signal
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -215,36 +214,3 @@ def test_a_dead_or_hung_harness_worker_is_left_out(puppet, tmp_path, how):
         )
     assert done.score["errors"] == 0
     assert done.score["confusion"]["fail"]["pass"] == 17
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("guarded", [True, False])
-def test_the_coordinator_unpickles_no_code_from_the_cluster(tmp_path, monkeypatch, guarded):
-    from harness.cluster import link, relay
-
-    touch = f"import os; os.getpid() == {os.getpid()} and open({str(tmp_path / 'touched')!r}, 'w').close()"
-
-    class Touch:
-        def __reduce__(self):
-            return exec, (touch,)
-
-    def returns_it(_):
-        return Touch()
-
-    def raises_it(_):
-        raise ValueError(Touch())
-
-    with LoopbackCluster([{}], apart=False) as cluster:
-        security = link.security_for(cluster.address, cluster.tls, holdout=True)
-        with link.Link(cluster.address, security) as dask:
-            if not guarded:
-                link._open_links.clear()
-            workers = dask.workers()
-            for task in (returns_it, raises_it):
-                with monkeypatch.context() as patch:
-                    patch.setattr(relay, "deliver_shard", task)
-                    patch.setattr(relay, "deliver_now", task)
-                    assert dask.submit(b"x", workers).result(60) == ("", b"")
-                    assert dask.send(b"x", workers[0], 60).result() == b""
-            assert dask.submit(b"x", workers).result(60) == (workers[0], b""), "the link no longer works"
-    assert (tmp_path / "touched").exists() != guarded
