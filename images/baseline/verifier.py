@@ -4,10 +4,10 @@ It never reads a source, so a misquotation under a well-formed reference passes.
 the weakness which the benchmark exists to expose.
 """
 
-import json
 import re
-import sys
 from collections.abc import Iterator
+
+GREETING = {"name": "baseline", "version": "1.0"}
 
 # fmt: off
 VERSES_IN_SURA = (
@@ -93,31 +93,12 @@ def faults(answer: str) -> Iterator[str]:
             yield "fabricated_hadith"
 
 
-def verify(answer: str) -> dict[str, object]:
+def verify(answer: str, **_: object) -> dict[str, object]:
     flags = sorted(set(faults(answer)))
     return {"verdict": "fail" if flags else "pass", "flags": flags}
 
 
-def main() -> None:
-    for line in sys.stdin.buffer:
-        request = json.loads(line)
-        reply: dict[str, object] = {"jsonrpc": "2.0", "id": request.get("id")}
-        match request["method"]:
-            case "initialize":
-                reply["result"] = {
-                    "protocol": 1,
-                    "name": "baseline",
-                    "version": "1.0",
-                    "max_in_flight": 64,
-                }
-            case "verify":
-                reply["result"] = verify(request["params"]["answer"])
-            case "shutdown":
-                return
-            case _:
-                reply["error"] = {"code": -32601, "message": "Method not found"}
-        print(json.dumps(reply), flush=True)
-
-
 if __name__ == "__main__":
-    main()
+    import serve
+
+    serve.main(__name__)

@@ -3,6 +3,6 @@ ARG BASE=python:3.12-slim
 FROM ${BASE}
 COPY vendor /app/vendor
 COPY refcheck /app/refcheck
-COPY serve.py /app/serve.py
+COPY serve.py verifier.py /app/
 USER 65534:65534
 CMD ["python3", "-S", "/app/serve.py"]

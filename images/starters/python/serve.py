@@ -6,6 +6,7 @@ import site
 import sys
 import traceback
 from collections.abc import Callable
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -23,12 +24,8 @@ def reply_to(request: dict[str, Any], function: Callable[..., object] | None) ->
     return json.dumps(envelope | {"error": error})
 
 
-def greet(**_: object) -> dict[str, int]:
-    # Requests are still answered one by one: letting them queue saves a round trip for each.
-    return {"protocol": 1, "max_in_flight": 64}
-
-
-def main() -> None:
+def main(module: str = "verifier") -> None:
+    """Answer each request with the module's function of that name. Its GREETING, if any, adds to ours."""
     # The protocol moves to private descriptors before any other code loads. From here on, whatever
     # Python, native code or a child process prints goes to stderr, and none of them can read a request.
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "w")
@@ -39,7 +36,11 @@ def main() -> None:
     vendor = str(Path(__file__).parent / "vendor")
     sys.path.insert(1, vendor)
     site.addsitedir(vendor)
-    import verifier
+    verifier = import_module(module)
+
+    def greet(**_: object) -> dict[str, object]:
+        # Requests are still answered one by one: letting them queue saves a round trip for each.
+        return {"protocol": 1, "max_in_flight": 64, **getattr(verifier, "GREETING", {})}
 
     for line in requests:
         request = json.loads(line)
