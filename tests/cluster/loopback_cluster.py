@@ -1,4 +1,4 @@
-"""A real Dask cluster on 127.0.0.1, started with the very commands of docs/cluster.md."""
+"""A real Dask cluster on 127.0.0.1, started with the very commands of docs/guides/cluster.md."""
 
 import os
 import re
@@ -20,7 +20,7 @@ NAMES = ("worker-1", "worker-2")
 
 
 def documented(start):
-    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs" / "cluster.md").read_text(), re.S)
+    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/guides/cluster.md").read_text(), re.S)
     [block] = [block for block in blocks if block.startswith(start)]
     return block
 

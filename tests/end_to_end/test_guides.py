@@ -58,13 +58,13 @@ def test_the_custodians_and_the_auditors_guides(tmp_path, archive):
         harness.init("Partner", locked=False, workspace=tmp_path / "partner").card,
         custodian / "partner-card.json",
     )
-    assert "7-9 of 120" in follow("".join(blocks("custodian.md")), custodian)
+    assert "7-9 of 120" in follow("".join(blocks("guides/custodian.md")), custodian)
 
     sent = [custodian / name for name in ("acme-1.json", "acme-1.json.tlog-proof", "site")]
     auditor = folder_with(tmp_path / "auditor", archive, *sent)
     shutil.copy(custodian / "keys" / "signing.pub", auditor / "custodian.pub")
     printed = follow(
-        f"export DOCKER_HOST=unix://{tmp_path}/absent.sock\n" + "".join(blocks("auditor.md")), auditor
+        f"export DOCKER_HOST=unix://{tmp_path}/absent.sock\n" + "".join(blocks("guides/auditor.md")), auditor
     )
     assert "acme.tar is the image that was evaluated" in printed
     assert "only grew" in printed
@@ -74,7 +74,7 @@ def test_the_custodians_and_the_auditors_guides(tmp_path, archive):
 def test_the_pilots_guide(tmp_path, archive):
     custodian = make_workspace(tmp_path / "custodian", name="spring", org="Another")
     pilot = folder_with(tmp_path / "pilot", archive)
-    send_card, grant, evaluate, take_in = blocks("pilot.md")
+    send_card, grant, evaluate, take_in = blocks("guides/pilot.md")
     follow(send_card, pilot)
     shutil.copy(pilot / "keys" / "card.json", custodian.path / "acme-card.json")
     follow(grant, custodian.path)
@@ -92,7 +92,7 @@ def test_the_pilots_guide(tmp_path, archive):
 def test_the_python_example(tmp_path, archive, monkeypatch, capsys):
     monkeypatch.chdir(folder_with(tmp_path / "script", archive))
     spreadsheet(tmp_path / "script" / "holdout.csv", fixture_rows(false_passes=3))
-    exec(blocks("python.md", "python")[0], {})
+    exec(blocks("guides/python.md", "python")[0], {})
     assert capsys.readouterr().out == "Count(low=3, high=4, of=40)\n"
 
 

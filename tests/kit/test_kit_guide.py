@@ -1,4 +1,4 @@
-"""docs/team.md, with its commands run as they are written."""
+"""docs/guides/team.md, with its commands run as they are written."""
 
 import json
 import os
@@ -15,7 +15,7 @@ from harness.kit.conformance.findings import TITLES
 from harness.sandbox.archive import read_archive
 from support import ROOT, program
 
-GUIDE = (ROOT / "docs/team.md").read_text(encoding="utf-8")
+GUIDE = (ROOT / "docs/guides/team.md").read_text(encoding="utf-8")
 EXAMPLE = shipped.IMAGES / "quran-validator"
 
 

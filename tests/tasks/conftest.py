@@ -13,7 +13,7 @@ from support import need
 
 @pytest.fixture(scope="session")
 def entailment_judge(engine, tmp_path_factory):
-    """The image, prepared and built as docs/judged.md says."""
+    """The image, prepared and built as docs/guides/judged.md says."""
     need(importlib.util.find_spec("huggingface_hub"), "huggingface_hub")
     images, tag = tmp_path_factory.mktemp("images"), f"harness-test-entailment:{os.getpid()}"
     for name in ("judge", "entailment-judge"):
