@@ -24,6 +24,8 @@ from harness.version import VERSION
 
 _SAMPLE_SETS = ("choice", "judged")
 """The tasks whose shipped set only shows the format."""
+_RELEASED_CHOICE_SAMPLE = "0215eeb5961af51b33bc93c0af82d154fa247758577bf32addbf3694f3deb709"
+"""The digest of the `choice` sample of release 0.1.0."""
 _OVERLAP = (
     "`attest` publishes each fixture's outcome, so it is for public sets alone. Use `harness evaluate`."
 )
@@ -133,4 +135,6 @@ def _require_latest(ledger: Ledger, position: int) -> None:
 
 
 def _is_sample(task: str, digest: str) -> bool:
-    return task in _SAMPLE_SETS and digest == set_digest(read_fixtures(shipped.public_set(task)).fixtures)
+    if task not in _SAMPLE_SETS:
+        return False
+    return digest in (_RELEASED_CHOICE_SAMPLE, set_digest(read_fixtures(shipped.public_set(task)).fixtures))

@@ -76,6 +76,8 @@ def check(
             sandbox, digest = _local(command, findings), None
         bench = ProtocolProbe(sandbox, speaks, profile.limits, findings, listener)
         check_protocol(bench, questions, profile.limits, findings)
+        can_grade = task == "judge" and not findings.failed("start", "flush", "ids", "stays-up", "replies")
+        trial = [_judge_trial(sandbox, profile, listener)] if can_grade else []
     log = bench.log.decode(errors="replace")
     if command is None and findings.failed("start", "replies"):
         said = "\n".join(
@@ -83,7 +85,7 @@ def check(
         )
         if origin := _missed_file(str(image), said):
             findings.trace_to(origin)
-    checks = findings.listed()
+    checks = findings.listed() + trial
     return Conformance(
         passed=all(finding.status != "fail" for finding in checks),
         checks=checks,
@@ -95,6 +97,17 @@ def check(
         peak_memory=bench.peak_memory,
         log=log,
     )
+
+
+def _judge_trial(sandbox: Sandbox, profile: Profile, listener: Listener | None) -> Finding:
+    from harness.evaluation.judge_trial import try_on_sample
+
+    title = "It passes the trial that `seal` holds"
+    try:
+        try_on_sample(sandbox, profile, listener)
+    except CheckFailed as failure:
+        return Finding("trial", title, "fail", failure.cause, failure.next_step)
+    return Finding("trial", title, "pass")
 
 
 def name_missed_file(failure: CheckFailed, image: files.StrPath | None) -> None:

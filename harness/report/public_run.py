@@ -115,6 +115,7 @@ def _mistakes(record: Record, show: int) -> str:
             f"  {case.mistake}: {where}, expected {excerpt(case.expected, 60)}, got {excerpt(case.got, 60)}",
             f"    > {excerpt(case.text, 104)}",
             *([f"    Reply: {excerpt(entry.detail, 300)}"] if entry.detail and not entry.fault else []),
+            *([f"    Judge: {excerpt(case.reason, 300)}"] if case.reason else []),
             *([f"    Note: {excerpt(entry.fixture.note, 200)}"] if entry.fixture.note else []),
         ]
     if len(wrong) > show:

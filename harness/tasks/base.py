@@ -61,6 +61,8 @@ class Case(Struct, frozen=True):
     """1 is correct and 0 the worst. None: the fixture has no right answer, or was not graded."""
     mistake: str = ""
     """The task's name for what went wrong, such as "false pass"."""
+    reason: str = ""
+    """Why a judge graded it so."""
 
 
 class Standing(Struct, frozen=True):

@@ -221,7 +221,8 @@ class JudgedTask(Task[JudgedFixture, Answer]):
         credit = None if graded.score is None else _CREDIT[graded.score]
         got = (answer.text or outcome) if answer else "error"
         mistake = "" if credit in (None, 1.0) else outcome
-        return Case(fixture.question, fixture.context, fixture.type, fixture.reference, got, credit, mistake)
+        asked = fixture.question, fixture.context, fixture.type
+        return Case(*asked, fixture.reference, got, credit, mistake, graded.reason)
 
     def metrics(self, fixture: JudgedFixture, answer: Answer | None) -> dict[str, tuple[str, float]]:
         graded = answer or WORST

@@ -26,7 +26,7 @@ REHEARSED = 3
 def hostname_patch(name):
     """Code for `Rig.start` that picks one of the image's personas."""
     return (
-        "from harness.sandbox import measures; real = hardening.measures\n"
+        "from harness.sandbox import hardening; real = hardening.measures\n"
         f"hardening.measures = lambda *args: real(*args) | {{'persona': {{'Hostname': {name!r}}}}}"
     )
 

@@ -93,7 +93,7 @@ def test_a_users_own_namespace_is_no_container(engine, root, monkeypatch):
 def test_hidepid_leaves_no_onlookers(root, options, seen):
     code = (
         "import subprocess; from harness.sandbox import host\n"
-        "host.is_gvisor, host._info, host.is_local = lambda *_: False, lambda _: {}, lambda _: True\n"
+        "host.is_gvisor, host.info_of, host.is_local = lambda *_: False, lambda _: {}, lambda _: True\n"
         "host.runs_here = lambda _: True\n"
         f"subprocess.Popen(['sleep', '60'], user={STRANGER}); print(host.onlookers(None, 'runc'))"
     )

@@ -92,7 +92,7 @@ def test_runs_killed_at_random_points(rig, kills):
 
 def dying_after(function):
     return (
-        "import os; from harness.api import results; from harness import workspace\n"
+        "import os; from harness.custody import results, workspace\n"
         f"real = {function} if {function} is not results.hand_over else lambda *_: None\n"
         f"{function} = lambda *args, **named: (real(*args, **named), os.kill(os.getpid(), 9))"
     )

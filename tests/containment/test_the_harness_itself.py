@@ -18,7 +18,8 @@ from support import program
 
 # Each fault quotes what its frame holds: a fixture, or the private keys.
 FAULTS = """
-from harness.api import rehearsal, results
+from harness.custody import results
+from harness.evaluation import rehearsal
 from harness.runner.session import Session
 import sys
 
@@ -76,7 +77,7 @@ def test_the_harness_dumps_no_core_even_if_its_limit_is_raised(rig, forbidden, c
         resource.prlimit(process.pid, resource.RLIMIT_CORE, (hard, hard))
         process.send_signal(signal.SIGABRT)
 
-    off = "from harness.holdout import secrecy; secrecy.forbid_dumps = lambda: None"
+    off = "from harness.custody import secrecy; secrecy.forbid_dumps = lambda: None"
     rig.seal().tap.on(rig.marked, abort, nth=5)
     process = rig.start(prelude="" if forbidden else off)
     assert process.wait() == -signal.SIGABRT

@@ -9,7 +9,7 @@ import pytest
 import harness
 from harness import shipped
 from harness.api.check import name_missed_file
-from harness.kit.conformance import bench
+from harness.kit.conformance import probe
 from harness.kit.conformance.findings import TITLES
 from support import cli, cli_json, make_workspace
 
@@ -61,7 +61,7 @@ def test_case_39_a_rare_slip_is_blamed_on_neither_concurrency_nor_order(flaw, mo
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("harness.kit.conformance.protocol.FEWEST", 36)
     monkeypatch.setattr("harness.kit.conformance.protocol.MOST", 36)
-    monkeypatch.setattr(bench, "SILENCE_S", 30)
+    monkeypatch.setattr(probe, "SILENCE_S", 30)
     found = faults(harness.check(command=command(flaw)))
     assert list(found) == ["repeatable"]
     assert "not repeatable" in found["repeatable"]
@@ -111,18 +111,18 @@ def test_case_36_a_file_out_of_reach_is_named_though_the_log_says_otherwise(
 
 @pytest.mark.parametrize("flaw", ["no-flush", "flushes-greeting-only"])
 def test_a_reply_held_back_is_named_without_waiting_for_the_deadline(flaw, monkeypatch):
-    monkeypatch.setattr(bench, "SILENCE_S", 0.3)
+    monkeypatch.setattr(probe, "SILENCE_S", 0.3)
     done = harness.check(command=command(flaw), limits=harness.Limits(timeout_s=86_400, startup_s=86_400))
     assert list(faults(done)) == ["flush"]
 
 
 def test_a_missing_newline_is_named(monkeypatch):
-    monkeypatch.setattr(bench, "SILENCE_S", 0.3)
+    monkeypatch.setattr(probe, "SILENCE_S", 0.3)
     assert "newline" in faults(harness.check(command=command("no-newline")))["flush"]
 
 
 def test_a_slow_start_is_not_taken_for_a_missing_flush(monkeypatch):
-    monkeypatch.setattr(bench, "SILENCE_S", 0.3)
+    monkeypatch.setattr(probe, "SILENCE_S", 0.3)
     assert harness.check(command=command("slow-start")).passed
 
 
@@ -163,7 +163,7 @@ def test_the_order_of_flags_is_no_change_of_answer():
 
 def test_a_judge_is_checked_with_a_judges_questions():
     judge = shlex.join([sys.executable, str(shipped.IMAGES / "judge/judge.py")])
-    assert harness.check(command=judge, task="judge").passed
+    assert set(faults(harness.check(command=judge, task="judge"))) == {"trial"}
     assert "--task" in faults(harness.check(command=judge, task="choice"))["replies"]
 
 

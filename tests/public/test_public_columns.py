@@ -32,6 +32,6 @@ def test_seal_and_reseal_take_a_mapping(tmp_path):
 
 
 def test_attest_takes_a_mapping(tmp_path, puppet):
-    workspace, path = make_workspace(tmp_path), renamed(tmp_path / "set.jsonl", fixture_rows(2, 2))
+    workspace, path = make_workspace(tmp_path), renamed(tmp_path / "set.jsonl", fixture_rows(2, 2, start=900))
     options = {"fixtures": path, "columns": {"answer": "said"}, "workspace": workspace}
     assert harness.attest(puppet, org="Acme", out=tmp_path / "out.json", **options).result.credits == "2222"
