@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: demo test test-slow lint bench schemas tools compiled
+.PHONY: demo test test-slow lint docs bench schemas tools compiled
 
 demo: .venv/installed
 	$(BIN)/harness demo
@@ -15,12 +15,20 @@ test-slow: compiled
 	$(BIN)/pytest -q -m slow
 
 lint: .venv/installed-dev
+	@bash .ci/tools --lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	for image in images/*/ images/starters/python/; do \
 		set -- $$image*.py; [ ! -e "$$1" ] || $(BIN)/mypy "$$@" || exit; done
 	$(BIN)/lint-imports
+	@if command -v actionlint >/dev/null || [ "$$CI" = true ]; then echo actionlint; actionlint; \
+		else echo "SKIPPED: actionlint is not installed, so the GitHub workflow was not checked." >&2; fi
+
+# From nothing each time, so that no stale page or cached link hides a fault.
+docs: .venv/installed-docs
+	rm -rf dist/docs dist/doctrees
+	$(BIN)/python -m sphinx --quiet --fail-on-warning --conf-dir docs --doctree-dir dist/doctrees . dist/docs
 
 bench: compiled
 	$(BIN)/python benchmarks/bench.py
@@ -44,4 +52,8 @@ $(BIN)/python:
 
 .venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/python
 	$(BIN)/pip install -q -c constraints.txt -e '.[dev,cluster]'
+	touch $@ .venv/installed
+
+.venv/installed-docs: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/pip install -q -c constraints.txt -e '.[docs]'
 	touch $@ .venv/installed
