@@ -1,16 +1,37 @@
-"""Views as plain text. Importing a table library would cost more than signing a result does."""
+"""Views as plain text, in tables that rich lays out."""
 
+import unicodedata
 from collections.abc import Iterable, Sequence
 
 from harness.tasks.views import Rate, Rates, Scatter, Table, View, percent
 from harness.text import excerpt
 
+_LEFT_TO_RIGHT_MARK = "\u200e"
+_UNLIMITED_WIDTH = 1 << 20
+
 
 def columns(rows: Iterable[Sequence[str]], indent: str = "  ") -> str:
-    """Rows of cells in aligned columns, each cell kept to one line."""
-    cells = [[excerpt(cell, 200) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return "\n".join((indent + "  ".join(map(str.ljust, row, widths))).rstrip() for row in cells)
+    """Rows of cells in aligned columns. Each row is one line, whatever the terminal's width."""
+    # Imported here, so that a command which prints no table does not wait for rich to load.
+    import rich.console
+    import rich.table
+    import rich.text
+
+    table = rich.table.Table.grid(padding=(0, 2))
+    for row in rows:
+        # rich would read markup and emoji codes in a plain string. It leaves a `Text` as it is.
+        table.add_row(*(rich.text.Text(_cell(cell), no_wrap=True) for cell in row))
+    lines = rich.console.Console(width=_UNLIMITED_WIDTH, height=1).render_lines(table, pad=False)
+    texts = ("".join(segment.text for segment in line) for line in lines)
+    return "\n".join((indent + text).rstrip() for text in texts) if table.row_count else ""
+
+
+def _cell(text: str) -> str:
+    """One printable line. Right-to-left text is fenced, or a terminal would reorder the cells next to it."""
+    line = excerpt(text, 200)
+    if any(unicodedata.bidirectional(character) in ("R", "AL", "AN") for character in line):
+        return _LEFT_TO_RIGHT_MARK + line + _LEFT_TO_RIGHT_MARK
+    return line
 
 
 def render(views: Iterable[View]) -> str:
@@ -18,7 +39,7 @@ def render(views: Iterable[View]) -> str:
 
 
 def unmeasured(rate: Rate) -> bool:
-    """A band has no value either, but its interval says something."""
+    """Whether there was nothing to measure. A band also has no value, but it has a narrower interval."""
     return rate.value is None and (rate.low, rate.high) == (0, 1)
 
 

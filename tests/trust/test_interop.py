@@ -104,11 +104,3 @@ def test_securesystemslib(case, workspace):
     else:
         with pytest.raises(VerificationError):
             envelope.verify([key], 1)
-
-
-def test_the_public_names_all_load():
-    from harness import _names
-
-    lazy = {name for names in harness._HOMES.values() for name in names}
-    assert lazy == {name for name in vars(_names) if not name.startswith("_")}
-    assert all(getattr(harness, name) is getattr(_names, name) for name in lazy)

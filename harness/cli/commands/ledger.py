@@ -1,30 +1,27 @@
 """The `ledger` commands."""
 
-import os
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import harness
-from harness.cli.common import JsonOption, PassphraseFileOption, WorkspaceOption, emit
-from harness.cli.options import open_workspace
+from harness.cli.declare import command
+from harness.cli.option_lists import WorkspaceOptions
+from harness.cli.options import JsonOption, WorkspaceOption
+from harness.cli.output import emit
 
-app = typer.Typer()
-ledger = typer.Typer()
-app.add_typer(ledger, name="ledger")
+group = typer.Typer()
 
 EntryArgument = Annotated[
-    int, typer.Argument(metavar="ENTRY", help="The run's entry, from `harness ledger`.")
+    int, typer.Argument(metavar="ENTRY", help="The run's entry number, as `harness ledger` lists it.")
 ]
 
 
-@ledger.callback(invoke_without_command=True)
+@group.callback(invoke_without_command=True)
 def show(context: typer.Context, workspace: WorkspaceOption = None, as_json: JsonOption = False) -> None:
-    """List spend and runs, or write a lost attestation out again."""
+    """List the runs and the bits spent, or manage one run."""
     if context.invoked_subcommand:
-        if workspace:
-            os.environ["HARNESS_WORKSPACE"] = str(workspace)
         return
     from harness.report.ledger import listing_text
 
@@ -32,10 +29,11 @@ def show(context: typer.Context, workspace: WorkspaceOption = None, as_json: Jso
     emit(as_json, listing, lambda: listing_text(listing))
 
 
-@ledger.command()
+@group.command()
+@command
 def export(
     entry: EntryArgument,
-    out: Annotated[Path, typer.Option("--out", metavar="FILE", help="Where to write it.")],
+    out: Annotated[Path, typer.Option("--out", metavar="FILE", help="Where to write the attestation.")],
     workspace: WorkspaceOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -44,27 +42,29 @@ def export(
     emit(as_json, {"attestation": out}, f"Wrote {out}.")
 
 
-@ledger.command()
+@group.command()
+@command
 def void(
+    *,
     entry: EntryArgument,
-    workspace: WorkspaceOption = None,
-    passphrase_file: PassphraseFileOption = None,
+    workspace: WorkspaceOptions,
     as_json: JsonOption = False,
 ) -> None:
-    """Close an interrupted run for good."""
-    harness.void_run(entry, workspace=open_workspace(workspace, passphrase_file))
+    """Close an interrupted run, so that it cannot be resumed."""
+    harness.void_run(entry, workspace=workspace.open())
     emit(as_json, {"void": entry}, f"The run at entry {entry} is closed as void.")
 
 
-@ledger.command("import")
+@group.command("import")
+@command
 def import_(
+    *,
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A pilot's attestation.")],
-    workspace: WorkspaceOption = None,
-    passphrase_file: PassphraseFileOption = None,
+    workspace: WorkspaceOptions,
     as_json: JsonOption = False,
 ) -> None:
-    """Enter a result that a pilot handed in."""
-    attestation = harness.import_attestation(file, workspace=open_workspace(workspace, passphrase_file))
+    """Record a result that a pilot sent."""
+    attestation = harness.import_attestation(file, workspace=workspace.open())
     emit(
         as_json,
         {"statement": attestation.statement},

@@ -6,24 +6,24 @@ from typing import Annotated
 import typer
 
 import harness
-from harness.cli.common import JsonOption, WorkspaceOption, emit, say, tell
+from harness.cli.options import JsonOption, WorkspaceOption
+from harness.cli.output import emit, say, tell
 from harness.errors import NotReady
 
-app = typer.Typer()
 
-
-@app.command()
 def demo(
     out: Annotated[
-        Path | None, typer.Option("--out", metavar="DIR", help="A new folder. Default: a temporary one.")
+        Path | None,
+        typer.Option(
+            "--out", metavar="DIR", help="A new folder for the demo's files. Default: a temporary one."
+        ),
     ] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Show the whole story, in a throwaway workspace."""
+    """Seal, evaluate and verify, in a throwaway workspace."""
     emit(as_json, harness.demo(out, narrate=tell if as_json else say), "")
 
 
-@app.command()
 def doctor(workspace: WorkspaceOption = None, as_json: JsonOption = False) -> None:
     """Say whether this machine is fit to run a holdout."""
     from harness.report.terminal import columns

@@ -1,34 +1,33 @@
-"""A verifier team's first commands: a starter, and the check that it would work on a holdout."""
+"""Commands that start a verifier, build its image and check it."""
 
 import shlex
 import textwrap
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 import harness
-from harness.cli import options as o
-from harness.cli.common import JsonOption, emit
+from harness.cli.option_lists import LimitOptions
+from harness.cli.options import CommandOption, GpusOption, JsonOption, OptionalImageArgument, RuntimeOption
+from harness.cli.output import emit
+from harness.cli.progress import progress_bar
 from harness.errors import CheckFailed
-
-if TYPE_CHECKING:
-    from harness.api.check import Conformance
-
-app = typer.Typer()
 
 _MARKS = {"pass": "ok", "warn": "WARN", "fail": "FAIL", "skip": "skip"}
 
 
-@app.command()
 def new(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")],
-    lang: Annotated[str, typer.Option("--lang", metavar="NAME", help="python, node or go.")] = "python",
+    lang: Annotated[
+        str, typer.Option("--lang", metavar="NAME", help="The starter's language: python, node or go.")
+    ] = "python",
     task: Annotated[
-        str, typer.Option("--task", metavar="NAME", help="verdict, choice or judged.")
+        str,
+        typer.Option("--task", metavar="NAME", help="The task that it answers: verdict, choice or judged."),
     ] = "verdict",
     http: Annotated[
-        bool, typer.Option("--http", help="An adapter for an HTTP service in the image.")
+        bool, typer.Option("--http", help="Write an adapter for an HTTP service that runs in the image.")
     ] = False,
     as_json: JsonOption = False,
 ) -> None:
@@ -44,42 +43,50 @@ def new(
     )
 
 
-@app.command()
+def build(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A folder with a Dockerfile.")],
+    tag: Annotated[str, typer.Option("--tag", "-t", metavar="TAG", help="The image's name.")],
+    base: Annotated[
+        str | None,
+        typer.Option("--base", metavar="IMAGE", help="The base image, passed to the Dockerfile as ARG BASE."),
+    ] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Build an image with no network or registry."""
+    harness.build(folder, tag, base=base)
+    emit(as_json, {"image": tag}, f"Built {tag}.")
+
+
 def check(
-    image: Annotated[
-        str | None, typer.Argument(metavar="IMAGE", help="A tag, a digest or an archive.")
-    ] = None,
-    command: Annotated[
-        str | None, typer.Option("--command", metavar="CMD", help="Check this, with no sandbox.")
-    ] = None,
+    *,
+    image: OptionalImageArgument = None,
+    command: CommandOption = None,
     like: Annotated[
         Path | None, typer.Option("--like", metavar="MANIFEST", help="Use this holdout's task and limits.")
     ] = None,
     task: Annotated[
         str | None,
-        typer.Option("--task", metavar="NAME", help="verdict (the default), choice, judged or judge."),
+        typer.Option(
+            "--task",
+            metavar="NAME",
+            help="The task to check: verdict (the default), choice, judged or judge.",
+        ),
     ] = None,
-    runtime: o.RuntimeOption = None,
-    gpus: o.GpusOption = None,
-    memory: o.MemoryOption = None,
-    cpus: o.CpusOption = None,
-    processes: o.ProcessesOption = None,
-    scratch: o.ScratchOption = None,
-    timeout: o.TimeoutOption = None,
-    startup: o.StartupOption = None,
+    runtime: RuntimeOption = None,
+    gpus: GpusOption = None,
+    limits: LimitOptions,
     as_json: JsonOption = False,
 ) -> None:
     """Find out whether a verifier would work on a holdout. Its own log goes to stderr."""
     from harness.report.console import Console
 
-    limits = o.limit_changes(memory, cpus, processes, scratch, timeout, startup)
-    with Console() as log, o.progress_line() as on_progress:
+    with Console() as log, progress_bar() as on_progress:
         done = harness.check(
             image,
             command=command,
             task=task,
             like=like,
-            limits=limits,
+            limits=limits.changes(),
             runtime=runtime,
             gpus=gpus,
             listener=log,
@@ -90,7 +97,7 @@ def check(
         raise typer.Exit(CheckFailed.exit_status)
 
 
-def _report(done: "Conformance") -> str:
+def _report(done: "harness.Conformance") -> str:
     lines = [
         f"Sandbox: {done.sandbox.describe()}" if done.sandbox else "No sandbox: check the image too.",
         "",

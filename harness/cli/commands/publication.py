@@ -1,4 +1,4 @@
-"""The commands that write and check a published ledger and its leaderboard."""
+"""Commands that write and check a published ledger and its leaderboard."""
 
 from pathlib import Path
 from typing import Annotated
@@ -6,13 +6,12 @@ from typing import Annotated
 import typer
 
 import harness
-from harness.cli.common import JsonOption, KeyOption, WorkspaceOption, emit, fail, tell
+from harness.cli.failures import fail
+from harness.cli.options import JsonOption, KeyOption, WorkspaceOption
+from harness.cli.output import emit, notify
 from harness.errors import CheckFailed
 
-app = typer.Typer()
 
-
-@app.command()
 def publish(
     out: Annotated[
         Path, typer.Option("--out", metavar="DIR", help="A new folder, or an earlier publication.")
@@ -20,10 +19,10 @@ def publish(
     workspace: WorkspaceOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Write the leaderboard, with the ledger and the attestations for anyone to audit."""
+    """Write the leaderboard and the ledger for anyone to audit."""
     from harness.site.words import count
 
-    audited = harness.publish(out, workspace=workspace, on_notice=tell)
+    audited = harness.publish(out, workspace=workspace, on_notice=notify)
     entries, attestations = audited.checkpoint.size, len(audited.attestations)
     site = out / "index.html"
     result = {"folder": out, "site": site, "entries": entries, "attestations": attestations}
@@ -33,33 +32,40 @@ def publish(
     emit(as_json, result, text)
 
 
-@app.command()
 def audit(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A folder written by `harness publish`.")],
     key: KeyOption,
     since: Annotated[
         Path | None,
-        typer.Option("--since", metavar="CHECKPOINT", help="Prove that the ledger only grew since."),
+        typer.Option(
+            "--since",
+            metavar="CHECKPOINT",
+            help="Check that the ledger has only grown since this saved checkpoint.",
+        ),
     ] = None,
     includes: Annotated[
         list[Path] | None,
-        typer.Option("--includes", metavar="FILE", help="An attestation that must be in it."),
+        typer.Option(
+            "--includes", metavar="FILE", help="An attestation that must be in the ledger. Repeatable."
+        ),
     ] = None,
     scope: Annotated[
         str,
         typer.Option(
             "--scope",
             metavar="all|data|ledger",
-            help="data: compare no page or badge. ledger: compare no part of the leaderboard.",
+            help="What to check: everything, all but the pages and badges (data), or the ledger alone.",
         ),
     ] = "all",
     rebuild: Annotated[
         Path | None,
-        typer.Option("--rebuild", metavar="NEW", help="Write the site afresh from the audited ledger."),
+        typer.Option(
+            "--rebuild", metavar="NEW", help="Rebuild the site from the audited ledger, in this new folder."
+        ),
     ] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Replay a published ledger, and check that the leaderboard follows from it."""
+    """Replay a published ledger, and check its leaderboard."""
     from harness.api.ledger import listing
     from harness.report.attestation import ON_TRUST
     from harness.report.ledger import listing_text
@@ -70,7 +76,7 @@ def audit(
             folder, key=key, since=since, includes=includes or (), scope=scope, rebuild=rebuild
         )
     except CheckFailed as error:
-        fail(error, verified=False)
+        fail(error, as_json, verified=False)
     found = listing(done.ledger.history, done.ledger.fates)
     growth = (
         f"The ledger only grew since the checkpoint of {done.since.size} entries."

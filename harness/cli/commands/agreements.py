@@ -1,0 +1,85 @@
+"""Commands for the agreements that let an organisation use a holdout."""
+
+import datetime
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import harness
+from harness.cli.option_lists import WorkspaceOptions
+from harness.cli.options import BudgetOption, HoldoutOption, JsonOption, KeyOption
+from harness.cli.output import emit
+
+OrgArgument = Annotated[str, typer.Argument(metavar="ORG", help="The organisation's name.")]
+
+
+def agree(
+    *,
+    org: OrgArgument,
+    holdout: HoldoutOption,
+    budget_bits: BudgetOption = None,
+    expires: Annotated[
+        datetime.datetime | None,
+        typer.Option(
+            "--expires",
+            formats=["%Y-%m-%d"],
+            metavar="YYYY-MM-DD",
+            help="The day on which the agreement expires. Default: in a year.",
+        ),
+    ] = None,
+    self_run: Annotated[
+        Path | None,
+        typer.Option(
+            "--self-run",
+            metavar="CARD",
+            help="Let the pilot with this card.json run the holdout on its own machine.",
+        ),
+    ] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option("--out", metavar="DIR", help="With --self-run, the folder to write for the pilot."),
+    ] = None,
+    workspace: WorkspaceOptions,
+    as_json: JsonOption = False,
+) -> None:
+    """Sign or renew an organisation's agreement."""
+    from harness.report import custody
+
+    agreed = harness.agree(
+        org,
+        holdout=holdout,
+        budget_bits=budget_bits,
+        expires=expires.date() if expires else None,
+        self_run=self_run,
+        out=out,
+        workspace=workspace.open(),
+    )
+    sending = f"\nSend {out} to the pilot. This holdout now backs no custodian-run board." if out else ""
+    emit(as_json, agreed, lambda: custody.agreed_text(agreed) + sending)
+
+
+def revoke(
+    *,
+    org: OrgArgument,
+    holdout: HoldoutOption,
+    workspace: WorkspaceOptions,
+    as_json: JsonOption = False,
+) -> None:
+    """End an organisation's agreement."""
+    harness.revoke(org, holdout=holdout, workspace=workspace.open())
+    emit(as_json, {"revoked": org, "holdout": holdout}, f"Revoked the agreement with {org} for {holdout}.")
+
+
+def accept(
+    *,
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The folder that the custodian sent.")],
+    key: KeyOption,
+    workspace: WorkspaceOptions,
+    as_json: JsonOption = False,
+) -> None:
+    """Accept a self-run agreement, as a pilot."""
+    from harness.report.custody import agreed_text
+
+    agreed = harness.accept(folder, key=key, workspace=workspace.open())
+    emit(as_json, agreed, lambda: agreed_text(agreed))

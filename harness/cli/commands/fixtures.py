@@ -1,0 +1,165 @@
+"""The `fixtures` commands."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import harness
+from harness.cli import fixtures_text
+from harness.cli.declare import command
+from harness.cli.option_lists import ReadingOptions
+from harness.cli.options import EncodingOption, FixturesOption, JsonOption
+from harness.cli.output import emit
+from harness.errors import BadInput, CheckFailed
+
+group = typer.Typer(no_args_is_help=True, help="Check, import, export, review and split sets of fixtures.")
+group.callback()(command(lambda: None))  # This lets --workspace come before the subcommand.
+
+_ANY_FORMAT = "a new .jsonl, .json, .csv, .tsv or .xlsx file"
+SetArgument = Annotated[
+    Path | None,
+    typer.Argument(metavar="[FILE]", help="A file of fixtures, which --fixtures can name as well."),
+]
+OutOption = Annotated[
+    Path, typer.Option("--out", metavar="FILE", help=f"Where to write the set: {_ANY_FORMAT}.")
+]
+TwinsOption = Annotated[
+    bool,
+    typer.Option("--allow-twins", help="Allow near-identical texts with different labels, as `seal` can."),
+]
+
+
+@group.command()
+@command
+def check(
+    *,
+    file: SetArgument = None,
+    fixtures: FixturesOption = None,
+    allow_twins: TwinsOption = False,
+    reading: ReadingOptions,
+    as_json: JsonOption = False,
+) -> None:
+    """List every problem in a set, and the runs that it would allow."""
+    result = harness.check_fixtures(
+        _either(file, fixtures), allow_twins=allow_twins, encoding=reading.encoding, columns=reading.columns()
+    )
+    emit(as_json, result, lambda: fixtures_text.checked(result))
+    if not result.ok:
+        raise typer.Exit(CheckFailed.exit_status)
+
+
+@group.command("import")
+@command
+def import_(
+    source: Annotated[Path, typer.Argument(metavar="DIR", help="The folder with the other project's data.")],
+    format: Annotated[
+        str, typer.Option("--format", metavar="NAME", help="The data's format: islamiceval-2025.")
+    ],
+    out: OutOption,
+    encoding: EncodingOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Turn another project's labelled data into a set."""
+    result = harness.import_fixtures(source, format=format, out=out, encoding=encoding)
+    emit(as_json, result, "\n".join([fixtures_text.written(result), *result.notices]))
+
+
+@group.command()
+@command
+def export(
+    *,
+    out: OutOption,
+    file: SetArgument = None,
+    fixtures: FixturesOption = None,
+    blind: Annotated[
+        bool, typer.Option("--blind", help="Write a sheet for a reviewer, shuffled and with no labels.")
+    ] = False,
+    reading: ReadingOptions,
+    as_json: JsonOption = False,
+) -> None:
+    """Write a set for a spreadsheet, or in another format."""
+    result = harness.export_fixtures(
+        _either(file, fixtures), out=out, blind=blind, encoding=reading.encoding, columns=reading.columns()
+    )
+    ask = ["Have a reviewer fill in `reviewer_label`, then run `harness fixtures review`."] if blind else []
+    emit(as_json, result, "\n".join([fixtures_text.written(result), *result.notices, *ask]))
+
+
+@group.command()
+@command
+def review(
+    *,
+    sheets: Annotated[
+        list[Path], typer.Argument(metavar="SHEET...", help="The sheets that reviewers filled in.")
+    ],
+    fixtures: FixturesOption = None,
+    out: Annotated[
+        Path | None, typer.Option("--out", metavar="FILE", help="A new file for the set with its reviews.")
+    ] = None,
+    reviewer: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME",
+            help="Who filled in each sheet, in order. Default: its `reviewer` column, or its name.",
+        ),
+    ] = None,
+    by_model: Annotated[
+        bool, typer.Option("--by-model", help="Record that models, and not people, filled in the sheets.")
+    ] = False,
+    reading: ReadingOptions,
+    as_json: JsonOption = False,
+) -> None:
+    """Compare reviewers' sheets with a set, and record them."""
+    result = harness.review_fixtures(
+        sheets,
+        fixtures=fixtures,
+        out=out,
+        reviewers=reviewer or (),
+        by_model=by_model,
+        encoding=reading.encoding,
+        columns=reading.columns(),
+    )
+    emit(as_json, result, lambda: fixtures_text.reviewed(result))
+
+
+@group.command()
+@command
+def split(
+    *,
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="The file of fixtures to divide.")],
+    public: Annotated[
+        Path, typer.Option(metavar="FILE", help=f"Where to write the public part: {_ANY_FORMAT}.")
+    ],
+    holdout: Annotated[
+        Path, typer.Option(metavar="FILE", help=f"Where to write the holdout: {_ANY_FORMAT}.")
+    ],
+    holdout_share: Annotated[
+        float, typer.Option(metavar="FRACTION", help="The share of each group that goes to the holdout.")
+    ] = 0.5,
+    seed: Annotated[int, typer.Option(metavar="N", help="The same seed gives the same split.")] = 0,
+    allow_twins: TwinsOption = False,
+    reading: ReadingOptions,
+    as_json: JsonOption = False,
+) -> None:
+    """Divide a set into a public part and a holdout."""
+    result = harness.split_fixtures(
+        file,
+        public=public,
+        holdout=holdout,
+        holdout_share=holdout_share,
+        seed=seed,
+        allow_twins=allow_twins,
+        encoding=reading.encoding,
+        columns=reading.columns(),
+    )
+    lines = [fixtures_text.written(result.public), fixtures_text.written(result.holdout)]
+    if result.kept_public:
+        lines.append(f"Kept public as duplicates, twins or overlap: {result.kept_public:,}.")
+    emit(as_json, result, "\n".join(lines + result.notices))
+
+
+def _either(argument: Path | None, option: Path | None) -> Path | None:
+    if argument and option:
+        raise BadInput("Two sets were named.", "Give FILE or --fixtures, not both.")
+    return argument or option

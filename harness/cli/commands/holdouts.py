@@ -1,0 +1,209 @@
+"""Commands that make, change and inspect a holdout."""
+
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import harness
+from harness.cli.option_lists import (
+    LimitOptions,
+    PlacementOptions,
+    ReadingOptions,
+    WaiverOptions,
+    WorkspaceOptions,
+)
+from harness.cli.options import BudgetOption, HoldoutOption, JsonOption, JudgeOption, ShotsOption
+from harness.cli.output import emit, say
+from harness.cli.progress import progress_bar
+from harness.errors import BadInput
+from harness.text import printable
+
+
+@dataclass(kw_only=True)
+class SealingOptions:
+    """The options of both `seal` and `reseal`."""
+
+    name: Annotated[str, typer.Option("--name", metavar="NAME", help="The holdout's name.")]
+    allow_level: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--allow-level", metavar="LEVEL", help="Also allow this level of disclosure, such as exact."
+        ),
+    ] = None
+    budget_bits: BudgetOption = None
+    deadline: Annotated[
+        float | None,
+        typer.Option("--deadline", metavar="S", help="Seconds that a whole run may take. Default: 16384."),
+    ] = None
+    allow_twins: Annotated[
+        bool,
+        typer.Option(
+            "--allow-twins",
+            help="Allow near-identical texts with different labels. The manifest will say so.",
+        ),
+    ] = False
+    gate: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--gate",
+            metavar="COUNT=SHARE",
+            help="Rank no result whose count is above this share, as in not_passed=0.25. Repeatable.",
+        ),
+    ] = None
+    limits: LimitOptions
+    isolate: Annotated[
+        bool | None,
+        typer.Option("--isolate/--no-isolate", help="Require a fresh container for each fixture."),
+    ] = None
+    runtime: Annotated[
+        str | None,
+        typer.Option("--runtime", metavar="NAME", help="Require this container runtime, such as runsc."),
+    ] = None
+    shots: ShotsOption = None
+    judge: JudgeOption = None
+    gpus: Annotated[
+        str | None, typer.Option("--gpus", metavar="WHICH", help="The GPUs to use while the judge is tested.")
+    ] = None
+    waivers: WaiverOptions
+    reading: ReadingOptions
+    keys: WorkspaceOptions
+
+    def rules(self) -> "harness.Rules":
+        return harness.Rules(
+            allow_levels=self.allow_level or (),
+            budget_bits=self.budget_bits,
+            deadline_s=self.deadline,
+            limits=self.limits.changes(),
+            gates=dict(map(_gate, self.gate or ())),
+            isolate=self.isolate,
+            runtime=self.runtime,
+            shots=self.shots,
+            judge=self.judge,
+        )
+
+    def placement(self) -> "harness.Placement":
+        return PlacementOptions(gpus=self.gpus).placement(self.waivers)
+
+
+def seal(
+    *,
+    file: Annotated[
+        Path | None, typer.Argument(metavar="FILE", help="The file of fixtures to encrypt.")
+    ] = None,
+    options: SealingOptions,
+    as_json: JsonOption = False,
+) -> None:
+    """Encrypt fixtures as a holdout, and sign its manifest."""
+    if not file:
+        raise BadInput("No file of fixtures was named.", "Run `harness seal FILE --name NAME`.")
+    _seal_with(harness.seal, file, options, as_json)
+
+
+def reseal(
+    *,
+    file: Annotated[
+        Path | None, typer.Argument(metavar="FILE", help="The new fixtures. Default: keep the present ones.")
+    ] = None,
+    options: SealingOptions,
+    as_json: JsonOption = False,
+) -> None:
+    """Change a holdout's fixtures or policy. The bits that were spent stay spent."""
+    _seal_with(harness.reseal, file, options, as_json)
+
+
+def _seal_with(
+    function: "Callable[..., harness.Sealed]", file: Path | None, options: SealingOptions, as_json: bool
+) -> None:
+    from harness.report import custody
+
+    with progress_bar() as on_progress:
+        sealed = function(
+            file,
+            name=options.name,
+            rules=options.rules(),
+            allow_twins=options.allow_twins,
+            encoding=options.reading.encoding,
+            columns=options.reading.columns(),
+            workspace=options.keys.open(),
+            placement=options.placement(),
+            on_progress=on_progress,
+        )
+    emit(as_json, sealed, lambda: custody.sealed_text(sealed))
+    if file and not as_json:
+        _offer_to_delete(file)
+
+
+def _offer_to_delete(plaintext: Path) -> None:
+    from harness import files
+
+    question = f"The sealed copy opens. Delete {plaintext}, with any other sheets and comments that it has?"
+    on_a_terminal = sys.stdin.isatty() and sys.stdout.isatty()
+    if on_a_terminal and plaintext.is_file():
+        with suppress(typer.Abort):  # The holdout is already sealed, so Ctrl-D only means no.
+            if typer.confirm(printable(question), default=False):
+                with files.writing(plaintext):
+                    plaintext.resolve().unlink()
+                    plaintext.unlink(missing_ok=True)
+                return say(f"Deleted {plaintext}. Backups and the disk's free space may still hold it.")
+    say(f"{plaintext} is still in the clear: move it somewhere safe.")
+
+
+def retire(
+    *,
+    holdout: HoldoutOption,
+    workspace: WorkspaceOptions,
+    as_json: JsonOption = False,
+) -> None:
+    """End all runs on a holdout, for good."""
+    harness.retire(holdout, workspace=workspace.open())
+    emit(as_json, {"retired": holdout}, f"Retired {holdout}. Its results stay valid.")
+
+
+def share(
+    *,
+    card: Annotated[Path, typer.Argument(metavar="CARD", help="The co-custodian's card.json.")],
+    holdout: HoldoutOption,
+    remove: Annotated[
+        bool, typer.Option("--remove", help="Remove the co-custodian from the holdout.")
+    ] = False,
+    workspace: WorkspaceOptions,
+    as_json: JsonOption = False,
+) -> None:
+    """Add a co-custodian to a holdout, or remove one."""
+    from harness.report import custody
+
+    ws = workspace.open()
+    manifest = harness.share(card, holdout=holdout, remove=remove, workspace=ws)
+    emit(as_json, manifest, f"{holdout} is held by: {', '.join(map(custody.party_text, manifest.holders))}.")
+
+
+def evidence(
+    *,
+    holdout: HoldoutOption,
+    edition: Annotated[
+        int | None,
+        typer.Option(
+            "--edition", metavar="N", help="The edition of the holdout to show. Default: the latest."
+        ),
+    ] = None,
+    workspace: WorkspaceOptions,
+    as_json: JsonOption = False,
+) -> None:
+    """Show a key holder the exact results. It also lists the fixtures that every verifier gets wrong."""
+    from harness.report.ledger import evidence_text
+
+    exact = harness.evidence(holdout, edition=edition, workspace=workspace.open())
+    emit(as_json, exact, lambda: evidence_text(exact))
+
+
+def _gate(text: str) -> tuple[str, float]:
+    name, _, share = text.partition("=")
+    try:
+        return name, float(share)
+    except ValueError:
+        raise BadInput(f"--gate {text} is not understood.", "Write it like not_passed=0.25.") from None

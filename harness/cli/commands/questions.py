@@ -1,0 +1,100 @@
+"""The `generate` commands, which make multiple-choice questions."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import harness
+from harness.cli.declare import command
+from harness.cli.options import JsonOption
+from harness.cli.output import emit
+
+group = typer.Typer(no_args_is_help=True, help="Make multiple-choice questions from a source text.")
+group.callback()(command(lambda: None))  # This lets --workspace come before the subcommand.
+
+Out = Annotated[Path, typer.Option("--out", metavar="FILE", help="The new file of fixtures to write.")]
+Seed = Annotated[
+    int | None,
+    typer.Option(
+        "--seed",
+        metavar="N",
+        help="The same seed gives the same questions. Default: a random one, which is printed.",
+    ),
+]
+Count = Annotated[
+    int | None,
+    typer.Option(
+        "--count", metavar="N", help="How many questions of each type. Default: as many as IslamicMMLU has."
+    ),
+]
+Types = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--type", metavar="NAME", help="Make only this type of question. Repeatable. Default: every type."
+    ),
+]
+
+
+@group.command()
+@command
+def quran(
+    tanzil: Annotated[Path, typer.Argument(metavar="FILE", help="Tanzil's text with aya numbers.")],
+    out: Out,
+    seed: Seed = None,
+    count: Count = None,
+    types: Types = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Make questions on the Quran.
+
+    The types are verse_count, surah_identification and verse_retrieval.
+    """
+    _report(harness.generate_quran(tanzil, out, seed=seed, count=count, types=types or ()), as_json)
+
+
+@group.command()
+@command
+def hadith(
+    sources: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Files of hadith, as JSON Lines.")],
+    out: Out,
+    books: Annotated[
+        list[Path] | None,
+        typer.Option(
+            "--books", metavar="FILE", help="A file with the titles of a collection's books. Repeatable."
+        ),
+    ] = None,
+    seed: Seed = None,
+    count: Count = None,
+    types: Types = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Make questions on hadith.
+
+    The types are source, cloze, chapter and grading.
+    """
+    _report(
+        harness.generate_hadith(sources, out, books=books or (), seed=seed, count=count, types=types or ()),
+        as_json,
+    )
+
+
+_NEEDS = {
+    "source": "four collections that have their text",
+    "cloze": "numbers, times or everyday things in the matns",
+    "chapter": "four chapters of a collection, from a `chapter` field or --books",
+    "grading": "`grades` of two kinds on which the graders agree",
+}
+
+
+def _report(made: "harness.Generated", as_json: bool) -> None:
+    lines = [
+        f"  {kind}: {n:,}" + (f" (needs {_NEEDS[kind]})" if not n and kind in _NEEDS else "")
+        for kind, n in made.types.items()
+    ]
+    seed = f"Seed {made.seed}. Anyone with it can make this set, so keep it secret for a holdout."
+    emit(
+        as_json,
+        made,
+        "\n".join([f"Wrote {sum(made.types.values()):,} questions to {made.out}.", *lines, seed]),
+    )
