@@ -102,6 +102,12 @@ class DockerSandbox:
                 raise BadInput(
                     f"{self.image.name} cannot start: {explanation(error)}.", "Check its Dockerfile."
                 ) from None
+            if self.profile.runtime != "runc":
+                raise NotReady(
+                    f"The runtime {self.profile.runtime} could not start a container: {explanation(error)}.",
+                    "For gVisor, add --network=none to its runtimeArgs in daemon.json. "
+                    "For a public run or `seal`, `--runtime runc` does without it.",
+                ) from None
             raise
         return attached
 

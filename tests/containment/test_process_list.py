@@ -25,7 +25,9 @@ def test_a_run_is_refused_while_another_user_could_look_unless_a_waiver_is_signe
 @pytest.mark.slow
 def test_seal_requires_gvisor_where_the_engine_has_it(engine, hostile, rig_on):
     with (
-        SecondEngine(engine, {"runtimes": {"runsc": {"path": program("runsc")}}}) as second,
+        SecondEngine(
+            engine, {"runtimes": {"runsc": {"path": program("runsc"), "runtimeArgs": ["--network=none"]}}}
+        ) as second,
         closing(rig_on(second.api, second.socket)) as rig,
     ):
         second.copy_image(hostile)

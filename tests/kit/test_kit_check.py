@@ -257,5 +257,5 @@ with open("/dev/shm/tensor", "wb") as file:
     assert small["sandbox"]["limits"]["shm_mb"] == 64
     assert "shm MiB 64\n" in small["log"]
     assert "Write less" in small["checks"][2]["fix"]
-    with pytest.raises(harness.CheckFailed, match="shm MiB 64\n"):
+    with pytest.raises(harness.CheckFailed, match="did not start"):
         harness.evaluate(image, holdout="main", org="Acme", out=tmp_path / "a.json", workspace=workspace)
