@@ -10,7 +10,7 @@ sys.path.insert(0, str(Path(__file__).parent / "_site"))
 project = "holdout-harness"
 release = VERSION
 
-extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon", "command_reference"]
+extensions = ["myst_parser", "sphinx.ext.autodoc", "api_reference", "command_reference"]
 root_doc = "docs/index"
 include_patterns = ["*.md", "docs/**.md", "fixtures_public/*.md", "tests/vectors/**.md"]
 exclude_patterns = [".*", "dist"]
@@ -21,6 +21,7 @@ highlight_language = "none"
 smartquotes = False  # It would turn the two hyphens of an option into a dash.
 
 default_role = "code"  # Docstrings put code in single backticks.
+autodoc_default_options = {"members": True, "undoc-members": True, "exclude-members": "model_config"}
 autodoc_member_order = "bysource"
 autodoc_preserve_defaults = True
 python_maximum_signature_line_length = 80

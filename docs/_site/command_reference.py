@@ -5,7 +5,7 @@ import re
 
 import typer
 
-from harness.cli import build_app
+from harness.cli import app
 
 PAGE = "docs/reference/commands"
 
@@ -30,7 +30,7 @@ def sections(command, name, parent=None):
     if records := [record for param in command.params if (record := param.get_help_record(context))]:
         yield "\n".join(["| Argument or option | Meaning |", "|---|---|", *(row(*each) for each in records)])
     if isinstance(command, typer.core.TyperGroup):
-        for child_name in sorted(command.list_commands(context)):
+        for child_name in command.list_commands(context):
             child = command.get_command(context, child_name)
             if not child.hidden:
                 yield from sections(child, child_name, context)
@@ -38,7 +38,7 @@ def sections(command, name, parent=None):
 
 def append_commands(_sphinx, page, source):
     if page == PAGE:
-        source[0] += "\n" + "\n\n".join(sections(typer.main.get_command(build_app("")), "harness")) + "\n"
+        source[0] += "\n" + "\n\n".join(sections(typer.main.get_command(app), "harness")) + "\n"
 
 
 def setup(sphinx):
