@@ -149,7 +149,7 @@ def test_a_dask_worker_that_could_read_the_keys_gets_no_holdout(puppet, tmp_path
     with LoopbackCluster([{}], apart=False, worker_options=options) as cluster:
         cli("evaluate", puppet, *TERMS, "--out", "r.json", *cluster.options, cwd=tmp_path, status=status)
         assert charges(workspace) == (status == 0)
-        source = write_jsonl(tmp_path / "public.jsonl", fixture_rows(false_passes=3))
+        source = write_jsonl(tmp_path / "public.jsonl", fixture_rows(false_passes=3, start=1000))
         signed = cli_json(
             "attest",
             puppet,

@@ -71,7 +71,7 @@ def test_a_policy_can_require_gvisor(engine, witness, tmp_path):
     source = write_jsonl(tmp_path / "set.jsonl", fixture_rows(0, 0, 2))
     with SecondEngine(engine, {"runtimes": runtimes}) as second:
         second.copy_image(witness)
-        for options, warned in ((), 0), (("--runtime", "runsc"), 2), (("--runtime", "runsc", "--isolate"), 2):
+        for options, warned in ((), 2), (("--runtime", "runc"), 0), (("--runtime", "runsc", "--isolate"), 2):
             score = cli_json("run", witness, "--fixtures", source, *options, env=second.env)
             assert score["confusion"]["warn"]["warn"] == warned
 
