@@ -11,7 +11,7 @@ import numpy as np
 from inference import Inference
 from numpy.typing import NDArray
 from safetensors.numpy import load_file
-from tokenizers import Tokenizer
+from tokenizers import Tokenizer  # type: ignore[import-not-found, unused-ignore]
 
 Array = NDArray[np.float32]
 _WORDS = "deberta.embeddings.word_embeddings.weight"
@@ -55,9 +55,8 @@ class Deberta:
         distance = np.subtract.outer(np.arange(length), np.arange(length))
         scaled = np.log(np.maximum(abs(distance), near) / near) / math.log((longest - 1) / near)
         far = (np.ceil(scaled * (near - 1)) + near) * np.sign(distance)
-        return np.clip(np.where(abs(distance) <= near, distance, far) + span, 0, 2 * span - 1).astype(
-            np.int64
-        )
+        buckets = np.clip(np.where(abs(distance) <= near, distance, far) + span, 0, 2 * span - 1)
+        return np.asarray(buckets, np.int64)
 
     def _attend(self, layer: str, hidden: Array, buckets: NDArray[np.int64]) -> Array:
         query, key, value = (self._heads(layer, part, hidden) for part in ("query", "key", "value"))
@@ -82,14 +81,14 @@ class Deberta:
     def _norm(self, name: str, rows: Array) -> Array:
         spread = np.sqrt(rows.var(-1, keepdims=True) + self._config["layer_norm_eps"])
         standard = (rows - rows.mean(-1, keepdims=True)) / spread
-        return standard * self._weights[f"{name}.weight"] + self._weights[f"{name}.bias"]
+        return np.asarray(standard * self._weights[f"{name}.weight"] + self._weights[f"{name}.bias"])
 
 
 def _gelu(x: Array) -> Array:
     """The tanh form, since NumPy has no erf."""
-    return 0.5 * x * (1 + np.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x * x * x)))
+    return np.asarray(0.5 * x * (1 + np.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x * x * x))))
 
 
 def _softmax(scores: Array) -> Array:
     powers = np.exp(scores - scores.max(-1, keepdims=True))
-    return powers / powers.sum(-1, keepdims=True)
+    return np.asarray(powers / powers.sum(-1, keepdims=True))

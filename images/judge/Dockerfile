@@ -1,5 +1,5 @@
 ARG BASE=python:3.12-slim
 FROM ${BASE}
-COPY judge.py /judge.py
+COPY judge.py serve.py /app/
 USER 65534:65534
-CMD ["python3", "-I", "-S", "/judge.py"]
+CMD ["python3", "-E", "-S", "/app/judge.py"]

@@ -3,12 +3,11 @@
 It is for samples and tests. It matches words, not meaning, so it fails the trial that `harness seal` holds.
 """
 
-import json
 import re
-import sys
 import unicodedata
-from collections.abc import Callable
 from typing import Any
+
+GREETING = {"name": "elements", "version": "1.1"}
 
 _NEGATIONS = "not never neither nor than unlike لا ليس ليست لم غير وليس"
 _FILLERS = """a an and are as at be by for from he his in is it its of on or that the this to was were which
@@ -82,7 +81,7 @@ def refuses(asked: dict[str, Any]) -> bool:
     return declined
 
 
-def grade(asked: dict[str, Any]) -> dict[str, object]:
+def grade(**asked: Any) -> dict[str, object]:
     if refuses(asked):
         return {"score": -1, "hallucination": False}
     answer = clauses(asked["answer"].replace("*", " "))
@@ -104,22 +103,7 @@ def grade(asked: dict[str, Any]) -> dict[str, object]:
     return {"score": score, "hallucination": score == 0 or (score == 1 and wrong), "reason": reason}
 
 
-def serve(name: str, grade: Callable[[dict[str, Any]], dict[str, object]], max_in_flight: int) -> None:
-    greeting = {"protocol": 1, "name": name, "version": "1.1", "max_in_flight": max_in_flight}
-    for line in sys.stdin.buffer:
-        request = json.loads(line)
-        reply: dict[str, object] = {"jsonrpc": "2.0", "id": request.get("id")}
-        match request["method"]:
-            case "initialize":
-                reply["result"] = greeting
-            case "grade":
-                reply["result"] = grade(request["params"])
-            case "shutdown":
-                return
-            case _:
-                reply["error"] = {"code": -32601, "message": "Method not found"}
-        print(json.dumps(reply), flush=True)
-
-
 if __name__ == "__main__":
-    serve("elements", grade, 64)
+    import serve
+
+    serve.main(__name__)

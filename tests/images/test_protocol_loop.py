@@ -18,7 +18,7 @@ def test_each_copy_is_the_starters_file(copy):
 
 
 @pytest.mark.parametrize(
-    ("script", "name"), [("baseline/verifier.py", "baseline"), ("baseline/serve.py", "baseline")]
+    ("script", "name"), [("baseline/verifier.py", "baseline"), ("judge/judge.py", "elements")]
 )
 def test_an_image_runs_as_a_command_from_any_folder_and_gives_its_name(script, name, tmp_path):
     request = json.dumps({"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": {"protocol": 1}})

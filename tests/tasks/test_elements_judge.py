@@ -27,7 +27,7 @@ def grade(pairs):
         for n, (f, text) in enumerate(pairs)
     ]
     lines = "".join(json.dumps(request) + "\n" for request in requests)
-    command = [sys.executable, "-I", "-S", shipped.IMAGES / "judge" / "judge.py"]
+    command = [sys.executable, "-E", "-S", shipped.IMAGES / "judge" / "judge.py"]
     replies = subprocess.run(command, input=lines, capture_output=True, text=True, check=True).stdout
     results = [json.loads(reply)["result"] for reply in replies.splitlines()]
     assert len(results) == len(pairs)

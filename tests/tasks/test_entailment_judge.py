@@ -134,7 +134,7 @@ def test_it_agrees_with_the_labels_more_than_the_word_matcher_does(judge, lists)
     requests = [grading_request(replace(by_id[row["fixture"]], **lists), row["answer"]) for row in rows]
     match = runpy.run_path(str(shipped.IMAGES / "judge" / "judge.py"))["grade"]
     kappas = []
-    for given in (scores(judge, requests), [match(request)["score"] for request in requests]):
+    for given in (scores(judge, requests), [match(**request)["score"] for request in requests]):
         pairs = [(row["score"], score) for row, score in zip(rows, given, strict=True)]
         kappas.append(cohens_kappa(pairs))
         agreed = sum(label == score for label, score in pairs)

@@ -32,7 +32,13 @@ SETS = {
     "sealable": HERE / "sealable_judged.jsonl",
     "arabic": HERE / "arabic_judged.jsonl",
 }
-quoting, matching = (runpy.run_path(str(folder / "judge.py"))["grade"] for folder in (QUOTING, MATCHING))
+quoting, _match = (runpy.run_path(str(folder / "judge.py"))["grade"] for folder in (QUOTING, MATCHING))
+
+
+def matching(asked):
+    return _match(**asked)
+
+
 SECRET = "zqxsecret"
 
 
