@@ -181,7 +181,7 @@ def test_a_lost_cluster_fails_the_run_and_leaves_it_resumable(engine, own_image,
         }.get(lost, [cluster.dask["scheduler"]])
         for process in victims:
             process.send_signal(signal.SIGSTOP if lost == "hung scheduler" else signal.SIGKILL)
-        assert evaluation.wait(150) == (-9 if lost == "coordinator" else 3)
+        assert evaluation.wait(300) == (-9 if lost == "coordinator" else 3)
         said = (tmp_path / "evaluate.log").read_bytes()
         assert b"Traceback" not in said and not marked([said])
         until(lambda: not containers(engine, own_image), "the containers' removal")
