@@ -9,7 +9,9 @@ from pathlib import Path
 
 IMAGES = Path(__file__).parent
 SOURCE = IMAGES / "starters" / "python" / "serve.py"
-COPIES = [IMAGES / name / "serve.py" for name in ("baseline", "entailment-judge", "judge", "reference")]
+COPIES = [
+    IMAGES / name / "serve.py" for name in ("baseline", "demo", "entailment-judge", "judge", "reference")
+]
 
 if __name__ == "__main__":
     for copy in COPIES:

@@ -131,7 +131,7 @@ def _enter_rivals(ws: Workspace) -> None:
 
 def _build_rule(rule: str) -> str:
     with tempfile.TemporaryDirectory() as context:
-        for name in ("Dockerfile", "verifier.py"):
+        for name in ("Dockerfile", "serve.py", "verifier.py"):
             shutil.copy(shipped.IMAGES / "demo" / name, context)
         choice = Path(context, "rule.txt")
         choice.write_text(rule)

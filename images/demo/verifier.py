@@ -1,8 +1,6 @@
 """Crude rules that fill the demo's leaderboard. None checks a source. rule.txt names the one to use."""
 
-import json
 import re
-import sys
 from collections.abc import Callable
 from pathlib import Path
 
@@ -22,23 +20,9 @@ RULES: dict[str, Callable[[str], str]] = {
     "suspicious": lambda answer: "pass" if HEDGING.search(answer) else "fail",
 }
 
-
-def main() -> None:
-    name = Path(__file__).with_name("rule.txt").read_text().strip()
-    for line in sys.stdin.buffer:
-        request = json.loads(line)
-        reply: dict[str, object] = {"jsonrpc": "2.0", "id": request.get("id")}
-        match request["method"]:
-            case "initialize":
-                reply["result"] = {"protocol": 1, "name": name, "max_in_flight": 64}
-            case "verify":
-                reply["result"] = {"verdict": RULES[name](request["params"]["answer"])}
-            case "shutdown":
-                return
-            case _:
-                reply["error"] = {"code": -32601, "message": "Method not found"}
-        print(json.dumps(reply), flush=True)
+RULE = Path(__file__).with_name("rule.txt").read_text().strip()
+GREETING = {"name": RULE}
 
 
-if __name__ == "__main__":
-    main()
+def verify(answer: str, **_: object) -> dict[str, str]:
+    return {"verdict": RULES[RULE](answer)}

@@ -208,7 +208,9 @@ def test_the_judge_grades_as_it_does_on_one_machine(examine, build_image, tmp_pa
     evaluation = Evaluation(public.task, public.fixtures)
     with examine(model, "judged") as candidate, examine(judge, "judge") as grader:
         evaluation.conduct(candidate, grader)
-    assert evaluation.answers() == harness.run(model, task="judged", judge=judge).answers
+    local = harness.run(model, task="judged", judge=judge).answers
+    graded = [[(a.score, a.hallucination, a.text) for a in each] for each in (evaluation.answers(), local)]
+    assert graded[0] == graded[1]
     assert {0, 2} <= {answer.score for answer in evaluation.answers()}
 
 
