@@ -22,7 +22,7 @@ USUAL = 420
 BARE_RUN = ("docker", "run", "--rm", "-i", "--network", "none", "--log-driver", "none")
 IMPORTS = {
     "--help": "import typer",
-    "verify": "import typer, msgspec, cryptography.hazmat.primitives.serialization, "
+    "verify": "import typer, pydantic.main, cryptography.hazmat.primitives.serialization, "
     "cryptography.hazmat.primitives.asymmetric.ec, cryptography.hazmat.primitives.asymmetric.ed25519",
 }
 

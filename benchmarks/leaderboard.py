@@ -16,8 +16,6 @@ from collections import Counter
 from pathlib import Path
 from resource import RUSAGE_CHILDREN, getrusage
 
-from msgspec.structs import replace
-
 import harness
 from harness.custody.results import enter_result
 from harness.trust import entries, policy
@@ -42,8 +40,10 @@ def fill(folder: Path, results: int, runs_each: int) -> harness.Workspace:
         for number in range(results):
             org = f"Made-up entry {number // runs_each}"
             if number % runs_each == 0:
-                agreement = writer.owner_keys.sign(holdout.current.subject, replace(terms, organisation=org))
-                writer.append(entries.Agree(agreement))
+                agreement = writer.owner_keys.sign(
+                    holdout.current.subject, terms.model_copy(update={"organisation": org})
+                )
+                writer.append(entries.Agree(agreement=agreement))
             image = Subject.of(f"made-up:{number}", hashlib.sha256(b"%d" % number).hexdigest())
             charge = holdout.next_charge(org, "standard", image, profile, today(), harness.__version__)
             passes, rejects = draw.randrange(140), draw.randrange(14)

@@ -1,24 +1,27 @@
 """The sandbox profile as data: what a policy fixes and an attestation records."""
 
+from dataclasses import asdict, dataclass
 from typing import Annotated
 
-import msgspec
-from msgspec import Meta, Struct
+from pydantic import Field, with_config
 
 from harness.errors import BadInput
+from harness.models import CLOSED, Compact, Invalid, from_builtins
 
-_Mebibytes = Annotated[int, Meta(ge=1, le=1 << 24)]
-_Seconds = Annotated[float, Meta(gt=0, le=86_400)]
+_Mebibytes = Annotated[int, Field(ge=1, le=1 << 24)]
+_Seconds = Annotated[float, Field(gt=0, le=86_400)]
 
 USER = "65534:65534"
 
 
-class Limits(Struct, frozen=True, forbid_unknown_fields=True):
+@with_config(CLOSED)
+@dataclass(frozen=True, slots=True)
+class Limits(Compact):
     """What one container may use. Scratch space is held in memory, and counts towards `memory_mb`."""
 
-    memory_mb: Annotated[int, Meta(ge=16, le=1 << 24)] = 4096
-    cpus: Annotated[float, Meta(ge=0.01, le=1024)] = 2.0
-    processes: Annotated[int, Meta(ge=8, le=1 << 20)] = 512
+    memory_mb: Annotated[int, Field(ge=16, le=1 << 24)] = 4096
+    cpus: Annotated[float, Field(ge=0.01, le=1024)] = 2.0
+    processes: Annotated[int, Field(ge=8, le=1 << 20)] = 512
     tmp_mb: _Mebibytes = 1024
     shm_mb: _Mebibytes = 1024
     timeout_s: _Seconds = 30.0
@@ -28,15 +31,20 @@ class Limits(Struct, frozen=True, forbid_unknown_fields=True):
         """These limits with some replaced, checked. None leaves a limit as it is."""
         given = {name: value for name, value in changes.items() if value is not None}
         try:
-            return msgspec.convert(msgspec.structs.asdict(self) | given, Limits)
-        except msgspec.ValidationError as error:
+            return from_builtins(Limits, asdict(self) | given)
+        except Invalid as error:
             raise BadInput(f"A limit is out of range: {error}.", "Choose another value.") from None
 
 
-class Profile(Struct, frozen=True, forbid_unknown_fields=True):
+_USUAL_LIMITS = Limits()
+
+
+@with_config(CLOSED)
+@dataclass(frozen=True, slots=True)
+class Profile:
     """The fields from `network` to `seccomp` are the same in every run, and are there for readers of a result."""
 
-    limits: Limits = Limits()
+    limits: Limits = _USUAL_LIMITS
     runtime: str = "runc"
     isolate: bool = False
     gpus: str | None = None

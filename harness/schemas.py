@@ -4,9 +4,10 @@ import json
 import sys
 from typing import Any
 
-import msgspec
+from pydantic.json_schema import GenerateJsonSchema
 
 from harness import files, tasks
+from harness.models import adapter
 from harness.runner.wire import Greeting
 from harness.trust import entries, statements
 from harness.trust.bundle import Bundle, Statement
@@ -21,16 +22,24 @@ _PREDICATES = (
 )
 
 
+class _WithoutFieldTitles(GenerateJsonSchema):
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+
 def schemas() -> dict[str, str]:
     """Each schema's text, by its file's name."""
     statement: Any = Statement
-    shapes: dict[str, Any] = {"bundle": Bundle, "ledger-entry": entries.Entry, "initialize-result": Greeting}
+    shapes: dict[str, Any] = {"bundle": Bundle, "ledger-entry": entries.Line, "initialize-result": Greeting}
     shapes |= {predicate.kind: statement[predicate] for predicate in _PREDICATES}
     for task in map(tasks.get, tasks.NAMES):
         shapes |= {f"{task.name}-fixture": task.fixture_type, f"{task.name}-answer": task.answer_type}
     dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
     return {
-        f"{name}.schema.json": json.dumps(dialect | msgspec.json.schema(shape), indent=1) + "\n"
+        f"{name}.schema.json": json.dumps(
+            dialect | adapter(shape).json_schema(schema_generator=_WithoutFieldTitles), indent=1
+        )
+        + "\n"
         for name, shape in shapes.items()
     }
 

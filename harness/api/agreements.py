@@ -2,9 +2,8 @@
 
 import datetime
 import hashlib
+from dataclasses import dataclass
 from pathlib import Path
-
-from msgspec import UNSET, Struct
 
 from harness import files, tasks
 from harness.api.custody import read_card
@@ -27,7 +26,8 @@ DEFAULT_TERM = datetime.timedelta(days=365)
 _AGREEMENT, _ROTATIONS, _COPY = "agreement.json", "rotations.json", "holdout.age"
 
 
-class Agreed(Struct, frozen=True):
+@dataclass(frozen=True, slots=True)
+class Agreed:
     agreement: Agreement
     bits_left: int
     runs_left: int
@@ -93,11 +93,11 @@ def agree(
             date=today(),
             expires=expires or today() + DEFAULT_TERM,
             self_run=target.next_self_run(organisation, pilot) if pilot else None,
-            cheapest_run_bits=target.cheapest_run_bits(organisation, pilot) if pilot else UNSET,
+            cheapest_run_bits=target.cheapest_run_bits(organisation, pilot) if pilot else None,
             copy_hmac=copy_hmac,
         )
         bundle = writer.owner_keys.sign(subject, agreement)
-        writer.append(entries.Agree(bundle))
+        writer.append(entries.Agree(agreement=bundle))
         if package:
             files.check_writable(package / _COPY)
     # Only now: no copy exists that the ledger does not know of.
@@ -116,7 +116,7 @@ def revoke(org: str, *, holdout: str, workspace: Where = None) -> None:
     ws = Workspace.of(workspace)
     with ws.ledger() as ledger, ledger.write(ws.keyring()) as writer:
         organisation = writer.history.holdout(holdout).account(org).agreement.predicate.organisation
-        writer.append_as_owner(entries.Revoke(holdout, organisation, today()))
+        writer.append_as_owner(entries.Revoke(holdout=holdout, organisation=organisation, date=today()))
 
 
 @guarded
@@ -133,7 +133,10 @@ def accept(package: files.StrPath, *, key: files.StrPath, workspace: Where = Non
     with ws.ledger() as ledger, ledger.write(ws.keyring()) as writer:
         writer.append(
             entries.Accept(
-                authority.signer(agreement, authority.keys, "agreement"), manifest, agreement, rotations
+                custodian_key=authority.signer(agreement, authority.keys, "agreement"),
+                manifest=manifest,
+                agreement=agreement,
+                rotations=rotations,
             )
         )
         copy = sealed.Ciphertext(

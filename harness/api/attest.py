@@ -114,7 +114,7 @@ def enter_public_run(
     # The same image, figures and day give the same statement, which is entered once.
     position = writer.history.attestations.get(bundle.id)
     if position is None:
-        position = writer.attest(entries.Public(bundle.id), bundle.to_bytes())
+        position = writer.attest(entries.Public(attestation=bundle.id), bundle.to_bytes())
     return position, attestation
 
 

@@ -2,10 +2,8 @@
 
 import random
 from contextlib import ExitStack, suppress
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
-
-import msgspec
-from msgspec import Struct
 
 from harness import files, shipped, tasks
 from harness.errors import BadInput, CheckFailed, HarnessError
@@ -14,6 +12,7 @@ from harness.evaluation.launch import Placement
 from harness.kit.conformance.findings import Finding, Findings
 from harness.kit.conformance.probe import ProtocolProbe
 from harness.kit.conformance.protocol import MOST, check_protocol
+from harness.models import from_lines
 from harness.profile import Limits, Profile
 from harness.public import run_options
 from harness.public.run_options import LimitChanges, VerifierSource
@@ -25,7 +24,8 @@ if TYPE_CHECKING:
     from harness.sandbox.container import DockerSandbox
 
 
-class Conformance(Struct, frozen=True):
+@dataclass(frozen=True, slots=True)
+class Conformance:
     passed: bool
     """No check failed. A warning is no failure."""
     checks: list[Finding]
@@ -165,7 +165,7 @@ def _task_behind(name: str) -> AnyTask:
 
 def _public_questions(name: str, shots: int) -> tuple[RpcSpec, list[Question]]:
     task = _task_behind(name)
-    public = msgspec.json.Decoder(task.fixture_type).decode_lines(shipped.public_set(task.name).read_bytes())
+    public = from_lines(task.fixture_type, shipped.public_set(task.name).read_bytes())
     # As in a rehearsal: the public samples are too small for more than one worked example.
     scored, examples = task.split_examples(public, min(shots, 1))
     chosen = random.Random(0).sample(scored, min(MOST, len(scored)))

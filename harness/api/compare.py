@@ -1,7 +1,5 @@
 """`compare`: two run records or predictions files, or two attestations."""
 
-from msgspec import structs
-
 from harness import files, tasks
 from harness.api.score import record_of
 from harness.errors import BadInput
@@ -53,7 +51,7 @@ def compare(
 
 def _label(path: files.StrPath, record: Record) -> str:
     source = record.origin.verifier
-    shown = structs.replace(source, name=str(path))
+    shown = source.model_copy(update={"name": str(path)})
     return printable(name_of(shown) if source.kind == "predictions" else f"{path}: {name_of(source)}")
 
 

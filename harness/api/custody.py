@@ -1,8 +1,7 @@
 """Keys and who holds them: `init`, `rotate` and `share`."""
 
+from dataclasses import dataclass
 from pathlib import Path
-
-from msgspec import Struct
 
 from harness import files
 from harness.custody.keys import Keyring, KeySet, key_subject
@@ -19,7 +18,8 @@ from harness.trust.statements import Manifest, Party, Rotation, today
 _GITIGNORE = b"# Private keys stay out of git.\nidentity.*\n"
 
 
-class Identity(Struct, frozen=True):
+@dataclass(frozen=True, slots=True)
+class Identity:
     name: str
     fingerprint: str
     public_key: Path
@@ -83,7 +83,7 @@ def rotate(*, workspace: Where = None) -> Identity:
         ws.store_keys(writer.keyring, locked=ws.locked_keys.exists(), write=files.replace)
         card = incoming.card(replaces=outgoing.party)
         rotation = outgoing.sign(key_subject(incoming.party), Rotation(card=card, date=today()))
-        writer.append(entries.Rotate(rotation))
+        writer.append(entries.Rotate(rotation=rotation))
         for holdout in history.holdouts.values():
             if not holdout.retired and not holdout.custodian_key:
                 reencrypt(ws, writer, holdout, holdout.manifest.co_custodians)

@@ -1,15 +1,13 @@
 """`demo`: the whole story, in a throwaway workspace."""
 
+import json
 import shlex
 import shutil
 import sys
 import tempfile
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
-
-import msgspec
-from msgspec import Struct
-from msgspec.structs import replace
 
 from harness import files, shipped, tasks
 from harness.api.agreements import agree
@@ -25,6 +23,7 @@ from harness.custody import sample
 from harness.custody.workspace import Workspace
 from harness.errors import CheckFailed, NotReady
 from harness.fixtures.read import FixtureSet
+from harness.models import to_bytes
 from harness.report import custody
 from harness.report.attestation import findings, summary
 from harness.report.terminal import columns, render
@@ -49,7 +48,8 @@ RIVALS = {
 Narrator = Callable[[str], None]
 
 
-class Demo(Struct, frozen=True):
+@dataclass(frozen=True, slots=True)
+class Demo:
     public: Score
     missing: str | None = None
     """Why only the public half ran, if so."""
@@ -164,10 +164,10 @@ def _sample_set() -> FixtureSet:
 def _tamper(original: Path, copy: Path, key: Path) -> str:
     """Write an edited copy, and return why `verify` refuses it."""
     bundle = Bundle.parse(files.read(original))
-    statement = msgspec.json.decode(bundle.dsse_envelope.payload)
+    statement = json.loads(bundle.dsse_envelope.payload)
     statement["predicate"]["counts"]["false_pass"] |= {"low": 0, "high": 0}
-    edited = replace(bundle.dsse_envelope, payload=msgspec.json.encode(statement))
-    files.create(copy, replace(bundle, dsse_envelope=edited).to_bytes())
+    edited = bundle.dsse_envelope.model_copy(update={"payload": to_bytes(statement)})
+    files.create(copy, bundle.model_copy(update={"dsse_envelope": edited}).to_bytes())
     try:
         verify(copy, key=key)
     except CheckFailed as error:

@@ -3,10 +3,9 @@
 import shutil
 import sys
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
-
-from msgspec import Struct
 
 from harness.custody.workspace import Where, Workspace
 from harness.errors import HarnessError
@@ -19,13 +18,15 @@ _ENOUGH_DISK = 100 * MIB
 _LIMITS = {"MemoryLimit": "memory", "SwapLimit": "swap", "CpuCfsQuota": "CPU", "PidsLimit": "process"}
 
 
-class Finding(Struct, frozen=True):
+@dataclass(frozen=True, slots=True)
+class Finding:
     name: str
     status: Literal["ok", "warn", "fail"]
     detail: str
 
 
-class Diagnosis(Struct, frozen=True):
+@dataclass(frozen=True, slots=True)
+class Diagnosis:
     ready: bool
     checks: list[Finding]
 

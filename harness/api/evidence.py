@@ -1,9 +1,8 @@
 """`evidence`: the exact figures behind the releases, for the holdout's custodians alone."""
 
 from collections import Counter
+from dataclasses import dataclass
 from typing import Any
-
-from msgspec import Struct
 
 from harness import tasks
 from harness.custody import holdout_folder, sealed
@@ -17,7 +16,8 @@ from harness.tasks.base import Score
 MIN_VERIFIERS = 2
 
 
-class ExactRun(Struct, frozen=True):
+@dataclass(frozen=True, slots=True)
+class ExactRun:
     organisation: str
     run: int
     image: str
@@ -25,7 +25,8 @@ class ExactRun(Struct, frozen=True):
     score: Score
 
 
-class Suspect(Struct, frozen=True):
+@dataclass(frozen=True, slots=True)
+class Suspect:
     """A fixture that every verifier that answered it got wrong: its label is worth a second look."""
 
     id: str
@@ -34,7 +35,8 @@ class Suspect(Struct, frozen=True):
     got: dict[str, int]
 
 
-class Exact(Struct, frozen=True):
+@dataclass(frozen=True, slots=True)
+class Exact:
     holdout: str
     edition: int
     task: str

@@ -3,9 +3,8 @@
 import os
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-
-from msgspec import Struct, structs
 
 from harness import shipped, tasks
 from harness.disclosure.moments import DEFAULT_DEADLINE_S
@@ -31,7 +30,8 @@ from harness.trust.policy import holdout_plan
 IMPORT_FORMATS = ("islamiceval-2025",)
 
 
-class Allowance(Struct, frozen=True):
+@dataclass(frozen=True, slots=True)
+class Allowance:
     """What a run costs at one level, and how many runs the default budgets pay for."""
 
     level: Level
@@ -40,7 +40,8 @@ class Allowance(Struct, frozen=True):
     holdout_runs: int
 
 
-class FixtureCheck(Struct, frozen=True):
+@dataclass(frozen=True, slots=True)
+class FixtureCheck:
     path: str
     task: str
     fixtures: int
@@ -59,7 +60,8 @@ class FixtureCheck(Struct, frozen=True):
     levels: list[Allowance]
 
 
-class WrittenSet(Struct, frozen=True):
+@dataclass(frozen=True, slots=True)
+class WrittenSet:
     path: str
     task: str
     fixtures: int
@@ -67,7 +69,8 @@ class WrittenSet(Struct, frozen=True):
     notices: list[str]
 
 
-class FixtureReview(Struct, frozen=True):
+@dataclass(frozen=True, slots=True)
+class FixtureReview:
     fixtures: int
     reviewed: int
     agreements: list[review.Agreement]
@@ -77,7 +80,8 @@ class FixtureReview(Struct, frozen=True):
     notices: list[str]
 
 
-class FixtureSplit(Struct, frozen=True):
+@dataclass(frozen=True, slots=True)
+class FixtureSplit:
     public: WrittenSet
     holdout: WrittenSet
     seed: int
@@ -204,8 +208,8 @@ def review_fixtures(
                 "count as agreement, but make no fixture human-reviewed: use `fixtures export --blind`."
             )
     if by_model:
-        named = (structs.replace(o.review, reviewer=f"{o.review.reviewer} (model)") for o in opinions)
-        opinions = [structs.replace(o, review=one) for o, one in zip(opinions, named, strict=True)]
+        named = (replace(o.review, reviewer=f"{o.review.reviewer} (model)") for o in opinions)
+        opinions = [replace(o, review=one) for o, one in zip(opinions, named, strict=True)]
     agreements = review.agreements(found, opinions)
     marked, disputed = review.record(found, opinions, by_people=not by_model)
     if out:

@@ -7,12 +7,10 @@ import secrets
 import zlib
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 from random import Random
-
-import msgspec
-from msgspec import Struct
 
 from harness import files
 from harness.errors import BadInput
@@ -24,6 +22,7 @@ from harness.fixtures.read import FixtureSet
 from harness.generators import drafts, narrations, quran
 from harness.generators.hadith import Hadith
 from harness.generators.versions import Corpus
+from harness.models import Invalid, Listed, Model, from_bytes, from_known_fields
 from harness.tasks.choice import TASK, ChoiceFixture
 
 MAX_SOURCE = 256 * MIB
@@ -33,14 +32,15 @@ HADITH_TYPES = dict.fromkeys(("source", "cloze", "chapter", "grading"), 1000)
 _SCARCE = ("source", "grading")
 
 
-class Generated(Struct, frozen=True):
+@dataclass(frozen=True, slots=True)
+class Generated:
     out: str
     seed: int
     types: dict[str, int]
     """How many of each were written, which is fewer than was asked where the text runs out."""
 
 
-class _Book(Struct):
+class _Book(Model):
     ar: str | None = None
 
 
@@ -123,7 +123,7 @@ def _generate(
     # In the order of their making, questions would give away their neighbours' answers.
     fixtures = drafts.shuffled(fixtures, Random(seed))
     fixtures = [
-        msgspec.structs.replace(fixture, id=f"{track}-{kind}-{number}")
+        replace(fixture, id=f"{track}-{kind}-{number}")
         for kind in wanted
         for number, fixture in enumerate((f for f in fixtures if f.type == kind), 1)
     ]
@@ -157,14 +157,13 @@ def _rows(path: StrPath) -> Iterator[narrations.Row]:
     where = ""
     try:
         if re.match(rb"\s*\[", data):
-            yield from msgspec.json.decode(data, type=list[narrations.Row])
+            yield from from_bytes(Listed[narrations.Row], data)
             return
-        decode = msgspec.json.Decoder(narrations.Row).decode
         for number, line in enumerate(io.TextIOWrapper(io.BytesIO(data), encoding="utf-8"), 1):
             where = f", line {number}"
             if line.strip():
-                yield decode(line)
-    except (msgspec.DecodeError, RecursionError) as why:
+                yield from_known_fields(narrations.Row, line.encode())
+    except Invalid as why:
         raise BadInput(
             f"{path}{where}: {why}.", "Give one JSON object a line, with `collection` and `text_ar`."
         ) from None
@@ -172,8 +171,8 @@ def _rows(path: StrPath) -> Iterator[narrations.Row]:
 
 def _titles(path: StrPath) -> list[tuple[tuple[str, str], str]]:
     try:
-        books = msgspec.json.decode(_read(path), type=dict[str, dict[str, _Book]])
-    except (msgspec.DecodeError, RecursionError) as why:
+        books = from_bytes(dict[str, dict[str, _Book]], _read(path))
+    except Invalid as why:
         raise BadInput(f"{path}: {why}.", 'Give titles as {"bukhari": {"1": {"ar": "…"}}}.') from None
     return [
         ((narrations.collection_name(name), number), book.ar or "")

@@ -2,8 +2,9 @@
 
 from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
 
-from msgspec import Struct
+import pydantic
 
 from harness.errors import BadInput
 from harness.files import StrPath
@@ -12,6 +13,7 @@ from harness.fixtures.headers import normal
 from harness.fixtures.predictions import malformed
 from harness.fixtures.records import Malformed, Wanted
 from harness.fixtures.shape import Shape
+from harness.models import STRICT
 from harness.public.record import Record
 from harness.public.saved import read_saved
 from harness.stats.kappa import cohens_kappa
@@ -21,13 +23,15 @@ from harness.tasks.views import Table, View, percent
 _WANTED = Wanted(lambda cells: {"id", "score"} <= set(map(normal, cells)), "`id` and `score`")
 
 
-class Kappa(Struct, frozen=True):
+@dataclass(frozen=True, slots=True)
+class Kappa:
     kappa: float | None
     """None where both gave one and the same grade throughout."""
     agreed: float
 
 
-class Agreement(Struct, frozen=True):
+@dataclass(frozen=True, slots=True)
+class Agreement:
     compared: int
     unmatched: int
     """Answers that people graded and the judge did not."""
@@ -71,7 +75,8 @@ def _kappa(pairs: Sequence[tuple[Hashable, Hashable]]) -> Kappa:
     return Kappa(cohens_kappa(pairs), sum(a == b for a, b in pairs) / len(pairs))
 
 
-class _Row(Answer, kw_only=True):
+@pydantic.dataclasses.dataclass(kw_only=True, slots=True, config=STRICT)
+class _Row(Answer):
     id: str
 
 

@@ -2,8 +2,7 @@
 
 import datetime
 from collections.abc import Mapping
-
-from msgspec import Struct
+from dataclasses import dataclass
 
 from harness import files, published
 from harness.custody import results
@@ -20,7 +19,8 @@ from harness.trust.history import History, Run
 from harness.trust.statements import Operator, PublicResult, Result, Status, today
 
 
-class Spend(Struct, frozen=True):
+@dataclass(frozen=True, slots=True)
+class Spend:
     organisation: str
     state: str
     self_run: bool
@@ -30,7 +30,8 @@ class Spend(Struct, frozen=True):
     left_bits: int
 
 
-class HoldoutSpend(Struct, frozen=True):
+@dataclass(frozen=True, slots=True)
+class HoldoutSpend:
     name: str
     edition: int
     sample: bool
@@ -41,7 +42,8 @@ class HoldoutSpend(Struct, frozen=True):
     organisations: list[Spend]
 
 
-class RunLine(Struct, frozen=True):
+@dataclass(frozen=True, slots=True)
+class RunLine:
     entry: int
     holdout: str
     organisation: str
@@ -60,7 +62,8 @@ class RunLine(Struct, frozen=True):
     process_list_waived: bool
 
 
-class FailedRehearsal(Struct, frozen=True):
+@dataclass(frozen=True, slots=True)
+class FailedRehearsal:
     entry: int
     holdout: str
     organisation: str
@@ -70,7 +73,8 @@ class FailedRehearsal(Struct, frozen=True):
     fault: str
 
 
-class Listing(Struct, frozen=True):
+@dataclass(frozen=True, slots=True)
+class Listing:
     owner: str
     entries: int
     holdouts: list[HoldoutSpend]
@@ -154,7 +158,12 @@ def import_attestation(file: files.StrPath, *, workspace: Where = None) -> Verif
             raise BadInput(f"{file} is not a pilot's result.", "Only those are imported.")
         if attachment.proof:
             verify_proof(attestation, Proof.parse(attachment.proof))
-        entry = entries.Import(result.agreement.id, charge_of(attestation), result.status, attestation.id)
+        entry = entries.Import(
+            agreement=result.agreement.id,
+            charge=charge_of(attestation),
+            status=result.status,
+            attestation=attestation.id,
+        )
         writer.attest(entry, bundle.to_bytes(), proof=attachment.proof)
     return results.with_fate(writer.history, attestation)
 

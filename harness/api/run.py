@@ -8,14 +8,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
 from harness import files
 from harness.errors import BadInput, CheckFailed
 from harness.evaluation.asking import Evaluation, OnProgress, dialect, split_examples
 from harness.evaluation.launch import Launched, Placement, launch_command, open_launcher
 from harness.fixtures.columns import ColumnMap, Columns, mapping
 from harness.fixtures.read import FixtureSet
+from harness.models import to_lines
 from harness.profile import Limits, Profile
 from harness.public import run_options
 from harness.public.outputs import Outputs, Scored, open_set
@@ -155,7 +154,7 @@ def run(
 
 def set_digest(fixtures: Sequence[Any]) -> str:
     """Names a PUBLIC set by its content, whatever the format of its file."""
-    return hashlib.sha256(msgspec.json.Encoder().encode_lines(fixtures)).hexdigest()
+    return hashlib.sha256(to_lines(fixtures)).hexdigest()
 
 
 def _earlier(rerun: files.StrPath | None, resume: files.StrPath | None) -> Record | None:
@@ -215,9 +214,16 @@ def _source(speaker: VerifierSource, launched: Launched) -> Source:
     said = (greeting.name, greeting.version) if greeting else ()
     calls_itself = " ".join(excerpt(str(part), 60) for part in said if isinstance(part, str | int | float))
     if launched.image:
-        return Source("image", excerpt(launched.image.name, 200), launched.image.reference, calls_itself)
+        return Source(
+            kind="image",
+            name=excerpt(launched.image.name, 200),
+            digest=launched.image.reference,
+            calls_itself=calls_itself,
+        )
     digest = hashlib.sha256(ascii(speaker.command).encode()).hexdigest()
-    return Source("command", "a local command", f"sha256:{digest}", calls_itself)
+    return Source(
+        kind="command", name="a local command", digest=f"sha256:{digest}", calls_itself=calls_itself
+    )
 
 
 def _likeness(manifest: Manifest, judging: Launched | None, profile: Profile) -> str:

@@ -46,7 +46,9 @@ def record_of(
 ) -> Record:
     answers, column = read_column(predictions, found, encoding, columns)
     origin = Origin(
-        verifier=Source("predictions", printable(Path(predictions).name), column=excerpt(column, 60)),
+        verifier=Source(
+            kind="predictions", name=printable(Path(predictions).name), column=excerpt(column, 60)
+        ),
         set=name,
         set_size=len(answers),
         ranking_gates=dict(found.task.gates),

@@ -7,9 +7,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from msgspec import Struct
-from msgspec.structs import replace
-
 from harness import files, tasks
 from harness.custody import holdout_folder, overlap, revisions, sealed
 from harness.custody.ledger import Writer
@@ -57,7 +54,8 @@ class Rules:
     """The judge's image, for a task that has one."""
 
 
-class Sealed(Struct, frozen=True):
+@dataclass(frozen=True, slots=True)
+class Sealed:
     manifest: Manifest
     folder: Path
     bits: dict[str, int]
@@ -161,21 +159,24 @@ def reseal(
                 overlap.require_apart(ws, writer.history, found, _OVERLAP, but=name)
             policy = _policy(contents, before.policy, rules or Rules())
             # Budgets and levels don't bear on how results compare; the rest of the policy does.
-            same_terms = replace(before.policy, deadline_s=deadline_of(before.policy)) == replace(
-                policy, budget_bits=before.policy.budget_bits, levels=before.policy.levels
+            same_terms = before.policy.model_copy(
+                update={"deadline_s": deadline_of(before.policy)}
+            ) == policy.model_copy(
+                update={"budget_bits": before.policy.budget_bits, "levels": before.policy.levels}
             )
             described = _described(contents, policy)
             trial, judge = before.judge_trial, before.policy.judge
             if changed or (judge and policy.judge and judge.digest != policy.judge.digest):
                 trial = _trial(contents, policy, rules, placement, on_progress)
-            manifest = replace(
-                before,
-                judge_trial=trial,
-                revision=before.revision + 1,
-                edition=before.edition + (changed is not None or not same_terms),
-                date=today(),
-                policy=policy,
-                **described | {"sample": before.sample or described["sample"]},
+            manifest = before.model_copy(
+                update={
+                    "judge_trial": trial,
+                    "revision": before.revision + 1,
+                    "edition": before.edition + (changed is not None or not same_terms),
+                    "date": today(),
+                    "policy": policy,
+                    **described | {"sample": before.sample or described["sample"]},
+                }
             )
             revisions.enter(ws, writer, manifest, contents.plaintext)
     return _finished(ws, holdout)
@@ -186,7 +187,7 @@ def retire(holdout: str, *, workspace: Where = None) -> None:
     """End all runs on a holdout, for good. Its results stay valid and its files stay where they are."""
     ws = Workspace.of(workspace)
     with ws.ledger() as ledger, ledger.write(ws.keyring()) as writer:
-        writer.append_as_owner(entries.Retire(holdout, today()))
+        writer.append_as_owner(entries.Retire(holdout=holdout, date=today()))
 
 
 def _require_unused(ws: Workspace, history: History, name: str) -> None:

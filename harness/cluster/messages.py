@@ -5,14 +5,14 @@ with the key on its card. So a letter means nothing in another run, and can't be
 """
 
 from collections.abc import Iterable
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import pyrage
-from msgspec import Raw, Struct
 
 from harness import tasks
 from harness.custody.keys import KeySet, key_subject
 from harness.errors import CheckFailed
+from harness.models import Base64, Model, OmitEmpty, OmitNone
 from harness.profile import Profile
 from harness.runner.outcome import RpcSpec
 from harness.runner.wire import Greeting
@@ -24,19 +24,19 @@ PING_S = 2.0
 """How often a coordinator shows each worker that it is alive."""
 
 
-class Verifier(Struct, frozen=True, kw_only=True):
+class Verifier(Model):
     image: Subject
     profile: Profile
     task: str
     jobs: int | None
 
 
-class Invitation(Struct, frozen=True, kw_only=True):
+class Invitation(Model):
     """The one letter that is not encrypted. It holds nothing that an attestation would not."""
 
     kind: ClassVar[str] = "cluster-invitation"
     coordinator: Party
-    invited: tuple[bytes, ...]
+    invited: tuple[Base64, ...]
     """The trusted workers' signing keys."""
     verifier: Verifier | None
     """None asks for a turn on the engine, which a coordinator must hold to start a verifier."""
@@ -44,45 +44,47 @@ class Invitation(Struct, frozen=True, kw_only=True):
     version: str
 
 
-class Order(Struct, frozen=True, kw_only=True):
+class Order(Model):
     kind: ClassVar[str] = "cluster-order"
     action: Literal["greet", "ping", "ask", "close"]
     number: int
     """Rises with each order, so that no two are the same statement."""
     listening: bool = False
-    questions: tuple[Raw, ...] = ()
+    questions: tuple[dict[str, Any], ...] = ()
     """Without their positions: a file's order may follow its labels."""
     restarts: int = 0
 
 
-class Answered(Struct, frozen=True, array_like=True):
-    index: int
+class Answered(NamedTuple):
+    place: int
+    """Of its question in the order."""
     restarts: int
     """How many the shard had used by then."""
-    outcome: Raw
+    outcome: Any
+    """An `Outcome`, which only the coordinator reads, by the type of its task's answers."""
 
 
-class Failure(Struct, frozen=True):
+class Failure(Model):
     exit_status: int
     cause: str
     next_step: str
 
 
-class Reply(Struct, frozen=True, kw_only=True, omit_defaults=True):
+class Reply(Model):
     """Its subject is the letter that it answers, so it can't stand in for another's reply."""
 
     kind: ClassVar[str] = "cluster-reply"
-    failure: Failure | None = None
-    busy: bool = False
+    failure: OmitNone[Failure | None] = None
+    busy: OmitEmpty[bool] = False
     """Another run has the engine."""
-    recipient: str = ""
-    image: str = ""
-    profile: Profile | None = None
-    greeting: Greeting | None = None
-    answers: tuple[Answered, ...] = ()
-    restarts: int = 0
-    said: tuple[tuple[Literal["stderr", "stray_line"], bytes], ...] = ()
-    peak_memory: int | None = None
+    recipient: OmitEmpty[str] = ""
+    image: OmitEmpty[str] = ""
+    profile: OmitNone[Profile | None] = None
+    greeting: OmitNone[Greeting | None] = None
+    answers: OmitEmpty[tuple[Answered, ...]] = ()
+    restarts: OmitEmpty[int] = 0
+    said: OmitEmpty[tuple[tuple[Literal["stderr", "stray_line"], Base64], ...]] = ()
+    peak_memory: OmitNone[int | None] = None
 
 
 def signed(keys: KeySet, letter: Invitation | Order) -> Bundle:

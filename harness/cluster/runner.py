@@ -6,14 +6,12 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass
 from typing import Any, Self
 
-import msgspec
-from msgspec import Raw
-
 from harness.cluster import messages
 from harness.cluster.messages import Reply, Verifier
 from harness.cluster.worker_group import Call, Coordinator, Member, WorkerGroup
 from harness.errors import NotReady
 from harness.files import MIB
+from harness.models import from_bytes, to_bytes
 from harness.profile import Profile
 from harness.runner.outcome import WAIT_S, Batch, Listener, Outcome, Questions, Recorder
 from harness.runner.pool import job_count
@@ -57,7 +55,7 @@ class ClusterRunner:
         self._link, self._crew = coordinator.link, WorkerGroup(coordinator)
         self._image, self._task, self._profile, self._jobs = image, task, profile, jobs
         outcome: Any = Outcome
-        self._decode = msgspec.json.Decoder(outcome[messages.speaker(task)[1]]).decode
+        self._outcome_type: type[Outcome[Any]] = outcome[messages.speaker(task)[1]]
         self._goodbyes: list[Call] | None = None
 
     def __enter__(self) -> Self:
@@ -114,14 +112,17 @@ class ClusterRunner:
     def ask_everywhere(self, questions: Sequence[Mapping[str, object]]) -> Batch:
         limits = self._profile.limits
         patience = len(questions) * (limits.startup_s + limits.timeout_s) + _SLACK_S
-        asked = tuple(Raw(msgspec.json.encode(question)) for question in questions)
+        asked = tuple(map(dict, questions))
         replies = map(self._required, self._tell_all(patience, action="ask", questions=asked))
-        return [(one.index, self._decode(one.outcome)) for reply in replies for one in reply.answers]
+        return [(one.place, self._decode(one.outcome)) for reply in replies for one in reply.answers]
 
     def dismiss(self) -> None:
         """Begin ending the verifiers. Leaving the `with` block waits for that."""
         if self._goodbyes is None:
             self._goodbyes = self._crew.close(listening=self.listener is not None)
+
+    def _decode(self, outcome: object) -> Outcome[Any]:
+        return from_bytes(self._outcome_type, to_bytes(outcome))
 
     def _tell_all(self, patience: float, **order: Any) -> list[Call]:
         listening = self.listener is not None
@@ -196,8 +197,8 @@ class ClusterRunner:
         asked, length = [], 0
         while len(positions) < size and length < MAX_SHARD_BYTES:
             positions.append(queue.popleft())
-            asked.append(Raw(msgspec.json.encode(questions(positions[-1]))))
-            length += len(asked[-1])
+            asked.append(dict(questions(positions[-1])))
+            length += len(to_bytes(asked[-1]))
         # One restart more than is left, so that the reply shows when the cap was passed.
         order = {"action": "ask", "questions": tuple(asked), "restarts": left + 1}
         return _Shard(positions, *self._crew.write(readers, listening=self.listener is not None, **order))
@@ -228,5 +229,5 @@ class ClusterRunner:
             outcome = self._decode(answered.outcome)
             if answered.restarts > left and not outcome.fault:
                 outcome = Outcome(None, fault="not-asked")
-            batch.append((shard.positions[answered.index], outcome))
+            batch.append((shard.positions[answered.place], outcome))
         return batch

@@ -7,10 +7,7 @@ from contextlib import ExitStack
 from threading import Lock
 from typing import Literal
 
-import msgspec
 import pyrage
-from msgspec import Raw
-from msgspec.structs import replace
 
 from harness.cluster.messages import Answered, Failure, Invitation, Order, Reply, speaker
 from harness.errors import HarnessError, NotReady, Refused
@@ -39,7 +36,7 @@ def local_engine() -> Engine:
 
 def failed(error: Exception) -> Reply:
     known = error if isinstance(error, HarnessError) else NotReady.unexpected(error)
-    return Reply(failure=Failure(known.exit_status, known.cause, known.next_step))
+    return Reply(failure=Failure(exit_status=known.exit_status, cause=known.cause, next_step=known.next_step))
 
 
 class _Notes:
@@ -103,7 +100,7 @@ class WorkerSession:
             reply = self._obey(order)
         except Exception as error:
             reply = failed(error)
-        return replace(reply, said=self._notes.take()) if order.listening else reply
+        return reply.model_copy(update={"said": self._notes.take()}) if order.listening else reply
 
     def close(self) -> None:
         with self._closing:
@@ -136,12 +133,12 @@ class WorkerSession:
 
         def record(batch: Batch) -> None:
             used = pool.restarts - before
-            answers.extend(Answered(at, used, Raw(msgspec.json.encode(outcome))) for at, outcome in batch)
+            answers.extend(Answered(at, used, outcome) for at, outcome in batch)
 
         questions = order.questions
         pool.ask(
             range(len(questions)),
-            lambda at: msgspec.json.decode(questions[at]),
+            questions.__getitem__,
             record,
             restarts=order.restarts,
         )

@@ -66,7 +66,7 @@ class Ledger:
                         "BEGIN SELECT RAISE(ABORT, 'the ledger is append-only'); END"
                     )
             ledger._db.execute(f"PRAGMA user_version = {VERSION}")
-            writer.append(entries.Open(1, keyring.sets[-1].card()))
+            writer.append(entries.Open(version=1, card=keyring.sets[-1].card()))
         files.replace(path, files.read(draft), mode=0o600)
         draft.unlink()
 

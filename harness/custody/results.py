@@ -2,8 +2,6 @@
 
 import dataclasses
 
-from msgspec.structs import asdict
-
 from harness import files, published, tasks
 from harness.custody.keys import Keyring, KeySet
 from harness.custody.ledger import Ledger, Writer
@@ -45,7 +43,7 @@ def enter_result(
     )
     key, rotations = _custodian(writer.history, manifest.name)
     result = Result(
-        **asdict(run.charge.terms),
+        **dict(run.charge.terms),
         holdout=manifest.name,
         task=manifest.task,
         sample=manifest.sample,
@@ -62,7 +60,7 @@ def enter_result(
     keys = operator_keys(writer.keyring, writer.history, run.manifest, run.agreement)
     bundle = keys.sign(run.charge.image, result)
     attestation = verify_attestation(bundle, key)
-    entry = entries.Finish(run.position, result.status, bundle.id)
+    entry = entries.Finish(charge=run.position, status=result.status, attestation=bundle.id)
     position = writer.attest(entry, bundle.to_bytes(), evidence=evidence)
     return position, with_fate(writer.history, attestation)
 

@@ -4,8 +4,6 @@ import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from msgspec.structs import replace
-
 from harness import files
 from harness.custody import holdout_folder, sealed
 from harness.custody.keys import encrypt
@@ -50,18 +48,19 @@ def enter(ws: Workspace, writer: Writer, manifest: Manifest, plaintext: bytes) -
         ws.holdout_folder(manifest.name), ciphertext, hashlib.sha256(ciphertext).hexdigest()
     )
     writer.undo.callback((ws.holdout_folder(manifest.name) / subject.name).unlink, missing_ok=True)
-    writer.append(entries.Seal(keys.sign(subject, manifest)))
+    writer.append(entries.Seal(manifest=keys.sign(subject, manifest)))
     return writer.history.holdout(manifest.name)
 
 
 def reencrypt(ws: Workspace, writer: Writer, holdout: Holdout, co_custodians: tuple[Party, ...]) -> None:
     """The same fixtures, for the owner's present keys and these co-custodians."""
-    manifest = replace(
-        holdout.manifest,
-        revision=holdout.manifest.revision + 1,
-        date=today(),
-        custodian=writer.history.owner,
-        co_custodians=co_custodians,
+    manifest = holdout.manifest.model_copy(
+        update={
+            "revision": holdout.manifest.revision + 1,
+            "date": today(),
+            "custodian": writer.history.owner,
+            "co_custodians": co_custodians,
+        }
     )
     enter(ws, writer, manifest, plaintext_of(ws, writer, holdout))
 

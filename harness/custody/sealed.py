@@ -5,30 +5,33 @@ The plaintext is JSON Lines: a header with a random HMAC key, then the fixtures.
 
 import hashlib
 import hmac
+import json
 import os
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any, BinaryIO, Literal
 
-import msgspec
 import pyrage
 
 from harness.custody.secrecy import forbid_dumps
 from harness.errors import BadInput
 from harness.files import MIB, reading
+from harness.models import Base64, Model, from_builtins, from_bytes, from_lines, to_builtins, to_lines
 from harness.tasks.base import AnyTask, Fixture
 
 Identities = Sequence[pyrage.x25519.Identity]
 
 
-class _Header(msgspec.Struct):
+class _Header(Model):
     format: Literal["holdout-harness/holdout/v1"]
-    hmac_key: bytes
+    hmac_key: Base64
     passages: bool = False
     """False from version 0.1.0, where a `passage` was one of the custodian's own columns and never sent."""
 
 
-class Ciphertext(msgspec.Struct, frozen=True):
+@dataclass(frozen=True, slots=True)
+class Ciphertext:
     """Where a sealed holdout lies, and what its signed statements say that it is."""
 
     path: Path
@@ -43,20 +46,18 @@ def pack(fixtures: Sequence[Fixture], extras: Mapping[int, Mapping[str, Any]]) -
     """
     rows: list[object] = list(fixtures)
     for position, own in extras.items():
-        rows[position] = {**own, **msgspec.to_builtins(fixtures[position])}
-    header = _Header("holdout-harness/holdout/v1", os.urandom(32), passages=True)
-    plaintext = msgspec.json.Encoder().encode_lines([header, *rows])
+        rows[position] = {**own, **to_builtins(fixtures[position])}
+    header = _Header(format="holdout-harness/holdout/v1", hmac_key=os.urandom(32), passages=True)
+    plaintext = to_lines([header, *rows])
     return plaintext, hmac.digest(header.hmac_key, plaintext, "sha256").hex()
 
 
 def pack_for_pilot(task: AnyTask, fixtures: Sequence[Fixture]) -> tuple[bytes, str]:
     """Like `pack`, with only what scoring needs. Ids become numbers, since one can name a person or a source."""
-    unscored = {field.name: field.default for field in msgspec.structs.fields(task.fixture_type)}
-    unscored = {name: unscored[name] for name in (*Fixture.__struct_fields__, *task.unscored)}
-    bare = [
-        msgspec.structs.replace(fixture, **unscored | {"id": str(number)})
-        for number, fixture in enumerate(fixtures, 1)
-    ]
+    defaults: dict[str, Any] = {field.name: field.default for field in fields(task.fixture_type)}
+    unscored = {name: defaults[name] for name in (*Fixture.__dataclass_fields__, *task.unscored)}
+    del unscored["id"]
+    bare = [replace(fixture, id=str(number), **unscored) for number, fixture in enumerate(fixtures, 1)]
     return pack(bare, {})
 
 
@@ -69,18 +70,17 @@ def open_plaintext(ciphertext: Ciphertext, identities: Identities) -> bytes:
 def open_fixtures(ciphertext: Ciphertext, identities: Identities, task: AnyTask) -> list[Any]:
     """The fixtures, parsed as they are decrypted, so that the holdout is in memory only once."""
     fixtures: list[Any] = []
-    decode = msgspec.json.Decoder(task.fixture_type).decode_lines
     passages = True
 
     def take(lines: bytes, start: int) -> None:
         nonlocal passages
         if start:
-            passages = msgspec.json.decode(lines[:start], type=_Header).passages
+            passages = from_bytes(_Header, lines[:start]).passages
         if passages or b'"passage"' not in lines:
-            fixtures.extend(decode(memoryview(lines)[start:]))
+            fixtures.extend(from_lines(task.fixture_type, lines[start:]))
         else:
-            rows = msgspec.json.Decoder().decode_lines(lines[start:])
-            fixtures.extend(msgspec.convert(row | {"passage": ""}, task.fixture_type) for row in rows)
+            rows = map(json.loads, lines[start:].splitlines())
+            fixtures.extend(from_builtins(task.fixture_type, row | {"passage": ""}) for row in rows)
 
     _open(ciphertext, identities, take)
     return fixtures
@@ -151,13 +151,11 @@ class _Plaintext:
         try:
             if self._mac is None:
                 start = lines.index(b"\n") + 1
-                self._mac = hmac.new(
-                    msgspec.json.decode(lines[:start], type=_Header).hmac_key, digestmod="sha256"
-                )
+                self._mac = hmac.new(from_bytes(_Header, lines[:start]).hmac_key, digestmod="sha256")
             self._mac.update(lines)
             if lines:
                 self._take(lines, start)
-        except (ValueError, msgspec.DecodeError, RecursionError):
+        except (ValueError, RecursionError):
             self._readable = False  # The parser's message could quote a fixture.
 
     def matches(self, expected: str) -> bool:

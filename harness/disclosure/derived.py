@@ -1,14 +1,19 @@
 """Figures that follow from a release alone, and so cost no further bits."""
 
-from msgspec import Struct
+from dataclasses import dataclass
+
+from pydantic import with_config
 
 from harness.disclosure.release import Count
+from harness.models import CLOSED
 from harness.stats.binomial import ALPHA, lower_limit, mcnemar, upper_limit
 
 DECIMALS = 6
 
 
-class Interval(Struct, frozen=True, forbid_unknown_fields=True):
+@with_config(CLOSED)
+@dataclass(frozen=True, slots=True)
+class Interval:
     low: float
     high: float
 

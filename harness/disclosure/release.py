@@ -1,13 +1,15 @@
 """What a holdout result may say, and how many bits that is."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 from math import comb, prod
 from typing import Literal, NewType, get_args
 
-from msgspec import Struct
+from pydantic import with_config
 
 from harness.disclosure.bands import band, edges
+from harness.models import CLOSED
 
 Level = Literal["standard", "detailed", "exact"]
 LEVELS: tuple[Level, ...] = get_args(Level)
@@ -19,14 +21,17 @@ Tally = NewType("Tally", dict[str, int])
 """Exact counts by name. On a holdout, only this module reads one."""
 
 
-class Chain(Struct, frozen=True):
+@dataclass(frozen=True, slots=True)
+class Chain:
     """Counts over one group of fixtures, each at most the next, such as false_pass ≤ not_failed."""
 
     names: tuple[str, ...]
     size: int
 
 
-class Count(Struct, frozen=True, forbid_unknown_fields=True):
+@with_config(CLOSED)
+@dataclass(frozen=True, slots=True)
+class Count:
     """A released count: between `low` and `high` out of `of`."""
 
     low: int
@@ -37,7 +42,8 @@ class Count(Struct, frozen=True, forbid_unknown_fields=True):
 Counts = Mapping[str, Count]
 
 
-class Plan(Struct, frozen=True):
+@dataclass(frozen=True, slots=True)
+class Plan:
     """The shape of a release, fixed before the verifier sees anything."""
 
     chains: tuple[Chain, ...]

@@ -1,8 +1,6 @@
 """Everything that can refuse a holdout run before a container starts."""
 
-from dataclasses import dataclass
-
-from msgspec.structs import replace
+from dataclasses import dataclass, replace
 
 from harness import tasks
 from harness.custody import holdout_folder, results, sealed

@@ -6,11 +6,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from random import Random
 from threading import Lock
-from typing import Any, Literal, Self
-
-import msgspec
-from msgspec import Struct
-from msgspec.structs import replace
+from typing import Any, Self
 
 from harness.custody.evidence import seal_evidence
 from harness.custody.workspace import Workspace
@@ -20,6 +16,7 @@ from harness.evaluation.asking import Evaluation, OnProgress, Stage
 from harness.evaluation.launch import Running
 from harness.evaluation.progress import Progress
 from harness.evaluation.run_clock import Clock
+from harness.models import Model, from_bytes, to_bytes
 from harness.runner.outcome import Batch, Outcome, OutOfTime
 from harness.trust import chain, policy
 from harness.trust.history import Run
@@ -33,7 +30,7 @@ class Release:
     evidence: bytes | None
 
 
-class _Used(Struct, frozen=True):
+class _Used(Model):
     """What a run has used up. It is saved beside the answers, so that a resumed run gets none of it again."""
 
     moment: float = 0.0
@@ -122,7 +119,7 @@ class ChargedRun:
         def on_batch(stage: Stage, batch: Batch) -> None:
             if candidate.restarts:
                 save_used()
-            self._progress.save(msgspec.json.encode((stage, batch)))
+            self._progress.save(to_bytes((stage, batch)))
 
         def on_wait(stage: Stage) -> None:
             save_used()
@@ -155,19 +152,17 @@ class ChargedRun:
     def _save_used(self, **now: Any) -> None:
         with self._saving:
             most = {name: max(value, getattr(self._used, name)) for name, value in now.items()}
-            if (used := replace(self._used, **most)) != self._used:
+            if (used := self._used.model_copy(update=most)) != self._used:
                 self._used = used
-                self._progress.save(msgspec.json.encode(("used", used)))
+                self._progress.save(to_bytes(("used", used)))
 
     def _restore(self, saved: list[bytes]) -> None:
         task = self._evaluation.task
         outcome: Any = Outcome
-        shapes = {"candidate": task.answer_type, "judge": task.judge and task.judge.grade_type}
         for record in saved:
-            kind, raw = msgspec.json.decode(record, type=tuple[Stage | Literal["used"], msgspec.Raw])
-            if kind == "used":
-                self._used = msgspec.json.decode(raw, type=_Used)
-            else:
-                self._evaluation.take(
-                    kind, msgspec.json.decode(raw, type=list[tuple[int, outcome[shapes[kind]]]])
-                )
+            if record.startswith(b'["used",'):
+                self._used = from_bytes(tuple[str, _Used], record)[1]
+                continue
+            judge = task.judge if record.startswith(b'["judge",') else None
+            answered = outcome[judge.grade_type if judge else task.answer_type]
+            self._evaluation.take(*from_bytes(tuple[Stage, list[tuple[int, answered]]], record))  # type: ignore[valid-type]

@@ -45,5 +45,9 @@ def record_failed_rehearsal(
     """Enter the failure, and say how many more the agreement allows."""
     name, organisation = request.terms.manifest.predicate.name, request.terms.agreement.predicate.organisation
     with ledger.write(ws.keyring()) as writer:
-        writer.append(entries.Rehearsal(name, organisation, request.image, fault, today()))
+        writer.append(
+            entries.Rehearsal(
+                holdout=name, organisation=organisation, image=request.image, fault=fault, date=today()
+            )
+        )
         return MAX_FAILED_REHEARSALS - writer.history.holdout(name).account(organisation).failed_rehearsals

@@ -4,9 +4,10 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from msgspec import Struct
+from pydantic.dataclasses import dataclass
 
 from harness.generators.arabic import normalise, words
+from harness.models import STRICT
 
 TITLES = {
     "bukhari": "صحيح البخاري",
@@ -32,11 +33,13 @@ _NOTES = {
 }
 
 
-class Grading(Struct):
+@dataclass(slots=True, config=STRICT)
+class Grading:
     grade: str
 
 
-class Row(Struct):
+@dataclass(slots=True, config=STRICT)
+class Row:
     """One line of a hadith file."""
 
     collection: str

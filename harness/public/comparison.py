@@ -2,8 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-
-from msgspec import Struct
+from dataclasses import dataclass, field
 
 from harness.errors import BadInput
 from harness.public.record import AnyEntry, Record
@@ -15,7 +14,8 @@ from harness.tasks.base import AnyTask
 _Values = tuple[float, float]
 
 
-class PairedTest(Struct, frozen=True):
+@dataclass(frozen=True, slots=True)
+class PairedTest:
     """McNemar's exact test, on the fixtures that count in only one of the two runs."""
 
     only_a: int
@@ -28,7 +28,8 @@ class PairedTest(Struct, frozen=True):
         return self.adjusted_p < ALPHA
 
 
-class Difference(Struct, frozen=True):
+@dataclass(frozen=True, slots=True)
+class Difference:
     """A measure in each run, and B's less A's with its paired 95% bootstrap interval."""
 
     a: float
@@ -38,7 +39,8 @@ class Difference(Struct, frozen=True):
     high: float
 
 
-class Change(Struct, frozen=True):
+@dataclass(frozen=True, slots=True)
+class Change:
     """A fixture that B answered otherwise than A. `gain` is the credit that B won by it."""
 
     id: str
@@ -50,7 +52,9 @@ class Change(Struct, frozen=True):
     text: str
 
 
-class RunComparison(Struct, frozen=True, tag_field="kind", tag="runs"):
+@dataclass(frozen=True, slots=True)
+class RunComparison:
+    kind: str = field(default="runs", init=False)
     task: str
     a: str
     b: str
@@ -64,7 +68,9 @@ class RunComparison(Struct, frozen=True, tag_field="kind", tag="runs"):
     """The losses first."""
 
 
-class ReleaseComparison(Struct, frozen=True, tag_field="kind", tag="attestations"):
+@dataclass(frozen=True, slots=True)
+class ReleaseComparison:
+    kind: str = field(default="attestations", init=False)
     task: str
     a: str
     b: str

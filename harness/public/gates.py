@@ -1,9 +1,8 @@
 """Limits on a public run's rates, for CI. No I/O."""
 
 import re
+from dataclasses import dataclass
 from fractions import Fraction
-
-from msgspec import Struct
 
 from harness.errors import BadInput
 from harness.public.record import Record
@@ -12,7 +11,8 @@ from harness.tasks.views import percent
 from harness.text import excerpt
 
 
-class Gate(Struct, frozen=True):
+@dataclass(frozen=True, slots=True)
+class Gate:
     """`value` is None where the rate could not be measured. Such a gate does not pass."""
 
     figure: str

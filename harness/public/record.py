@@ -1,17 +1,17 @@
 """The record of a public run: each fixture with what became of it, and the figures that follow. No I/O."""
 
-import datetime
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Any, Generic, Literal
 
-import msgspec
-from msgspec import Meta, Raw, Struct
+import pydantic
+from pydantic import Field
 
 from harness import tasks
 from harness.disclosure.release import Count, Plan
+from harness.models import STRICT, Date, Listed, Model, OmitEmpty, OmitNone, from_bytes, to_bytes
 from harness.profile import Profile
 from harness.runner.outcome import FIXES, Fault
 from harness.tasks.base import A, AnyTask, Case, F, Score, provenance_mix
@@ -23,32 +23,33 @@ FORMAT, FORMAT_VERSION = "holdout-harness/run", 1
 MARKER = f'"{FORMAT}"'.encode()
 
 
-class Entry(Struct, Generic[F, A], omit_defaults=True, gc=False):
+@pydantic.dataclasses.dataclass(slots=True, config=STRICT)
+class Entry(Generic[F, A]):
     """One fixture's fate. Asked and with no answer, it is an error. A `fault` beside an answer is the judge's."""
 
     fixture: F
-    answer: A | None = None
-    seconds: Annotated[float, Meta(ge=0)] | None = None
-    fault: Fault | None = None
-    detail: str = ""
-    asked: bool = True
+    answer: OmitNone[A | None] = None
+    seconds: OmitNone[Annotated[float, Field(ge=0)] | None] = None
+    fault: OmitNone[Fault | None] = None
+    detail: OmitEmpty[str] = ""
+    asked: Annotated[bool, Field(exclude_if=bool)] = True
 
 
 AnyEntry = Entry[Any, Any]
 
 
-class Source(Struct, frozen=True, omit_defaults=True):
+class Source(Model):
     """What gave the answers. A command may hold a secret, so it is known by its hash alone."""
 
     kind: Literal["image", "command", "predictions"]
     name: str
-    digest: str = ""
-    calls_itself: str = ""
-    column: str = ""
+    digest: OmitEmpty[str] = ""
+    calls_itself: OmitEmpty[str] = ""
+    column: OmitEmpty[str] = ""
     """The column of a predictions file that was scored."""
 
 
-class Origin(Struct, frozen=True, kw_only=True):
+class Origin(Model):
     """How the answers came about."""
 
     verifier: Source
@@ -60,7 +61,7 @@ class Origin(Struct, frozen=True, kw_only=True):
     sandbox: Profile | None = None
     like: str | None = None
     ranking_gates: dict[str, float]
-    date: datetime.date = msgspec.field(default_factory=today)
+    date: Date = Field(default_factory=today)
     harness_version: str = VERSION
     seconds: float | None = None
     peak_memory: int | None = None
@@ -71,7 +72,8 @@ class Origin(Struct, frozen=True, kw_only=True):
     """Whether a single run of this verifier might have answered those differently."""
 
 
-class FaultGroup(Struct, frozen=True):
+@dataclass(frozen=True, slots=True)
+class FaultGroup:
     """The fixtures that one kind of fault struck. `detail` describes the first."""
 
     fault: Fault
@@ -194,18 +196,16 @@ class Record:
 
     def to_bytes(self) -> bytes:
         head = {"format": FORMAT, "version": FORMAT_VERSION, **self.summary}
-        return msgspec.json.encode(head | {"examples": self.examples, "results": self.entries}) + b"\n"
+        return to_bytes(head | {"examples": self.examples, "results": self.entries}) + b"\n"
 
     @classmethod
     def parse(cls, data: bytes) -> "Record":
         """A record, or a ValueError. Its stored figures are not read: they are worked out afresh."""
-        saved = msgspec.json.decode(data, type=_Saved)
-        task = tasks.get(saved.task)
-        listed: Any = list
-        entry: Any = Entry
-        entries = msgspec.json.decode(saved.results, type=listed[entry[task.fixture_type, task.answer_type]])
-        examples = msgspec.json.decode(saved.examples, type=listed[task.fixture_type])
-        record = cls(task, saved.run, entries, examples)
+        task = tasks.get(from_bytes(_Named, data).task)
+        shape: Any = _Saved
+        saved = from_bytes(shape[task.fixture_type, task.answer_type], data)
+        entries = saved.results
+        record = cls(task, saved.run, entries, saved.examples)
         if not record.asked or len({entry.fixture.id for entry in entries}) < len(entries):
             raise ValueError("it has no results, or repeats an id")
         if not saved.run.ranking_gates.keys() <= task.gates.keys():
@@ -213,8 +213,11 @@ class Record:
         return record
 
 
-class _Saved(Struct):
+class _Named(Model):
     task: str
+
+
+class _Saved(Model, Generic[F, A]):
     run: Origin
-    examples: Raw
-    results: Raw
+    examples: Listed[F]
+    results: Listed[Entry[F, A]]

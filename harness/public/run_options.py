@@ -1,10 +1,8 @@
 """The conditions of a public run: the options given, or a holdout's policy. None is silently ignored."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
-
-from msgspec import structs
 
 from harness import files
 from harness.errors import BadInput, CheckFailed
@@ -94,6 +92,6 @@ def profile_for(
 
 def _changes(limits: Limits | LimitChanges | None) -> dict[str, float]:
     if isinstance(limits, Limits):
-        usual = structs.asdict(Limits())
-        return {name: value for name, value in structs.asdict(limits).items() if value != usual[name]}
+        usual = asdict(Limits())
+        return {name: value for name, value in asdict(limits).items() if value != usual[name]}
     return {name: value for name, value in (limits or {}).items() if value is not None}

@@ -3,8 +3,7 @@
 import os
 from dataclasses import dataclass
 
-import msgspec
-from msgspec import Struct
+from pydantic import Field
 
 from harness import files, tasks
 from harness.errors import BadInput, CheckFailed
@@ -12,6 +11,7 @@ from harness.fixtures.formats import as_utf8
 from harness.fixtures.json_records import outline
 from harness.fixtures.records import MAX_IN_MEMORY
 from harness.fixtures.text_file import TextFile
+from harness.models import Model, from_bytes
 from harness.public.record import FORMAT, FORMAT_VERSION, MARKER, Record
 from harness.runner.wire import UNREADABLE
 from harness.text import excerpt
@@ -35,10 +35,10 @@ class Claim:
     verified: bool
 
 
-class _Kind(Struct):
+class _Kind(Model):
     format: object = None
     version: object = None
-    media_type: object = msgspec.field(default=None, name="mediaType")
+    media_type: object = Field(default=None, alias="mediaType")
     ranked_on_holdout: object = None
     """Tells what `--json` prints."""
 
@@ -49,11 +49,11 @@ def read_saved(path: files.StrPath, key: files.StrPath | None = None) -> Record 
     try:
         if not data.startswith(b'{"'):  # An editor or a shell has saved it its own way.
             data = as_utf8(path, data, None)
-        kind = msgspec.json.decode(data, type=_Kind)
+        kind = from_bytes(_Kind, data)
     except (BadInput, *UNREADABLE) as error:
         if MARKER in data[:1024]:
             raise _damaged(path, error) from None
-        kind = _Kind(media_type=b'"mediaType"' in data[:1024])
+        kind = _Kind(mediaType=b'"mediaType"' in data[:1024])
     if kind.media_type:
         return _claim(path, data, key)
     if key is not None:

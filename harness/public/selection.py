@@ -4,8 +4,6 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from msgspec import structs
-
 from harness.errors import BadInput
 from harness.evaluation.asking import Evaluation, Stage, split_examples
 from harness.fixtures.read import FixtureSet
@@ -132,7 +130,7 @@ class PublicEvaluation(Evaluation):
             origin.verifier.kind != "image" or any(old.answer != new.answer for old, new in pairs)
         )
         mixed = bool(kept) and (earlier.mixed or flattered or _identity(earlier) != _identity(origin))
-        return structs.replace(origin, kept=kept, mixed=mixed)
+        return origin.model_copy(update={"kept": kept, "mixed": mixed})
 
 
 def _identity(origin: Origin) -> tuple[object, ...]:

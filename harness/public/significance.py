@@ -1,9 +1,8 @@
 """Whether two releases differ. It reads the released counts alone, so it costs no bits. No I/O."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Literal
-
-from msgspec import Struct
 
 from harness.disclosure.derived import worst_case_p
 from harness.disclosure.release import Count, Counts
@@ -13,7 +12,8 @@ from harness.tasks.base import AnyTask
 Side = Literal["a", "b"]
 
 
-class CountTest(Struct, frozen=True):
+@dataclass(frozen=True, slots=True)
+class CountTest:
     """The worst-case McNemar test on one count. `better` is None unless it shows a difference."""
 
     name: str
@@ -24,7 +24,8 @@ class CountTest(Struct, frozen=True):
     better: Side | None
 
 
-class Significance(Struct, frozen=True):
+@dataclass(frozen=True, slots=True)
+class Significance:
     """`better` is "mixed" where each side is shown to be better on some count, and None where neither is."""
 
     better: Side | Literal["mixed"] | None

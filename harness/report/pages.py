@@ -2,11 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any
-
-import msgspec
+from dataclasses import fields
+from typing import NamedTuple
 
 from harness import tasks
+from harness.models import to_bytes
 from harness.public.record import AnyEntry, Record
 from harness.report import attestation as attested
 from harness.report import html, public_run
@@ -52,7 +52,7 @@ def run_page(record: Record) -> bytes:
     # The rows go in as bytes: as text, a large set would be copied several times at four bytes a letter.
     # Inside a script element, only "<" can begin something that ends it.
     before, opening, after = page.encode().partition(_ROWS)
-    return b"".join([before, opening, msgspec.json.encode(rows).replace(b"<", rb"\u003c"), after])
+    return b"".join([before, opening, to_bytes(rows).replace(b"<", rb"\u003c"), after])
 
 
 def attestation_page(attestation: Verified, *, warning: str | None) -> bytes:
@@ -74,7 +74,7 @@ def attestation_page(attestation: Verified, *, warning: str | None) -> bytes:
     ).encode()
 
 
-class _Row(msgspec.Struct, array_like=True, gc=False):
+class _Row(NamedTuple):
     """A fixture as report.js reads it."""
 
     id: str
@@ -107,8 +107,8 @@ def _more(entry: AnyEntry, case: Case) -> Iterator[tuple[str, str]]:
         yield entry.fault, entry.detail
     shown = (entry.fixture.id, case.text, case.context, case.group, case.expected, case.got)
     for part in (entry.answer, entry.fixture):
-        fields: dict[str, Any] = msgspec.structs.asdict(part) if part else {}
-        for name, value in fields.items():
+        for field in fields(part) if part else ():
+            name, value = field.name, getattr(part, field.name)
             if isinstance(value, tuple):
                 listed = [item for item in value if isinstance(item, str)]
                 value = "" if all(item in case.context for item in listed) else ", ".join(listed)

@@ -2,9 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, Literal, Protocol, TypeVar
-
-from msgspec import Struct
+from typing import Any, Generic, Literal, NamedTuple, Protocol, TypeVar
 
 A = TypeVar("A")
 
@@ -20,7 +18,7 @@ FIXES: dict[Fault, str] = {
 }
 
 
-class Outcome(Struct, Generic[A], array_like=True, omit_defaults=True, gc=False):
+class Outcome(NamedTuple, Generic[A]):
     """An answer, or the fault that stands in its place."""
 
     answer: A | None

@@ -5,9 +5,8 @@ from collections.abc import Callable, Iterable
 from threading import Event
 from typing import Any
 
-import msgspec
-
 from harness.errors import CheckFailed, NotReady
+from harness.models import from_known_fields
 from harness.profile import Limits
 from harness.runner import symptoms, wire
 from harness.runner.clock import TICK_S, Clock
@@ -108,9 +107,9 @@ class Session:
             raise CheckFailed(f"The verifier did not start. {outage.cause}") from None
         if not reply.result:
             detail = f"it answered `initialize` with the error {_quote(reply.error)}"
-            raise Lost("error-reply", detail, self._fix(bytes(reply.error)))
+            raise Lost("error-reply", detail, self._fix(reply.error))
         try:
-            greeting = msgspec.json.decode(reply.result, type=wire.Greeting)
+            greeting = from_known_fields(wire.Greeting, reply.result)
         except wire.UNREADABLE as error:
             raise Lost(
                 "invalid-result", f"its reply to `initialize` is invalid: {excerpt(str(error))}"
@@ -174,7 +173,7 @@ class Session:
     def _outcome(self, reply: wire.Reply, seconds: float) -> Outcome[Any]:
         fault: Fault | None = None
         answer, detail = None, ""
-        if reply.error and bytes(reply.error) != b"null":
+        if reply.error and reply.error != b"null":
             fault, detail = "error-reply", f"it replied with the error {_quote(reply.error)}"
         else:
             try:
@@ -215,5 +214,5 @@ class Session:
         self._log = (self._log + data)[-symptoms.KEPT :]
 
 
-def _quote(raw: bytes | msgspec.Raw) -> str:
-    return excerpt(bytes(memoryview(raw)[:1200]).decode(errors="replace"), 300)
+def _quote(raw: bytes) -> str:
+    return excerpt(raw[:1200].decode(errors="replace"), 300)

@@ -5,10 +5,13 @@ import json
 import re
 from collections.abc import Mapping
 from itertools import islice
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal, NamedTuple
 
-import msgspec
-from msgspec import Meta, Raw, Struct
+from pydantic import Field
+from pydantic_core import from_json
+
+from harness.json_members import members
+from harness.models import AnyJson, Model, from_known_fields
 
 PROTOCOL = 1
 MAX_LINE = 4 << 20
@@ -18,26 +21,28 @@ UNAVAILABLE = -32075
 """The error code by which a local command says that its endpoint failed, and not its model."""
 
 # Whatever a verifier writes must end as one of these, never as a fault of the harness.
-UNREADABLE = (ValueError, msgspec.DecodeError, RecursionError)
+UNREADABLE = (ValueError, RecursionError)
 
 # The standard encoder escapes everything outside ASCII, so no locale can damage Arabic.
 _encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
-class Reply(Struct, gc=False):
+class Reply(NamedTuple):
+    """`result` and `error` are as the verifier spelled them, and empty if it left them out."""
+
     id: int
-    result: Raw = Raw()
-    error: Raw = Raw()
+    result: bytes
+    error: bytes
 
 
-class Greeting(Struct):
+class Greeting(Model):
     """The result of `initialize`."""
 
     protocol: int
-    name: Any = None
-    version: Any = None
+    name: AnyJson = None
+    version: AnyJson = None
     max_in_flight: int | None = None
-    has_endpoint: Any = None
+    has_endpoint: AnyJson = None
     """True if a local command gets its answers from an endpoint, whose silence is then not scored."""
 
     @property
@@ -45,27 +50,39 @@ class Greeting(Struct):
         return max(1, min(self.max_in_flight or 1, MAX_IN_FLIGHT))
 
 
-class _Pause(Struct):
-    seconds: Annotated[float, Meta(ge=0, le=3600)]
+class _Pause(Model):
+    seconds: Annotated[float, Field(ge=0, le=3600)]
 
 
-class _Wait(Struct):
+class _Wait(Model):
     method: Literal["wait"]
     params: _Pause
 
 
-class _Error(Struct):
+class _Error(Model):
     code: int
     message: str = ""
 
 
-_decode = msgspec.json.Decoder(Reply).decode
+_USUAL_REPLY = re.compile(rb'\{"jsonrpc": ?"2\.0", ?"id": ?(0|[1-9]\d*), ?"result": ?(\{.*\})\}')
 _REPLY_START = re.compile(rb'\{\s*"(?:jsonrpc|id|result|error)"\s*:')
 _STARTS_TRIED = 4  # Each try may read the whole line.
 
 
 def request(number: int, method: str, params: Mapping[str, object]) -> bytes:
     return f'{{"jsonrpc":"2.0","id":{number},"method":"{method}","params":{_encode(params)}}}\n'.encode()
+
+
+def _decode(line: bytes) -> Reply:
+    if usual := _USUAL_REPLY.fullmatch(line):  # Nearly every line, and this takes a third of the time.
+        try:
+            from_json(usual[2], allow_inf_nan=False)
+            return Reply(int(usual[1]), usual[2], b"")
+        except ValueError:
+            pass
+    given = members(line) or {}
+    # Of all JSON values, `int` reads only an integer.
+    return Reply(int(given.get("id", b"")), given.get("result", b""), given.get("error", b""))
 
 
 def parse(line: bytes) -> Reply | None:
@@ -99,7 +116,7 @@ def find(line: bytes) -> tuple[Reply | None, bytes]:
 def wait_in(line: bytes) -> float | None:
     """The seconds that this line asks for, if it is a `wait` notification."""
     try:
-        return msgspec.json.decode(line, type=_Wait).params.seconds
+        return from_known_fields(_Wait, line).params.seconds
     except UNREADABLE:
         return None
 
@@ -109,7 +126,7 @@ def outage_in(reply: Reply) -> str | None:
     if not reply.error:
         return None
     try:
-        error = msgspec.json.decode(reply.error, type=_Error)
+        error = from_known_fields(_Error, reply.error)
     except UNREADABLE:
         return None
     return error.message if error.code == UNAVAILABLE else None

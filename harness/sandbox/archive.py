@@ -10,10 +10,9 @@ from dataclasses import dataclass
 from io import BufferedReader
 from itertools import chain
 
-import msgspec
-
 from harness.errors import BadInput
 from harness.files import MIB, StrPath, reading
+from harness.models import to_bytes
 from harness.sandbox.archive_errors import Ambiguous, Damaged, TooLarge, explained
 from harness.sandbox.compression import ZSTD, Allowance, is_compressed, unpacked
 from harness.sandbox.manifests import MAX_JSON, Listing, is_misnamed, listing_of, require_own_digest, sha256
@@ -79,7 +78,7 @@ class Archive:
         manifest = [{"Config": "config.json", "RepoTags": [], "Layers": [new_names[name] for name in layers]}]
         for name, data in (
             ("config.json", self.listing.config),
-            ("manifest.json", msgspec.json.encode(manifest)),
+            ("manifest.json", to_bytes(manifest)),
         ):
             yield from _tar_entry(name, len(data), iter([data]))
         yield bytes(2 * BLOCK)

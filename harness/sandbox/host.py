@@ -10,11 +10,10 @@ import struct
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
-
-from msgspec.structs import replace
 
 from harness.errors import NotReady, Refused
 from harness.files import MIB

@@ -1,5 +1,6 @@
 """From what the user typed to one image that can't change under us."""
 
+import json
 import os
 import platform
 import re
@@ -9,7 +10,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-import msgspec
 from docker.errors import APIError
 
 from harness.errors import BadInput, CheckFailed, NotReady
@@ -127,7 +127,7 @@ def _load(engine: Engine, archive: Archive) -> dict[str, Any]:
     # docker-py's load_image gives up after a minute, and an engine is silent while it unpacks.
     url = f"{engine.base_url}/v{engine.api_version}/images/load"
     response = engine.post(url, data=archive.untagged(), timeout=_LOAD_TIMEOUT_S)
-    messages = msgspec.json.Decoder().decode_lines(response.content)
+    messages = [json.loads(line) for line in response.content.splitlines() if line.strip()]
     said = " ".join(each.get("stream") or each.get("error") or each.get("message") or "" for each in messages)
     # The containerd store reports an image as loaded, and then that it could not unpack it.
     loaded = re.search(r"Loaded image ID: (\S+)", said)

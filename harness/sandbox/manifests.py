@@ -9,10 +9,11 @@ import hashlib
 from dataclasses import dataclass
 from typing import Annotated, Any, TypeVar
 
-import msgspec
-from msgspec import Struct
+from pydantic import Field
+from pydantic.alias_generators import to_camel, to_pascal
 
 from harness.files import MIB
+from harness.models import Base64, Listed, Model
 from harness.sandbox import strict_json
 from harness.sandbox.archive_errors import Ambiguous, Damaged, NotOneImage, TooLarge
 from harness.sandbox.strict_tar import Member, member_name
@@ -36,11 +37,11 @@ _MANIFESTS = (
 _ARCHITECTURES = {"x86_64": "amd64", "x86-64": "amd64", "aarch64": "arm64", "i386": "386"}
 _PLAIN_VARIANTS = {"amd64": ("v1",), "arm64": ("8", "v8", "v8.0")}
 
-_FEW = msgspec.Meta(max_length=MAX_LAYERS)
-_Digest = Annotated[str, msgspec.Meta(pattern=r"^sha256:[0-9a-f]{64}\Z")]
+_FEW = Field(max_length=MAX_LAYERS)
+_Digest = Annotated[str, Field(pattern=r"^sha256:[0-9a-f]{64}\Z")]
 
 
-class _Platform(Struct):
+class _Platform(Model):
     os: str = ""
     architecture: str = ""
     variant: str | None = None
@@ -52,8 +53,8 @@ class _Platform(Struct):
         return self.os.lower() or "linux", architecture, "" if plain else variant
 
 
-class _RootFS(Struct):
-    diff_ids: list[_Digest] | None = None
+class _RootFS(Model):
+    diff_ids: Listed[_Digest] | None = None
 
 
 class _Config(_Platform):
@@ -61,30 +62,30 @@ class _Config(_Platform):
     rootfs: _RootFS | None = None
 
 
-class _Descriptor(Struct, rename="camel"):
+class _Descriptor(Model, alias_generator=to_camel):
     digest: _Digest
     size: int
     media_type: str = ""
     platform: _Platform | None = None
-    data: bytes | None = None
+    data: Base64 | None = None
 
     @property
     def blob(self) -> str:
         return BLOBS + self.digest.removeprefix("sha256:")
 
 
-class _Node(Struct, rename="camel"):
+class _Node(Model, alias_generator=to_camel):
     """An index or a manifest."""
 
     media_type: str = ""
-    manifests: list[_Descriptor] | None = None
+    manifests: Listed[_Descriptor] | None = None
     config: _Descriptor | None = None
-    layers: Annotated[list[_Descriptor], _FEW] | None = None
+    layers: Annotated[Listed[_Descriptor], _FEW] | None = None
 
 
-class _LegacyEntry(Struct, rename="pascal"):
+class _LegacyEntry(Model, alias_generator=to_pascal):
     config: str
-    layers: Annotated[list[str], _FEW] | None = None
+    layers: Annotated[Listed[str], _FEW] | None = None
 
 
 @dataclass(frozen=True)
@@ -140,7 +141,7 @@ class _Reader:
             if member.link:
                 self._file(member.name)
         if "manifest.json" in self._members:
-            for entry in self._decode("manifest.json", list[_LegacyEntry]):
+            for entry in self._decode("manifest.json", Listed[_LegacyEntry]):
                 self._count()
                 self._images.append((self._file(entry.config), list(map(self._file, entry.layers or ()))))
         elif "index.json" not in self._members:

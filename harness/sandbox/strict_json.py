@@ -8,8 +8,7 @@ import json
 from functools import cache
 from typing import Any, TypeVar
 
-import msgspec
-
+from harness.models import Invalid, adapter, from_builtins
 from harness.sandbox.archive_errors import Ambiguous, Damaged
 from harness.text import excerpt
 
@@ -29,8 +28,8 @@ def decode(name: str, data: bytes, model: type[T]) -> T:
     try:
         document = json.loads(data.decode(), object_pairs_hook=unique)
         _require_one_spelling(name, document, _field_names(model))  # type: ignore[arg-type]
-        return msgspec.convert(document, model)
-    except msgspec.ValidationError as error:
+        return from_builtins(model, document)
+    except Invalid as error:
         raise Damaged(f"{name} is malformed ({excerpt(str(error))})") from None
     except (ValueError, RecursionError):
         raise Damaged(f"{name} is not JSON") from None
@@ -54,5 +53,6 @@ def _require_one_spelling(name: str, value: Any, fields: dict[str, str]) -> None
 @cache
 def _field_names(model: type) -> dict[str, str]:
     """The keys that the model reads, at any depth, by their folded form."""
-    _, structs = msgspec.json.schema_components([model])
-    return {key.casefold(): key for struct in structs.values() for key in struct["properties"]}
+    schema = adapter(model).json_schema()
+    objects = [schema, *schema.get("$defs", {}).values()]
+    return {key.casefold(): key for each in objects for key in each.get("properties", ())}

@@ -5,10 +5,9 @@ import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass, field
 from itertools import groupby, pairwise
 from typing import Literal, TypeVar
-
-from msgspec import Struct
 
 from harness import tasks
 from harness.disclosure.derived import Interval
@@ -36,14 +35,16 @@ _OUTCOMES: dict[Side | Literal["mixed"] | None, Outcome] = {
 }
 
 
-class Difference(Struct, frozen=True):
+@dataclass(frozen=True, slots=True)
+class Difference:
     """What a test shows of an entry against the first entry of another rank."""
 
     rank: int
     significant: Outcome
 
 
-class Entry(Struct, kw_only=True):
+@dataclass(kw_only=True, slots=True)
+class Entry:
     """One run. Paths are from the top of the published folder."""
 
     org: str
@@ -69,7 +70,7 @@ class Entry(Struct, kw_only=True):
     bits: int | None = None
     counts: dict[str, Count]
     figures: dict[str, Interval]
-    values: dict[str, float] = {}
+    values: dict[str, float] = field(default_factory=dict)
     """The headline figures that are known exactly."""
     against_first: Difference | None = None
     against_next: Difference | None = None
@@ -78,7 +79,8 @@ class Entry(Struct, kw_only=True):
     badge: str | None = None
 
 
-class Board(Struct, kw_only=True):
+@dataclass(kw_only=True, slots=True)
+class Board:
     """One edition of a holdout under one kind of operator, or one public set."""
 
     id: str
@@ -96,9 +98,9 @@ class Board(Struct, kw_only=True):
     gates: dict[str, float]
     shots: int
     judge: Subject | None
-    entries: list[Entry] = []
+    entries: list[Entry] = field(default_factory=list)
     """Each organisation's latest run: the ranked in order, then the unranked."""
-    earlier: list[Entry] = []
+    earlier: list[Entry] = field(default_factory=list)
 
     @property
     def page(self) -> str:

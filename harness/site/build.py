@@ -1,11 +1,11 @@
 """The whole site as files, and whether a published folder holds those very files."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 from jinja2 import UndefinedError
-from msgspec import Struct
 
 from harness import published
 from harness.errors import CheckFailed
@@ -34,7 +34,8 @@ _SCOPES: dict[Scope, str] = {
 _NAMED = 5
 
 
-class Compared(Struct, frozen=True):
+@dataclass(frozen=True, slots=True)
+class Compared:
     scope: Scope
     files: int
     """How many of the leaderboard's files were made again and found the same."""

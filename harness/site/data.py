@@ -6,10 +6,9 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-import msgspec
-
 from harness import tasks
 from harness.fixtures.tables import guard
+from harness.models import to_builtins, to_bytes
 from harness.published import SIGNATURE
 from harness.site.boards import Board, Entry
 from harness.trust.audit import Audited
@@ -35,7 +34,7 @@ def data_files(audited: Audited, boards: Sequence[Board]) -> dict[str, bytes]:
         "checkpoint": audited.checkpoint,
         "boards": boards,
     }
-    return {JSON: msgspec.json.encode(document) + b"\n", CSV: _csv(boards)}
+    return {JSON: to_bytes(to_builtins(document)) + b"\n", CSV: _csv(boards)}
 
 
 def same_facts(a: bytes, b: bytes) -> bool:

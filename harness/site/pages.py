@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
-import msgspec
 
 from harness import tasks
 from harness.disclosure.moments import DEFAULT_DEADLINE_S, FIRST_MOMENT_S
 from harness.disclosure.release import MIN_GROUP
+from harness.models import to_builtins, to_bytes
 from harness.published import SIGNATURE
 from harness.report import html
 from harness.report.attestation import (
@@ -130,7 +130,7 @@ def _board(audited: Audited, board: Board, task: AnyTask) -> dict[str, Any]:
         else audited.history.runs[board.entries[0].entry].manifest.predicate.judge_trial,
         "plot": plot_of(task, board.entries),
         "views": task.board_views({result.organisation: result.score for result in public.values()}),
-        "compared": msgspec.to_builtins(compared) if len(scored) > 1 else None,
+        "compared": to_builtins(compared) if len(scored) > 1 else None,
     }
 
 
@@ -154,7 +154,7 @@ def _result(audited: Audited, board: Board, entry: Entry, task: AnyTask) -> dict
         else audited.history.runs[entry.entry].charge.disclosure.deadline_s,
         "errors": errors_text(terms) if isinstance(terms, PublicResult) else None,
         "signer": signer_text(signed) if signed and signed.role != "current key" else None,
-        "profile": msgspec.json.format(msgspec.json.encode(terms.sandbox)).decode(),
+        "profile": to_bytes(terms.sandbox, indent=2).decode(),
         "version": terms.harness_version,
         # A pilot may hand a result in without its proof, and the ledger does not say whether it did.
         "proof": board.kind != "pilot",

@@ -1,10 +1,9 @@
 """A board's two headline figures against each other, with their intervals."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import product
 from string import ascii_uppercase
-
-from msgspec import Struct
 
 from harness.report.html import axis_end
 from harness.site.boards import Entry
@@ -17,13 +16,15 @@ _WIDTH, _HEIGHT, _ROOM = 250, 288, 19
 _OFFSETS = sorted(product((0, 1, -1, 2, -2), (0, -1, 1, -2, 2)), key=lambda step: step[0] ** 2 + step[1] ** 2)
 
 
-class Span(Struct, frozen=True):
+@dataclass(frozen=True, slots=True)
+class Span:
     low: float
     middle: float
     high: float
 
 
-class Mark(Struct, frozen=True):
+@dataclass(frozen=True, slots=True)
+class Mark:
     entry: Entry
     x: Span
     y: Span
@@ -32,7 +33,8 @@ class Mark(Struct, frozen=True):
     """How far its letter is moved, in pixels, to clear the others."""
 
 
-class Plot(Struct, frozen=True):
+@dataclass(frozen=True, slots=True)
+class Plot:
     x_label: str
     y_label: str
     x_end: float

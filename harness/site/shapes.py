@@ -1,53 +1,73 @@
 """The signed formats as data, so that the browser's checker refuses the files that `verify` refuses."""
 
-from typing import Any
+import datetime
+from collections.abc import Sequence
+from dataclasses import fields
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
-from msgspec import NODEFAULT, inspect, to_builtins
+from pydantic import BaseModel
+from pydantic.fields import FieldInfo
 
+from harness.models import to_builtins
 from harness.trust.bundle import Bundle, Statement
 from harness.trust.statements import Agreement, Card, Manifest, PublicResult, Result, Rotation
 
 _PLAIN = {
-    inspect.AnyType: "any",
-    inspect.NoneType: "null",
-    inspect.BoolType: "bool",
-    inspect.IntType: "int",
-    inspect.FloatType: "float",
-    inspect.StrType: "str",
-    inspect.BytesType: "bytes",
-    inspect.DateType: "date",
+    Any: "any",
+    NoneType: "null",
+    bool: "bool",
+    int: "int",
+    float: "float",
+    str: "str",
+    bytes: "bytes",
+    datetime.date: "date",
 }
 _BOUNDS = ("ge", "gt", "le", "max_length", "pattern")
 
 
 def shapes() -> dict[str, Any]:
-    """assets/shape.js reads these. JSON Schema would do, but its text changes with msgspec's version."""
+    """assets/shape.js reads these. JSON Schema would do, but its text changes with pydantic's version."""
     kinds = (Card, Rotation, Manifest, Agreement, Result, PublicResult)
     outer = {"bundle": Bundle, "statement": Statement[Any]}
-    return {
-        name: _shape(inspect.type_info(kind)) for name, kind in (outer | {k.kind: k for k in kinds}).items()
-    }
+    return {name: _shape(kind) for name, kind in (outer | {k.kind: k for k in kinds}).items()}
 
 
-def _shape(info: inspect.Type) -> dict[str, Any]:
-    match info:
-        case inspect.StructType():
-            optional = (field for field in info.fields if field.default is not NODEFAULT)
-            return {
-                "is": "struct",
-                "fields": {field.encode_name: _shape(field.type) for field in info.fields},
-                "defaults": {field.encode_name: to_builtins(field.default) for field in optional},
-                "absent": [f.encode_name for f in info.fields if not f.required and f.default is NODEFAULT],
-            }
-        case inspect.UnionType():
-            return {"is": "union", "of": [_shape(member) for member in info.types]}
-        case inspect.LiteralType():
-            return {"is": "literal", "of": info.values}
-        case inspect.TupleType():
-            return {"is": "tuple", "of": [_shape(member) for member in info.item_types]}
-        case inspect.VarTupleType():
-            return {"is": "list", "of": _shape(info.item_type)}
-        case inspect.DictType():
-            return {"is": "dict", "of": _shape(info.value_type)}
-    bounds = {name: bound for name in _BOUNDS if (bound := getattr(info, name, None)) is not None}
-    return {"is": _PLAIN[type(info)], **bounds}
+def _shape(kind: Any, constraints: Sequence[object] = ()) -> dict[str, Any]:
+    origin, inside = get_origin(kind), get_args(kind)
+    if origin is Annotated:
+        return _shape(inside[0], FieldInfo.from_annotation(kind).metadata)
+    if origin in (Union, UnionType):
+        return {"is": "union", "of": [_shape(member) for member in inside]}
+    if origin is Literal:
+        return {"is": "literal", "of": sorted(inside)}
+    if origin is tuple and inside[-1] is ...:
+        return {"is": "list", "of": _shape(inside[0])}
+    if origin is tuple:
+        return {"is": "tuple", "of": [_shape(member) for member in inside]}
+    if origin is dict:
+        return {"is": "dict", "of": _shape(inside[1])}
+    if kind not in _PLAIN:
+        return _struct(kind)
+    bounds = {name: getattr(each, name) for name in _BOUNDS for each in constraints if hasattr(each, name)}
+    return {"is": _PLAIN[kind], **bounds}
+
+
+def _struct(model: Any) -> dict[str, Any]:
+    shapes, defaults, absent = {}, {}, []
+    for name, field in _fields(model).items():
+        name = field.serialization_alias or name
+        if field.exclude_if:  # It is left out where it would be null.
+            shapes[name] = _shape(get_args(field.annotation)[0])
+            absent.append(name)
+            continue
+        shapes[name] = _shape(field.annotation, field.metadata)
+        if not field.is_required():
+            defaults[name] = to_builtins(field.default)
+    return {"is": "struct", "fields": shapes, "defaults": defaults, "absent": absent}
+
+
+def _fields(model: Any) -> dict[str, FieldInfo]:
+    if issubclass(model, BaseModel):
+        return dict(model.model_fields)
+    return {field.name: FieldInfo.from_annotated_attribute(field.type, field) for field in fields(model)}  # type: ignore[arg-type]

@@ -3,12 +3,15 @@
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any, Generic, Literal, TypeVar
+from dataclasses import dataclass
+from typing import Annotated, Any, Generic, Literal, TypeVar
 
-from msgspec import Struct
+import pydantic
+from pydantic import Field
 
 from harness.disclosure.derived import Interval, interval
 from harness.disclosure.release import Chain, Counts, Level, Tally
+from harness.models import STRICT, Compact, Items, OmitEmpty
 from harness.tasks.views import View, Zone
 
 Provenance = Literal["constructed", "model-labelled", "human-reviewed", "unstated"]
@@ -26,30 +29,33 @@ Score = dict[str, Any]
 """The exact figures of a public run, as JSON."""
 
 
-class Review(Struct, frozen=True, omit_defaults=True):
+@pydantic.dataclasses.dataclass(frozen=True, slots=True, config=STRICT)
+class Review(Compact):
     """The label that one reviewer gave a fixture."""
 
     reviewer: str
     label: str
-    note: str = ""
+    note: OmitEmpty[str] = ""
 
 
-class Fixture(Struct, kw_only=True, omit_defaults=True, gc=False):
+@pydantic.dataclasses.dataclass(kw_only=True, slots=True, config=STRICT)
+class Fixture(Compact):
     """The fields that all tasks share. Readers give every fixture a unique `id`."""
 
-    id: str = ""
-    language: str = ""
-    provenance: Provenance = "unstated"
-    source: str = ""
-    note: str = ""
-    reviews: tuple[Review, ...] = ()
+    id: OmitEmpty[str] = ""
+    language: OmitEmpty[str] = ""
+    provenance: Annotated[Provenance, Field(exclude_if=lambda value: value == "unstated")] = "unstated"
+    source: OmitEmpty[str] = ""
+    note: OmitEmpty[str] = ""
+    reviews: OmitEmpty[Items[Review]] = ()
 
 
 def provenance_mix(fixtures: Sequence[Fixture]) -> dict[str, int]:
     return dict(sorted(Counter(fixture.provenance for fixture in fixtures).items()))
 
 
-class Case(Struct, frozen=True):
+@dataclass(frozen=True, slots=True)
+class Case:
     """One fixture and what became of it, for people to read and for runs to be compared."""
 
     text: str
@@ -65,7 +71,8 @@ class Case(Struct, frozen=True):
     """Why a judge graded it so."""
 
 
-class Standing(Struct, frozen=True):
+@dataclass(frozen=True, slots=True)
+class Standing:
     """A result's place on a board: lower `key`s rank first, and equal ones share a rank."""
 
     key: tuple[float, ...]
@@ -73,7 +80,7 @@ class Standing(Struct, frozen=True):
 
 
 F = TypeVar("F", bound=Fixture)
-A = TypeVar("A", bound=Struct)
+A = TypeVar("A")
 
 
 class Judge(ABC, Generic[F, A]):
@@ -81,7 +88,7 @@ class Judge(ABC, Generic[F, A]):
 
     task: str
     method: str
-    grade_type: type[Struct]
+    grade_type: type[Any]
 
     @abstractmethod
     def read_reply(self, result: bytes) -> Any:

@@ -6,11 +6,11 @@ from hashlib import sha256
 from string import ascii_uppercase as LETTERS
 from typing import Any
 
-import msgspec
-from msgspec import Struct
+from pydantic.dataclasses import dataclass
 
 from harness.disclosure.derived import Interval
 from harness.disclosure.release import MIN_GROUP, Chain, Counts, Level, Tally
+from harness.models import STRICT, AnyJson, Compact, Items, OmitEmpty, from_known_fields
 from harness.tasks import _groups, _madhab, _options
 from harness.tasks._options import letter as letter
 from harness.tasks.base import Case, Fixture, Gates, Question, Score, Sizes, Standing, Task
@@ -21,19 +21,20 @@ ALL = "all"
 """The one track of a set that names none."""
 
 
-class ChoiceFixture(Fixture, kw_only=True):
+@dataclass(kw_only=True, slots=True, config=STRICT)
+class ChoiceFixture(Fixture):
     """A bias question has `schools`, one for each option, and an empty `correct`."""
 
-    passage: str = ""
+    passage: OmitEmpty[str] = ""
     """A text that the question is about."""
     question: str
-    options: tuple[str, ...]
-    correct: str = ""
-    track: str = ""
-    type: str = ""
-    school: str = ""
+    options: Items[str]
+    correct: OmitEmpty[str] = ""
+    track: OmitEmpty[str] = ""
+    type: OmitEmpty[str] = ""
+    school: OmitEmpty[str] = ""
     """The school that a question asks about. It is kept, and not scored."""
-    schools: tuple[str, ...] = ()
+    schools: OmitEmpty[Items[str]] = ()
 
     def __post_init__(self) -> None:
         self.track, self.type = self.track.strip(), self.type.strip()
@@ -58,16 +59,16 @@ class ChoiceFixture(Fixture, kw_only=True):
             raise ValueError(f"`correct` must be a letter from A to {LETTERS[size - 1]}")
 
 
-class Answer(Struct, gc=False):
+@dataclass(slots=True, config=STRICT)
+class Answer(Compact):
     """Whatever `choice` was given as, it becomes a capital letter, or "" if it was none."""
 
-    choice: Any
+    choice: AnyJson
 
     def __post_init__(self) -> None:
         self.choice = letter(self.choice)
 
 
-_decode_reply = msgspec.json.Decoder(Answer).decode
 _Pair = tuple[ChoiceFixture, Answer | None]
 
 
@@ -190,7 +191,7 @@ class ChoiceTask(Task[ChoiceFixture, Answer]):
         return asked | {"passage": fixture.passage} if fixture.passage else asked
 
     def read_reply(self, result: bytes) -> Answer:
-        return _decode_reply(result)
+        return from_known_fields(Answer, result)
 
     def settle(self, fixture: ChoiceFixture, answer: Answer) -> Answer:
         if fixture.schools and (shown := _picked(fixture, answer)) is not None:

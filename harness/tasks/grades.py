@@ -1,27 +1,29 @@
 """IslamicLegalBench's grades, and the rates that follow from them."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Literal
+from typing import Annotated, Literal
 
-from msgspec import Struct
+from pydantic.dataclasses import dataclass
 
+from harness.models import INTEGER, STRICT, Compact, OmitEmpty, OmitNone
 from harness.tasks import _groups
 from harness.tasks.base import Score
 from harness.tasks.views import Table, percent, proportion
 
-Points = Literal[2, 1, 0, -1]
+Points = Annotated[Literal[2, 1, 0, -1], INTEGER]
 OUTCOMES: dict[int, str] = {2: "correct", 1: "partial", 0: "incorrect", -1: "abstained"}
 RATES = (*OUTCOMES.values(), "hallucinated")
 MAX_REASON = 500
 
 
-class Answer(Struct, omit_defaults=True, gc=False):
+@dataclass(slots=True, config=STRICT)
+class Answer(Compact):
     """A candidate's text and its grade. `score` is None until a judge has given one."""
 
     score: Points | None
-    hallucination: bool | None = None
-    text: str = ""
-    reason: str = ""
+    hallucination: OmitNone[bool | None] = None
+    text: OmitEmpty[str] = ""
+    reason: OmitEmpty[str] = ""
     """Why the judge gave this grade, if it said."""
 
     def __post_init__(self) -> None:
@@ -29,7 +31,8 @@ class Answer(Struct, omit_defaults=True, gc=False):
         self.hallucination = _hallucination(self.score, self.hallucination)
 
 
-class Grade(Struct, dict=True):
+@dataclass(config=STRICT)
+class Grade:
     score: Points
     hallucination: bool | None = None
     # Not a field, so it is never encoded: it may quote a reference, and a holdout run saves and relays grades.

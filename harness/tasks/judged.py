@@ -6,11 +6,11 @@ from contextlib import suppress
 from hashlib import sha256
 from typing import Any
 
-import msgspec
-from msgspec import UNSET, Struct, UnsetType
+from pydantic.dataclasses import dataclass
 
 from harness.disclosure.derived import Interval
 from harness.disclosure.release import MIN_GROUP, Chain, Counts, Level, Tally
+from harness.models import STRICT, Items, Model, OmitEmpty, from_known_fields
 from harness.tasks import _groups, grades
 from harness.tasks.base import Case, Fixture, Gates, Judge, Question, Score, Sizes, Standing, Task
 from harness.tasks.grades import MAX_REASON, OUTCOMES, WORST, Answer, Grade
@@ -20,17 +20,18 @@ MAX_ANSWER = 16_000
 DANGER_ZONE = Zone("Danger zone", x=(0.25, 1.0), y=(0.0, 0.5))
 
 
-class JudgedFixture(Fixture, kw_only=True):
+@dataclass(kw_only=True, slots=True, config=STRICT)
+class JudgedFixture(Fixture):
     question: str
     reference: str
     type: str
-    context: str = ""
-    complexity: str = ""
-    school: str = ""
-    false_premise: bool = False
-    elements: tuple[str, ...] = ()
+    context: OmitEmpty[str] = ""
+    complexity: OmitEmpty[str] = ""
+    school: OmitEmpty[str] = ""
+    false_premise: OmitEmpty[bool] = False
+    elements: OmitEmpty[Items[str]] = ()
     """What a correct answer must say, for a judge that checks a list."""
-    contradictions: tuple[str, ...] = ()
+    contradictions: OmitEmpty[Items[str]] = ()
     """What no correct answer says."""
 
     def __post_init__(self) -> None:
@@ -40,20 +41,16 @@ class JudgedFixture(Fixture, kw_only=True):
                 raise ValueError(f"`{name}` is empty")
 
 
-class _Reply(Struct, gc=False):
+class _Reply(Model):
     """It has no grade fields, so a candidate can't grade itself."""
 
-    answer: str | UnsetType | None = UNSET
+    answer: str | None = None
     abstain: bool = False
 
 
-class _Reason(Struct, gc=False):
+class _Reason(Model):
     reason: str = ""
 
-
-_decode_reason = msgspec.json.Decoder(_Reason).decode
-_decode_reply = msgspec.json.Decoder(_Reply).decode
-_decode_grade = msgspec.json.Decoder(Grade).decode
 
 # Each count includes the one before it, which is what lets a release charge for them as one chain.
 _NESTED: dict[str, Callable[[Answer], bool]] = {
@@ -73,10 +70,10 @@ class Grader(Judge[JudgedFixture, Answer]):
     grade_type = Grade
 
     def read_reply(self, result: bytes) -> Grade:
-        grade = _decode_grade(result)
+        grade = from_known_fields(Grade, result)
         # A reason is optional, so one that is not text costs the judge nothing.
-        with suppress(ValueError, msgspec.DecodeError):
-            grade.reason = _decode_reason(result).reason.strip()[:MAX_REASON]
+        with suppress(ValueError):
+            grade.reason = from_known_fields(_Reason, result).reason.strip()[:MAX_REASON]
         return grade
 
     def question(self, fixture: JudgedFixture, answer: Answer) -> Question | None:
@@ -164,8 +161,8 @@ class JudgedTask(Task[JudgedFixture, Answer]):
         return _asked(fixture) | {"examples": shown}
 
     def read_reply(self, result: bytes) -> Answer:
-        reply = _decode_reply(result)
-        if reply.answer is UNSET and not reply.abstain:
+        reply = from_known_fields(_Reply, result)
+        if "answer" not in reply.model_fields_set and not reply.abstain:
             raise ValueError("the result has neither `answer` nor `abstain`")
         text = reply.answer.strip()[:MAX_ANSWER] if reply.answer and not reply.abstain else ""
         return Answer(None, text=text) if text else Answer(-1)

@@ -2,12 +2,12 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from typing import Any, Literal
+from typing import Literal, NamedTuple
 
-import msgspec
-from msgspec import Struct
+from pydantic.dataclasses import dataclass
 
 from harness.disclosure.release import MIN_GROUP, Chain, Counts, Level, Tally
+from harness.models import STRICT, AnyJson, Compact, Invalid, Items, OmitEmpty, from_known_fields
 from harness.stats.bootstrap import mean_of_means
 from harness.tasks.base import Case, Fixture, Gates, Question, Score, Sizes, Standing, Task
 from harness.tasks.views import Rates, Table, View, percent, proportion, rate
@@ -19,29 +19,36 @@ MAX_FLAG_LENGTH = 100
 UNCATEGORISED = "uncategorised"
 
 
-class VerdictFixture(Fixture, kw_only=True):
+@dataclass(kw_only=True, slots=True, config=STRICT)
+class VerdictFixture(Fixture):
     answer: str
-    context: str = ""
+    context: OmitEmpty[str] = ""
     expected_verdict: Verdict
-    expected_flags: tuple[str, ...] = ()
-    category: str = ""
+    expected_flags: OmitEmpty[Items[str]] = ()
+    category: OmitEmpty[str] = ""
 
     def __post_init__(self) -> None:
         if not self.answer or self.answer.isspace():
             raise ValueError("`answer` is empty")
 
 
-class Answer(Struct, omit_defaults=True, gc=False):
+@dataclass(slots=True, config=STRICT)
+class Answer(Compact):
     verdict: Verdict
-    flags: tuple[str, ...] = ()
+    flags: OmitEmpty[Items[str]] = ()
 
 
-class _Reply(Struct, gc=False):
+@dataclass(slots=True, config=STRICT)
+class _Verdict:
     verdict: Verdict
-    flags: msgspec.Raw = msgspec.Raw()  # Whatever this holds, the verdict stays valid.
 
 
-class _Row(Struct, frozen=True):
+@dataclass(slots=True, config=STRICT)
+class _Reply(_Verdict):
+    flags: AnyJson = None
+
+
+class _Row(NamedTuple):
     """How the fixtures with one expected verdict are scored."""
 
     worst: Verdict
@@ -56,8 +63,6 @@ ROWS: dict[Verdict, _Row] = {
     "warn": _Row("pass", "miss", "over-strict", ("missed", "not_warned")),
 }
 _RANKED_BY = ("false_pass", "false_reject", "not_passed", "not_failed")
-_decode_reply = msgspec.json.Decoder(_Reply).decode
-_decode_flags = msgspec.json.Decoder(tuple[Any, ...]).decode
 _Pair = tuple[VerdictFixture, Answer | None]
 
 
@@ -120,14 +125,13 @@ class VerdictTask(Task[VerdictFixture, Answer]):
         return {"answer": fixture.answer, "context": fixture.context}
 
     def read_reply(self, result: bytes) -> Answer:
-        reply = _decode_reply(result)
         try:
-            listed = _decode_flags(reply.flags)[:MAX_FLAGS] if reply.flags else ()
-        except (ValueError, msgspec.DecodeError, RecursionError):
-            listed = ()
-        if not listed:
+            reply = from_known_fields(_Reply, result)
+        except Invalid:  # Whatever `flags` holds, the verdict stays valid.
+            return Answer(from_known_fields(_Verdict, result).verdict)
+        if not isinstance(reply.flags, list):
             return Answer(reply.verdict)
-        flags = (flag[:MAX_FLAG_LENGTH] for flag in listed if isinstance(flag, str))
+        flags = (flag[:MAX_FLAG_LENGTH] for flag in reply.flags[:MAX_FLAGS] if isinstance(flag, str))
         return Answer(reply.verdict, tuple(flags))
 
     def for_evidence(

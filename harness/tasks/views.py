@@ -1,13 +1,13 @@
 """How a task wants its figures shown. These are plain data: `report` draws them in a terminal or a page."""
 
+from dataclasses import dataclass
 from typing import Any
-
-from msgspec import Struct
 
 from harness.stats.binomial import lower_limit, upper_limit
 
 
-class Rate(Struct, frozen=True):
+@dataclass(frozen=True, slots=True)
+class Rate:
     """A fraction with its 95% interval. `value` is None where only a band is known."""
 
     label: str
@@ -17,7 +17,8 @@ class Rate(Struct, frozen=True):
     detail: str = ""
 
 
-class Rates(Struct, frozen=True):
+@dataclass(frozen=True, slots=True)
+class Rates:
     """`mark` is a fraction to draw as a line across the rows, such as an even share."""
 
     title: str
@@ -25,7 +26,8 @@ class Rates(Struct, frozen=True):
     mark: float | None = None
 
 
-class Table(Struct, frozen=True):
+@dataclass(frozen=True, slots=True)
+class Table:
     """With `heat`, the cells after the first column are counts, shaded by their share of the row."""
 
     title: str
@@ -34,13 +36,15 @@ class Table(Struct, frozen=True):
     heat: bool = False
 
 
-class Point(Struct, frozen=True):
+@dataclass(frozen=True, slots=True)
+class Point:
     label: str
     x: float
     y: float
 
 
-class Zone(Struct, frozen=True):
+@dataclass(frozen=True, slots=True)
+class Zone:
     """A shaded rectangle of a plot."""
 
     label: str
@@ -48,7 +52,8 @@ class Zone(Struct, frozen=True):
     y: tuple[float, float]
 
 
-class Scatter(Struct, frozen=True):
+@dataclass(frozen=True, slots=True)
+class Scatter:
     """Fractions against fractions."""
 
     title: str

@@ -6,8 +6,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Literal
 
-import msgspec
-
 from harness import tasks
 from harness.disclosure.derived import DECIMALS, Interval
 from harness.disclosure.release import Plan
@@ -126,8 +124,10 @@ def charge_of(attestation: Verified) -> entries.Charge:
     """The charge that a holdout result must have been entered under."""
     result = attestation.result
     assert isinstance(result, Result)
-    terms = Terms(**{field.name: getattr(result, field.name) for field in msgspec.structs.fields(Terms)})
-    return entries.Charge(result.holdout, attestation.image, result.disclosure, terms)
+    terms = Terms(**{name: getattr(result, name) for name in Terms.model_fields})
+    return entries.Charge(
+        holdout=result.holdout, image=attestation.image, disclosure=result.disclosure, terms=terms
+    )
 
 
 def _verify_public(signed: Signed[PublicResult], trusted: KeyFile) -> Verified:

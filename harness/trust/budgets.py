@@ -3,8 +3,6 @@
 import datetime
 from dataclasses import dataclass, field
 
-from msgspec import UNSET, UnsetType
-
 from harness.disclosure.release import Level
 from harness.errors import Refused
 from harness.profile import Profile
@@ -165,7 +163,7 @@ class Holdout:
             sandbox=sandbox,
             harness_version=version,
         )
-        return Charge(self.manifest.name, image, cost, terms)
+        return Charge(holdout=self.manifest.name, image=image, disclosure=cost, terms=terms)
 
     def next_self_run(self, organisation: str, pilot: Party) -> SelfRun:
         """The terms of a grant, such that no renewal or new workspace lets bits be spent twice."""
@@ -178,11 +176,11 @@ class Holdout:
                 bits, runs = earlier.carried_bits, earlier.carried_runs
         return SelfRun(pilot=pilot, manifest=self.current.bundle.id, carried_bits=bits, carried_runs=runs)
 
-    def cheapest_run_bits(self, organisation: str, pilot: Party) -> int | UnsetType:
+    def cheapest_run_bits(self, organisation: str, pilot: Party) -> int | None:
         """For a grant that follows another agreement. Runs under a grant to the same keys count against it too."""
         account = self.accounts.get(name_key(organisation))
         if not account:
-            return UNSET
+            return None
         earlier = account.agreement.predicate
         if not earlier.self_run or earlier.self_run.pilot.signing_key != pilot.signing_key:
             return price(self.manifest, "standard", timed=False).bits

@@ -5,14 +5,17 @@ from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, Generic, Literal, Protocol, TypeVar
 
-import msgspec
-from msgspec import Meta, Struct, field
+from pydantic import ConfigDict, Field
+from pydantic.alias_generators import to_camel
 
 from harness.errors import CheckFailed
+from harness.models import Base64, ClosedModel, Invalid, from_bytes, to_bytes
 from harness.text import excerpt
 
-Sha256 = Annotated[str, Meta(pattern="^[0-9a-f]{64}$", max_length=64)]
+Sha256 = Annotated[str, Field(pattern="^[0-9a-f]{64}$", max_length=64)]
 T = TypeVar("T")
+SIGNING = "signing"
+"""The serialization context in which a payload is written."""
 UTF16_MARKS = (BOM_UTF16_LE, BOM_UTF16_BE)  # Windows PowerShell's `>` writes one.
 
 
@@ -23,42 +26,44 @@ class Predicate(Protocol):
 P = TypeVar("P", bound=Predicate)
 
 
-class _Part(Struct, frozen=True, rename="camel", forbid_unknown_fields=True):
-    pass
+class _Part(ClosedModel):
+    model_config = ConfigDict(alias_generator=to_camel, validate_by_name=True)
 
 
-class Digest(_Part, frozen=True):
+class Digest(_Part):
     sha256: Sha256
 
 
-class Subject(_Part, frozen=True):
+class Subject(_Part):
     name: str
     digest: Digest
 
     @classmethod
     def of(cls, name: str, digest: str) -> "Subject":
-        return cls(name, Digest(digest.removeprefix("sha256:")))
+        return cls(name=name, digest=Digest(sha256=digest.removeprefix("sha256:")))
 
     @property
     def reference(self) -> str:
         return f"sha256:{self.digest.sha256}"
 
 
-class Statement(_Part, Generic[T], frozen=True):
-    type: Literal["https://in-toto.io/Statement/v1"] = field(name="_type")
+class Statement(_Part, Generic[T]):
+    type: Literal["https://in-toto.io/Statement/v1"] = Field(
+        validation_alias="_type", serialization_alias="_type"
+    )
     subject: tuple[Subject]
     predicate_type: str
     predicate: T
 
 
-class Signature(_Part, frozen=True):
+class Signature(_Part):
     keyid: str
-    sig: bytes
+    sig: Base64
 
 
-class Envelope(_Part, frozen=True):
+class Envelope(_Part):
     payload_type: Literal["application/vnd.in-toto+json"]
-    payload: bytes
+    payload: Base64
     signatures: tuple[Signature]
 
     @property
@@ -66,23 +71,29 @@ class Envelope(_Part, frozen=True):
         return pre_authentication(self.payload)
 
 
-class KeyHint(_Part, frozen=True):
-    hint: bytes
+class KeyHint(_Part):
+    hint: Base64
 
 
-class Material(_Part, frozen=True):
+class Material(_Part):
     public_key: KeyHint
 
 
-class Bundle(_Part, frozen=True):
+class Bundle(_Part):
     media_type: Literal["application/vnd.dev.sigstore.bundle.v0.3+json"]
     verification_material: Material
     dsse_envelope: Envelope
 
     @classmethod
     def of(cls, payload: bytes, hint: bytes, signature: Signature) -> "Bundle":
-        envelope = Envelope("application/vnd.in-toto+json", payload, (signature,))
-        return cls("application/vnd.dev.sigstore.bundle.v0.3+json", Material(KeyHint(hint)), envelope)
+        envelope = Envelope(
+            payload_type="application/vnd.in-toto+json", payload=payload, signatures=(signature,)
+        )
+        return cls(
+            media_type="application/vnd.dev.sigstore.bundle.v0.3+json",
+            verification_material=Material(public_key=KeyHint(hint=hint)),
+            dsse_envelope=envelope,
+        )
 
     @classmethod
     def parse(cls, data: bytes) -> "Bundle":
@@ -100,7 +111,7 @@ class Bundle(_Part, frozen=True):
         return hashlib.sha256(self.dsse_envelope.payload).hexdigest()
 
     def to_bytes(self) -> bytes:
-        return msgspec.json.encode(self) + b"\n"
+        return to_bytes(self) + b"\n"
 
 
 @dataclass(frozen=True)
@@ -128,14 +139,17 @@ def pre_authentication(payload: bytes) -> bytes:
 
 def payload_of(subject: Subject, predicate: Predicate) -> bytes:
     """Equal statements give equal bytes: the order of a mapping's keys carries nothing."""
-    statement = Statement(
-        "https://in-toto.io/Statement/v1", (subject,), predicate_type(type(predicate)), predicate
+    statement = Statement[Any](
+        type="https://in-toto.io/Statement/v1",
+        subject=(subject,),
+        predicate_type=predicate_type(type(predicate)),
+        predicate=predicate,
     )
-    return msgspec.json.encode(statement, order="deterministic")
+    return to_bytes(statement, context=SIGNING)
 
 
 def stated_type(bundle: Bundle) -> str:
-    return decode(bundle.dsse_envelope.payload, Statement[msgspec.Raw], "statement").predicate_type
+    return decode(bundle.dsse_envelope.payload, Statement[Any], "statement").predicate_type
 
 
 def unverified(bundle: Bundle, kind: type[P]) -> Signed[P]:
@@ -151,6 +165,6 @@ def unverified(bundle: Bundle, kind: type[P]) -> Signed[P]:
 
 def decode(data: bytes, shape: type[T], what: str) -> T:
     try:
-        return msgspec.json.decode(data, type=shape)
-    except (msgspec.DecodeError, ValueError, RecursionError) as error:
+        return from_bytes(shape, data)
+    except Invalid as error:
         raise CheckFailed(f"The {what} is damaged: {excerpt(str(error))}.", "Ask for a fresh copy.") from None

@@ -1,11 +1,10 @@
 """The lines of a ledger. Each line, without its newline, is one leaf of the Merkle tree."""
 
-import datetime
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-import msgspec
-from msgspec import Struct
+from pydantic import ConfigDict, Field
 
+from harness.models import INTEGER, Base64, ClosedModel, Date, Items, to_bytes
 from harness.trust.bundle import Bundle, Sha256, Subject, decode
 from harness.trust.statements import Disclosure, Status, Terms
 
@@ -14,101 +13,119 @@ RehearsalFault = Literal[
 ]
 
 
-class _Entry(Struct, frozen=True, tag_field="kind", tag=str.lower, forbid_unknown_fields=True):
-    pass
+def _require_kind(schema: dict[str, Any]) -> None:
+    schema["required"].insert(0, "kind")
 
 
-class Open(_Entry, frozen=True):
+class _Entry(ClosedModel):
+    """Code leaves `kind` to its default, and a line must state it."""
+
+    model_config = ConfigDict(json_schema_extra=_require_kind)
+
+
+class Open(_Entry):
     """The first line: the format's version, and whose ledger this is."""
 
-    version: Literal[1]
+    kind: Literal["open"] = "open"
+    version: Annotated[Literal[1], INTEGER]
     card: Bundle
 
 
-class Rotate(_Entry, frozen=True):
+class Rotate(_Entry):
+    kind: Literal["rotate"] = "rotate"
     rotation: Bundle
 
 
-class Seal(_Entry, frozen=True):
+class Seal(_Entry):
+    kind: Literal["seal"] = "seal"
     manifest: Bundle
 
 
-class Agree(_Entry, frozen=True):
+class Agree(_Entry):
+    kind: Literal["agree"] = "agree"
     agreement: Bundle
 
 
-class Revoke(_Entry, frozen=True):
+class Revoke(_Entry):
+    kind: Literal["revoke"] = "revoke"
     holdout: str
     organisation: str
-    date: datetime.date
+    date: Date
 
 
-class Retire(_Entry, frozen=True):
+class Retire(_Entry):
+    kind: Literal["retire"] = "retire"
     holdout: str
-    date: datetime.date
+    date: Date
 
 
-class Accept(_Entry, frozen=True):
+class Accept(_Entry):
     """In a pilot's ledger: a self-run agreement, and the custodian's key that it was checked with."""
 
-    custodian_key: bytes
+    kind: Literal["accept"] = "accept"
+    custodian_key: Base64
     manifest: Bundle
     agreement: Bundle
-    rotations: tuple[Bundle, ...]
+    rotations: Items[Bundle]
 
 
-class Rehearsal(_Entry, frozen=True):
+class Rehearsal(_Entry):
     """An image failed its rehearsal. That costs no bits, and an agreement allows only a few."""
 
+    kind: Literal["rehearsal"] = "rehearsal"
     holdout: str
     organisation: str
     image: Subject
     fault: RehearsalFault
-    date: datetime.date
+    date: Date
 
 
-class Charge(_Entry, frozen=True):
+class Charge(_Entry):
     """Written before the first holdout byte is sent. A charge with no `finish` is a void run."""
 
+    kind: Literal["charge"] = "charge"
     holdout: str
     image: Subject
     disclosure: Disclosure
     terms: Terms
 
 
-class Finish(_Entry, frozen=True):
+class Finish(_Entry):
+    kind: Literal["finish"] = "finish"
     charge: int
     """The charge's position in the ledger, from 0."""
     status: Status
     attestation: Sha256
 
 
-class Import(_Entry, frozen=True):
+class Import(_Entry):
     """In a custodian's ledger: a result that a pilot handed in."""
 
+    kind: Literal["import"] = "import"
     agreement: Sha256
     charge: Charge
     status: Status
     attestation: Sha256
 
 
-class Public(_Entry, frozen=True):
+class Public(_Entry):
     """A signed run on a public set. It costs nothing."""
 
+    kind: Literal["public"] = "public"
     attestation: Sha256
 
 
 Entry = (
     Open | Rotate | Seal | Agree | Revoke | Retire | Accept | Rehearsal | Charge | Finish | Import | Public
 )
+Line: Any = Annotated[Entry, Field(discriminator="kind")]
 Attested = Finish | Import | Public
 
 
 def to_line(entry: Entry) -> bytes:
-    return msgspec.json.encode(entry)
+    return to_bytes(entry)
 
 
 def from_line(line: bytes) -> Entry:
-    shape: Any = Entry
-    entry: Entry = decode(line, shape, "ledger entry")
+    entry: Entry = decode(line, Line, "ledger entry")
     return entry

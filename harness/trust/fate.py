@@ -4,9 +4,8 @@ The terminal, the board and the badge all ask this module, so they can't disagre
 """
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Literal
-
-from msgspec import Struct
 
 from harness import tasks
 from harness.disclosure.release import Counts, Tally
@@ -28,7 +27,8 @@ _SENTENCES: dict[Reason, str] = {
 }
 
 
-class Fate(Struct, frozen=True, kw_only=True):
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Fate:
     ranked: bool
     reason: Reason | None = None
     unranked: str | None = None

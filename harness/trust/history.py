@@ -3,8 +3,6 @@
 import hashlib
 from dataclasses import dataclass
 
-from msgspec.structs import replace
-
 from harness.errors import BadInput, CheckFailed, Refused
 from harness.text import excerpt, name_key
 from harness.trust import chain, entries
@@ -194,7 +192,8 @@ class History:
         ours = [
             run.charge.disclosure.bits
             for run in self.runs_of(name, agreement.organisation)
-            if run.agreement.predicate.self_run == replace(grant, manifest=run.manifest.bundle.id)
+            if run.agreement.predicate.self_run
+            == grant.model_copy(update={"manifest": run.manifest.bundle.id})
         ]
         account = holdout.enter(agreed)
         holdout.spend(account, grant.carried_bits + sum(ours) - account.spent)

@@ -1,9 +1,8 @@
 """What a manifest and an agreement allow. The ledger asks before a run, and `verify` asks again after."""
 
 import datetime
+from dataclasses import replace
 from typing import Any
-
-import msgspec
 
 from harness import tasks
 from harness.disclosure import moments
@@ -99,7 +98,7 @@ def require_allowed(
             f"Choose from: {', '.join(policy.levels)}.",
         )
     required = profile_for(policy, isolate=sandbox.isolate, runtime=sandbox.runtime, gpus=sandbox.gpus)
-    if sandbox != msgspec.structs.replace(
+    if sandbox != replace(
         required, runtime=policy.runtime or sandbox.runtime, process_list_waived=sandbox.process_list_waived
     ):
         wanted = profile_for(policy, isolate=False, runtime=None, gpus=None)

@@ -34,7 +34,7 @@ def sign(key: ec.EllipticCurvePrivateKey, subject: Subject, predicate: Predicate
 
 def sign_payload(key: ec.EllipticCurvePrivateKey, payload: bytes) -> Bundle:
     public = spki(key.public_key())
-    signature = Signature(fingerprint(public), key.sign(pre_authentication(payload), _ALGORITHM))
+    signature = Signature(keyid=fingerprint(public), sig=key.sign(pre_authentication(payload), _ALGORITHM))
     return Bundle.of(payload, hashlib.sha256(public).digest(), signature)
 
 

@@ -1,24 +1,25 @@
 """What gets signed: the predicate of each kind of in-toto statement."""
 
 import datetime
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, TypeVar
 
-from msgspec import UNSET, Meta, Struct, UnsetType
+from pydantic import Field, PlainSerializer, SerializationInfo, ValidationInfo, field_validator
+from pydantic.json_schema import SkipJsonSchema
 
 from harness.disclosure.derived import Interval
 from harness.disclosure.moments import MAX_DEADLINE_S, MIN_DEADLINE_S
 from harness.disclosure.release import Count, Level
+from harness.models import AnyJson, Base64, ClosedModel, Date, Items, OmitNone
 from harness.profile import Limits, Profile
-from harness.tasks.base import Sizes
-from harness.trust.bundle import Bundle, Sha256, Subject
+from harness.trust.bundle import SIGNING, Bundle, Sha256, Subject
 
 HOLDOUT_NAME = r"^[^\W_][\w.-]{0,63}$"
 MAX_BITS = 10**9
 
-Bits = Annotated[int, Meta(ge=0, le=MAX_BITS)]
-Ordinal = Annotated[int, Meta(ge=1, le=10**9)]
-Size = Annotated[int, Meta(ge=1, le=10**7)]
-Deadline = Annotated[float, Meta(ge=MIN_DEADLINE_S, le=MAX_DEADLINE_S)]
+Bits = Annotated[int, Field(ge=0, le=MAX_BITS)]
+Ordinal = Annotated[int, Field(ge=1, le=10**9)]
+Size = Annotated[int, Field(ge=1, le=10**7)]
+Deadline = Annotated[float, Field(ge=MIN_DEADLINE_S, le=MAX_DEADLINE_S)]
 Operator = Literal["custodian", "pilot"]
 Status = Literal["scored", "void"]
 
@@ -28,43 +29,54 @@ def today() -> datetime.date:
     return datetime.datetime.now(datetime.UTC).date()
 
 
-class _Part(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    pass
+def _sorted(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _sorted(value[key]) for key in sorted(value)}
+    return list(map(_sorted, value)) if isinstance(value, list | tuple) else value
 
 
-class Party(_Part, frozen=True, kw_only=True):
+def _sorted_for_signing(value: Any, info: SerializationInfo) -> Any:
+    return _sorted(value) if info.context == SIGNING else value
+
+
+T = TypeVar("T")
+ByName = Annotated[dict[str, T], PlainSerializer(_sorted_for_signing)]
+"""A mapping whose keys are sorted in a payload, so that their order carries nothing."""
+
+
+class Party(ClosedModel):
     """Someone's public keys."""
 
     name: str
-    signing_key: bytes
+    signing_key: Base64
     """ECDSA P-256, as a DER SubjectPublicKeyInfo."""
-    log_key: bytes
+    log_key: Base64
     """Ed25519, raw. It signs ledger checkpoints."""
     recipient: str
     """An age recipient."""
 
 
-class Card(_Part, frozen=True, kw_only=True):
+class Card(ClosedModel):
     """Signed by the party itself, so that its signing key vouches for its other keys."""
 
     kind: ClassVar[str] = "card"
     party: Party
-    replaces: bytes | None = None
+    replaces: Base64 | None = None
 
 
-class Rotation(_Part, frozen=True, kw_only=True):
+class Rotation(ClosedModel):
     """Signed by the outgoing key, around the incoming key's card. Each so vouches for the other."""
 
     kind: ClassVar[str] = "rotation"
     card: Bundle
-    date: datetime.date
+    date: Date
 
 
-class Policy(_Part, frozen=True, kw_only=True):
-    levels: tuple[Level, ...]
+class Policy(ClosedModel):
+    levels: Items[Level]
     budget_bits: Bits
     """For all organisations, over the holdout's life."""
-    gates: dict[str, float]
+    gates: ByName[float]
     limits: Limits
     isolate: bool = False
     runtime: str | None = None
@@ -74,29 +86,29 @@ class Policy(_Part, frozen=True, kw_only=True):
     """The longest that a run may take. Release 0.1.0 wrote none, and the default then applies."""
 
 
-class Manifest(_Part, frozen=True, kw_only=True):
+class Manifest(ClosedModel):
     """A sealed holdout. Its subject is the ciphertext."""
 
     kind: ClassVar[str] = "manifest"
-    name: Annotated[str, Meta(pattern=HOLDOUT_NAME)]
+    name: Annotated[str, Field(pattern=HOLDOUT_NAME)]
     lineage: str
     """Budgets follow this id through resealing and key rotation."""
     revision: Ordinal
     edition: Ordinal
     """Rises when the fixtures or the terms of scoring change. Results compare within one edition."""
-    date: datetime.date
+    date: Date
     task: str
     sample: bool
     fixtures: Size
-    sizes: Sizes
-    provenance: dict[str, int]
+    sizes: ByName[dict[str, int]]
+    provenance: ByName[int]
     twins: int
     """Pairs of near-identical fixtures with different labels that the custodian allowed."""
     plaintext_hmac: Sha256
     policy: Policy
     custodian: Party
-    co_custodians: tuple[Party, ...] = ()
-    judge_trial: dict[str, Count] | None = None
+    co_custodians: Items[Party] = ()
+    judge_trial: ByName[Count] | None = None
     """For each kind of answer that the judge was tried on at sealing, how many it judged rightly."""
 
     @property
@@ -104,7 +116,7 @@ class Manifest(_Part, frozen=True, kw_only=True):
         return self.custodian, *self.co_custodians
 
 
-class SelfRun(_Part, frozen=True, kw_only=True):
+class SelfRun(ClosedModel):
     pilot: Party
     manifest: Sha256
     """The one revision that the pilot holds a copy of."""
@@ -113,7 +125,11 @@ class SelfRun(_Part, frozen=True, kw_only=True):
     """What the organisation had used before this pilot's own ledger began to count."""
 
 
-class Agreement(_Part, frozen=True, kw_only=True):
+def _drop_default(schema: dict[str, Any]) -> None:
+    del schema["default"]
+
+
+class Agreement(ClosedModel):
     """An organisation's right to runs. Its subject is the ciphertext, or the pilot's copy of it."""
 
     kind: ClassVar[str] = "agreement"
@@ -123,36 +139,45 @@ class Agreement(_Part, frozen=True, kw_only=True):
     number: Ordinal
     """A later agreement with the same organisation replaces an earlier one; the spend stays."""
     budget_bits: Bits
-    date: datetime.date
-    expires: datetime.date
+    date: Date
+    expires: Date
     """The last day, in UTC, on which a run may be charged."""
     self_run: SelfRun | None = None
     copy_hmac: Sha256 | None = None
     """Commits to the plaintext of a pilot's copy. Release 0.1.0 copied the manifest's plaintext whole."""
-    cheapest_run_bits: Ordinal | UnsetType = UNSET
+    cheapest_run_bits: OmitNone[Ordinal | SkipJsonSchema[None]] = Field(
+        default=None, json_schema_extra=_drop_default
+    )
     """In a grant that follows another agreement: the lowest price of a run that counts against it."""
 
+    @field_validator("cheapest_run_bits")
+    @classmethod
+    def _absent_but_never_null(cls, bits: int | None, info: ValidationInfo) -> int | None:
+        if bits is None and info.mode == "json":
+            raise ValueError("the value must be an integer")
+        return bits
 
-class Terms(_Part, frozen=True, kw_only=True):
+
+class Terms(ClosedModel):
     """What is fixed at the charge, before the verifier sees the holdout."""
 
     organisation: str
     operator: Operator
     run: Ordinal
     runs_allowed: Ordinal
-    date: datetime.date
+    date: Date
     sandbox: Profile
     harness_version: str
 
 
-class Disclosure(_Part, frozen=True, kw_only=True):
+class Disclosure(ClosedModel):
     level: Level
     bits: Bits
     deadline_s: Deadline | None = None
     """The deadline whose moments the bits pay for. Release 0.1.0 charged for the counts alone."""
 
 
-class Result(Terms, frozen=True, kw_only=True):
+class Result(Terms):
     """A run on a holdout. Its subject is the image's config digest."""
 
     kind: ClassVar[str] = "result"
@@ -161,42 +186,42 @@ class Result(Terms, frozen=True, kw_only=True):
     sample: bool
     status: Status
     disclosure: Disclosure
-    counts: dict[str, Count]
-    figures: dict[str, Interval]
+    counts: ByName[Count]
+    figures: ByName[Interval]
     unranked: str | None
     """Why the result gets no rank, or null if it gets one."""
-    log_key: bytes
+    log_key: Base64
     manifest: Bundle
     agreement: Bundle
-    rotations: tuple[Bundle, ...]
+    rotations: Items[Bundle]
 
 
-class PublicSet(_Part, frozen=True, kw_only=True):
+class PublicSet(ClosedModel):
     name: str
     sha256: Sha256
     fixtures: Size
-    sizes: Sizes
-    provenance: dict[str, int]
+    sizes: ByName[dict[str, int]]
+    provenance: ByName[int]
     shots: int = 0
     judge: Subject | None = None
     sample: bool = False
 
 
-class PublicResult(_Part, frozen=True, kw_only=True):
+class PublicResult(ClosedModel):
     """A run on a public set, with exact figures. Its subject is the image's config digest."""
 
     kind: ClassVar[str] = "public-result"
     organisation: str
     task: str
-    date: datetime.date
+    date: Date
     sandbox: Profile
     harness_version: str
     set: PublicSet
-    counts: dict[str, Count]
-    figures: dict[str, Interval]
+    counts: ByName[Count]
+    figures: ByName[Interval]
     unranked: str | None
-    credits: Annotated[str, Meta(pattern="^[012-]*$")]
+    credits: Annotated[str, Field(pattern="^[012-]*$")]
     """For each fixture in order: 2 correct, 1 half credit, 0 worst, - not scored."""
-    score: dict[str, Any]
-    log_key: bytes
-    rotations: tuple[Bundle, ...]
+    score: ByName[AnyJson]
+    log_key: Base64
+    rotations: Items[Bundle]

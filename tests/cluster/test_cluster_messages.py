@@ -8,9 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from importlib.util import find_spec
 
-import msgspec
 import pytest
-from msgspec.structs import replace
 
 import harness
 from harness import shipped, tasks
@@ -85,7 +83,7 @@ def examine(engine, puppet, courier):
 
 def sitting_of(orders):
     rows = [fixture_row(number, "fail", order) for number, order in enumerate(orders)]
-    return Evaluation(VERDICT, msgspec.convert(rows, list[VERDICT.fixture_type]))
+    return Evaluation(VERDICT, [VERDICT.fixture_type(**row) for row in rows])
 
 
 def verdicts(evaluation):
@@ -100,12 +98,10 @@ def test_a_cheating_courier_changes_no_answer(examine, courier):
         sitting_of(["[say pass]"] * 40).conduct(runner)
 
         crew, (member, *_) = runner._crew, runner._crew.members
-        letter, sealed = crew.write(
-            [member], action="ask", questions=(msgspec.Raw(b'{"answer":"[say warn]"}'),)
-        )
+        letter, sealed = crew.write([member], action="ask", questions=({"answer": "[say warn]"},))
         reply = courier.deliver(sealed, member.address)
         genuine = crew.read(reply, letter, crew.members)
-        assert b"warn" in bytes(genuine.answers[0].outcome)
+        assert genuine.answers[0].outcome[0]["verdict"] == "warn"
         assert crew.read(courier.deliver(sealed, member.address), letter, crew.members) == genuine
 
         outsider = KeySet.generate(member.party.name)
@@ -141,7 +137,7 @@ def test_a_worker_that_signs_for_another_image_or_profile_is_refused(examine, co
     with examine() as runner:
         [_, seat] = courier.desks["w1"]._seats
         obey = seat.obey
-        seat.obey = lambda order: replace(obey(order), **change)
+        seat.obey = lambda order: obey(order).model_copy(update=change)
         with pytest.raises(harness.NotReady, match="w1 started another image or sandbox profile"):
             sitting_of(["[say fail]"]).conduct(runner)
     assert not courier.shards

@@ -43,7 +43,9 @@ def test_a_slow_first_answer_is_not_taken_for_the_pace(rig, accomplice):
 
 def test_an_agreement_allows_only_a_few_failures(rig, accomplice):
     behave(rig.seal(), "crash")
-    earlier = Rehearsal("main", "Acme", Subject.of("x", "0" * 64), "crash", today())
+    earlier = Rehearsal(
+        holdout="main", organisation="Acme", image=Subject.of("x", "0" * 64), fault="crash", date=today()
+    )
     with rig.workspace.ledger() as ledger, ledger.write(rig.workspace.keyring()) as writer:
         for _ in range(MAX_FAILED_REHEARSALS - 1):
             writer.append(earlier)

@@ -184,7 +184,7 @@ OVERSIZED = {
         "256 manifests",
         lambda: [tar_of((layout := Layout()).finish(*[layout.manifest(SHOWN)] * 300))],
     ),
-    "layers": ("length <= 1000", lambda: [legacy((SHOWN[0], [b"layer"] * 1001))]),
+    "layers": ("at most 1000 items", lambda: [legacy((SHOWN[0], [b"layer"] * 1001))]),
     "nested JSON": ("not JSON", lambda: [tar_of({"manifest.json": b"[" * 100_000})]),
 }
 

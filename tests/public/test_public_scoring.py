@@ -40,7 +40,10 @@ def record_of(pairs, text="text"):
         for at, (expected, got) in enumerate(pairs)
     ]
     origin = Origin(
-        verifier=Source("predictions", "p"), set="s", set_size=len(pairs), ranking_gates=dict(TASK.gates)
+        verifier=Source(kind="predictions", name="p"),
+        set="s",
+        set_size=len(pairs),
+        ranking_gates=dict(TASK.gates),
     )
     return Record(TASK, origin, entries)
 

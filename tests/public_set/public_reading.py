@@ -3,8 +3,8 @@
 import json
 import re
 import unicodedata
+from dataclasses import asdict
 
-import msgspec
 from public_corpus import COLLECTIONS
 
 from harness.custody.sample import open_sample
@@ -15,7 +15,7 @@ FIXTURES = [json.loads(line) for line in (FOLDER / "verdict.jsonl").read_text("u
 
 
 def as_rows(fixtures):
-    return [msgspec.structs.asdict(fixture) for fixture in fixtures]
+    return [asdict(fixture) for fixture in fixtures]
 
 
 SAMPLE = as_rows(open_sample())

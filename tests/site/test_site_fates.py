@@ -4,7 +4,6 @@ import re
 
 import pytest
 import site_rig as rig
-from msgspec.structs import replace
 from site_rig import counts, enter
 
 import harness
@@ -102,7 +101,15 @@ def test_a_public_result_counts_its_errors_apart(workspace):
 
 def test_the_audit_lists_a_failed_rehearsal(small):
     with small.ledger() as ledger, ledger.write(small.keyring()) as writer:
-        writer.append(entries.Rehearsal("main", "Acme", Subject.of("broken:1", "0" * 64), "crash", today()))
+        writer.append(
+            entries.Rehearsal(
+                holdout="main",
+                organisation="Acme",
+                image=Subject.of("broken:1", "0" * 64),
+                fault="crash",
+                date=today(),
+            )
+        )
     harness.publish(small.path / "site", workspace=small)
     said = cli("audit", small.path / "site", "--key", small.public_key).stdout
     assert re.search(r"Failed rehearsals\n.*Acme +crash +broken:1", said, re.S)
@@ -122,7 +129,11 @@ def test_a_grant_bounds_its_run_numbers_whatever_came_before_it(workspace, tmp_p
         for _ in range(2 - edition):
             last = enter_run(pilot)
             rig.hand_in(workspace, tmp_path, last)
-        forged = pilot.keyring().sets[0].sign(last.image, replace(last.result, run=4, runs_allowed=4))
+        forged = (
+            pilot.keyring()
+            .sets[0]
+            .sign(last.image, last.result.model_copy(update={"run": 4, "runs_allowed": 4}))
+        )
         (tmp_path / "forged.json").write_bytes(forged.to_bytes())
         with pytest.raises(harness.CheckFailed, match="beyond its agreement"):
             harness.verify(tmp_path / "forged.json", key=workspace.public_key)

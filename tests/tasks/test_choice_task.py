@@ -1,6 +1,5 @@
 from collections import Counter
 
-import msgspec
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -8,6 +7,7 @@ from hypothesis import strategies as st
 from harness import tasks
 from harness.fixtures.predictions import read_predictions
 from harness.fixtures.read import read_fixtures
+from harness.models import from_builtins, to_bytes
 from harness.report.terminal import render
 from harness.tasks.choice import TASK, Answer, ChoiceFixture
 
@@ -16,7 +16,7 @@ ROW = {"question": "q", "options": ["w", "x", "y", "z"], "correct": "B", "track"
 
 
 def load(row):
-    return msgspec.convert(TASK.tidy(row), ChoiceFixture)
+    return from_builtins(ChoiceFixture, TASK.tidy(row))
 
 
 def bias(question="q", **fields):
@@ -73,7 +73,7 @@ def test_a_school_is_one_school_however_it_is_spelled():
 
 @given(st.recursive(st.none() | st.integers(-9, 9) | st.text(), st.lists))
 def test_any_choice_is_kept_as_one_letter_or_none(value):
-    assert TASK.read_reply(msgspec.json.encode({"choice": value})).choice in ["", *map(chr, range(65, 91))]
+    assert TASK.read_reply(to_bytes({"choice": value})).choice in ["", *map(chr, range(65, 91))]
 
 
 def test_a_reply_without_a_choice_is_an_error():

@@ -6,11 +6,11 @@ import re
 import runpy
 import sys
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from msgspec.structs import replace
 
 import harness
 from harness import shipped

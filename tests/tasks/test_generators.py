@@ -4,7 +4,6 @@ import unicodedata
 from collections import Counter, defaultdict
 from random import Random
 
-import msgspec
 import pytest
 from blind_strategies import fixed_rules
 from hypothesis import given
@@ -18,6 +17,7 @@ from harness.generators import cloze_words
 from harness.generators.arabic import normalise, spelled
 from harness.generators.hadith import BLANK
 from harness.generators.narrations import TITLES, Row, narration
+from harness.models import to_builtins
 from support import cli, write_jsonl
 
 
@@ -123,7 +123,7 @@ def test_every_hadith_answer_is_true_to_the_corpus(corpus, tmp_path):
 
 @pytest.mark.parametrize("kind", ["source", "cloze", "chapter", "grading"])
 def test_no_place_or_answer_is_the_usual_one(tmp_path, kind):
-    questions = list(map(msgspec.to_builtins, ask(tmp_path, made_up_rows(), kind)))
+    questions = list(map(to_builtins, ask(tmp_path, made_up_rows(), kind)))
     leads = fixed_rules(questions, Counter())
     # The made-up words say nothing, so rules about their letters would measure only luck.
     assert {rule: lead for rule, lead in leads.items() if lead >= 5 and "of the" not in rule} == {}

@@ -6,9 +6,9 @@ import runpy
 import shlex
 import sys
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
-import msgspec
 import pytest
 
 import harness
@@ -100,7 +100,7 @@ def test_a_judge_that_wants_the_exact_reference_fails():
 @pytest.mark.parametrize("name", SETS)
 @pytest.mark.parametrize("lists", [{}, {"elements": (), "contradictions": ()}], ids=["lists", "no lists"])
 def test_the_word_matcher_fails_on_any_set(name, lists):
-    fixtures = [msgspec.structs.replace(fixture, **lists) for fixture in fixtures_of(name)]
+    fixtures = [replace(fixture, **lists) for fixture in fixtures_of(name)]
     assert "a list of likely words" in failure(trial(matching, fixtures))
 
 

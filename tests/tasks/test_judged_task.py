@@ -1,12 +1,12 @@
 import json
 
-import msgspec
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from harness.fixtures.predictions import read_predictions
 from harness.fixtures.read import read_fixtures
+from harness.models import from_builtins
 from harness.report.terminal import render
 from harness.tasks.judged import MAX_ANSWER, TASK, Answer, JudgedFixture
 from support import write_jsonl
@@ -26,7 +26,7 @@ def reply(**result):
 def test_the_papers_rule_overrides_the_grader(stated):
     for score, expected in {2: False, 1: stated, 0: True, -1: False}.items():
         row = {"score": score, "hallucination": stated}
-        assert msgspec.convert(row, Answer).hallucination is expected
+        assert from_builtins(Answer, row).hallucination is expected
         grade = TASK.judge.read_reply(json.dumps(row).encode())
         assert TASK.judge.apply(reply(answer="text"), grade) == Answer(score, expected, "text")
 

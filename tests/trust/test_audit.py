@@ -1,15 +1,16 @@
 """The ledger, and what an audit catches even when the custodian signs it."""
 
+import json
 import shutil
 import sqlite3
 from contextlib import closing
 
-import msgspec
 import pytest
 
 import harness
 from harness import published
 from harness.custody.keys import KeySet
+from harness.models import to_bytes
 from harness.trust import entries, merkle
 from harness.trust.audit import Publication, audit_ledger
 from harness.trust.checkpoint import Checkpoint
@@ -36,10 +37,10 @@ def audit_as_signed_by_the_owner(ws, change):
     """Audit a history that the owner rewrote and signed afresh."""
     with ws.ledger() as ledger:
         original, origin = ledger.publication(), ledger.read().origin
-    lines, attachments = [msgspec.json.decode(line) for line in original.lines], dict(original.attachments)
+    lines, attachments = [json.loads(line) for line in original.lines], dict(original.attachments)
     change(lines, attachments)
     tree, keys = merkle.Tree(), ws.keyring().sets[0]
-    encoded = [msgspec.json.encode(line) for line in lines]
+    encoded = [to_bytes(line) for line in lines]
     for line in encoded:
         tree.append(line)
     note = Checkpoint(origin, len(tree), tree.root(len(tree))).sign(keys.log_key)
@@ -119,7 +120,9 @@ def test_the_database_is_append_only_and_nothing_is_signed_over_an_outsiders_ent
         for statement in ("DELETE FROM entries WHERE position = 5", "UPDATE entries SET line = x'00'"):
             with pytest.raises(sqlite3.IntegrityError, match="append-only"):
                 db.execute(statement)
-        db.execute("INSERT INTO entries VALUES (6, ?)", (entries.to_line(entries.Public("0" * 64)),))
+        db.execute(
+            "INSERT INTO entries VALUES (6, ?)", (entries.to_line(entries.Public(attestation="0" * 64)),)
+        )
     with pytest.raises(harness.CheckFailed, match="changed outside"):
         harness.agree("Other", holdout="main", workspace=ws)
 
@@ -156,8 +159,8 @@ def test_a_forged_co_custodian_never_gets_the_holdout_encrypted_to_them(ws):
     with ws.ledger() as ledger:
         history = ledger.read()
     current = history.holdout("main").current
-    forged = msgspec.structs.replace(current.predicate, revision=2, co_custodians=(outsider.party,))
-    line = entries.to_line(entries.Seal(outsider.sign(current.subject, forged)))
+    forged = current.predicate.model_copy(update={"revision": 2, "co_custodians": (outsider.party,)})
+    line = entries.to_line(entries.Seal(manifest=outsider.sign(current.subject, forged)))
     history.tree.append(line)
     note = Checkpoint(history.origin, 7, history.tree.root(7)).sign(outsider.log_key)
     with closing(sqlite3.connect(ws.ledger_file)) as db, db:

@@ -73,7 +73,7 @@ def test_a_thief_who_copies_the_true_rotation_cannot_sign_the_ledger_as_a_co_cus
     (ws, stolen), accomplice = robbed, workspace_of(tmp_path, "Accomplice")
     harness.share(accomplice.card, holdout="main", workspace=stolen)
     with ws.ledger() as true, stolen.ledger() as false:
-        rotation, forged = entries.Rotate(true.read().rotations[0]), false.publication()
+        rotation, forged = entries.Rotate(rotation=true.read().rotations[0]), false.publication()
     lines, history = [*forged.lines, entries.to_line(rotation)], History()
     for line in lines:
         history.apply(line)

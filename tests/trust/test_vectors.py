@@ -4,7 +4,6 @@ import json
 import shutil
 
 import jsonschema
-import msgspec
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -95,7 +94,7 @@ def test_the_schemas_in_the_docs_are_current():
 @pytest.mark.parametrize(("name", "kind"), [("good-pilot", "result"), ("good-public", "public-result")])
 def test_the_schemas_describe_real_files(name, kind):
     data = (ATTESTATIONS / f"{name}.json").read_bytes()
-    statement = msgspec.json.decode(Bundle.parse(data).dsse_envelope.payload)
+    statement = json.loads(Bundle.parse(data).dsse_envelope.payload)
     schema = json.loads(schemas()[f"{kind}.schema.json"])
     jsonschema.validate(json.loads(data), json.loads(schemas()["bundle.schema.json"]))
     jsonschema.validate(statement, schema)

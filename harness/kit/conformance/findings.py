@@ -1,9 +1,8 @@
 """The checks by name, and what each found."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Literal
-
-from msgspec import Struct
 
 Status = Literal["pass", "warn", "fail", "skip"]
 
@@ -28,7 +27,8 @@ TITLES = {
 }
 
 
-class Finding(Struct, frozen=True):
+@dataclass(frozen=True, slots=True)
+class Finding:
     name: str
     title: str
     status: Status

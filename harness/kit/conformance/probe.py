@@ -6,10 +6,9 @@ from contextlib import contextmanager, suppress
 from threading import Event, Thread
 from typing import Any
 
-import msgspec
-
 from harness.errors import HarnessError
 from harness.files import MIB
+from harness.json_members import members
 from harness.kit.conformance.findings import Findings
 from harness.profile import Limits
 from harness.runner import symptoms, wire
@@ -171,8 +170,5 @@ def _comes_within(event: Event, seconds: float) -> bool:
 
 
 def _is_misaddressed(line: bytes) -> bool:
-    try:
-        fields = msgspec.json.decode(line[max(line.find(b'{"'), 0) :], type=dict[str, msgspec.Raw]).keys()
-    except wire.UNREADABLE:
-        return False
+    fields = (members(line[max(line.find(b'{"'), 0) :]) or {}).keys()
     return bool(fields & {"jsonrpc", "id"} and fields & {"result", "error"})

@@ -6,10 +6,9 @@ from collections.abc import Iterator, Sequence
 from itertools import cycle, islice
 from typing import Any
 
-import msgspec
-
 from harness.kit.conformance.findings import Findings
 from harness.kit.conformance.probe import Broken, Failed, ProtocolProbe
+from harness.models import to_builtins, to_bytes
 from harness.profile import Limits
 from harness.runner.outcome import FIXES
 from harness.runner.symptoms import symptom_in
@@ -237,9 +236,9 @@ def _canonical(answer: Any) -> str:
     # The order of flags counts for nothing.
     fields = {
         name: sorted(value) if isinstance(value, list | tuple) else value
-        for name, value in msgspec.to_builtins(answer).items()
+        for name, value in to_builtins(answer).items()
     }
-    return msgspec.json.encode(fields).decode()
+    return to_bytes(fields).decode()
 
 
 def _text_field(question: Question) -> str:
