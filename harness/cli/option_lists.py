@@ -28,19 +28,21 @@ class LimitOptions:
     memory: Annotated[
         int | None,
         typer.Option(
-            "--memory", parser=_mebibytes, metavar="SIZE", help="A container's memory. Default: 4g."
+            "--memory", parser=_mebibytes, metavar="SIZE", description="A container's memory. Default: 4g."
         ),
     ] = None
     cpus: Annotated[
         float | None,
-        typer.Option("--cpus", metavar="N", help="How many processors a container may use. Default: 2."),
+        typer.Option(
+            "--cpus", metavar="N", description="How many processors a container may use. Default: 2."
+        ),
     ] = None
     processes: Annotated[
         int | None,
         typer.Option(
             "--processes",
             metavar="N",
-            help="How many processes and threads a container may have. Default: 512.",
+            description="How many processes and threads a container may have. Default: 512.",
         ),
     ] = None
     scratch: Annotated[
@@ -49,15 +51,16 @@ class LimitOptions:
             "--scratch",
             parser=_mebibytes,
             metavar="SIZE",
-            help="The size of /tmp, and of /dev/shm. Default: 1g.",
+            description="The size of /tmp, and of /dev/shm. Default: 1g.",
         ),
     ] = None
     timeout: Annotated[
-        float | None, typer.Option("--timeout", metavar="S", help="Seconds to wait for a reply. Default: 30.")
+        float | None,
+        typer.Option("--timeout", metavar="S", description="Seconds to wait for a reply. Default: 30."),
     ] = None
     startup: Annotated[
         float | None,
-        typer.Option("--startup", metavar="S", help="Seconds to wait for start-up. Default: 120."),
+        typer.Option("--startup", metavar="S", description="Seconds to wait for start-up. Default: 120."),
     ] = None
 
     def changes(self) -> dict[str, float | None]:
@@ -81,13 +84,13 @@ class WaiverOptions:
         bool,
         typer.Option(
             "--allow-open-process-list",
-            help="Go on even though this machine's other users could read fixtures in `ps`.",
+            description="Go on even though this machine's other users could read fixtures in `ps`.",
         ),
     ] = False
     allow_remote_engine: Annotated[
         bool,
         typer.Option(
-            "--allow-remote-engine", help="Trust a Docker engine on another machine with the holdout."
+            "--allow-remote-engine", description="Trust a Docker engine on another machine with the holdout."
         ),
     ] = False
 
@@ -99,28 +102,34 @@ class PlacementOptions:
     jobs: Annotated[
         int | None,
         typer.Option(
-            "--jobs", metavar="N", help="How many containers run at once. Default: 1, or 4 with --isolate."
+            "--jobs",
+            metavar="N",
+            description="How many containers run at once. Default: 1, or 4 with --isolate.",
         ),
     ] = None
-    isolate: Annotated[bool, typer.Option("--isolate", help="Start a fresh container for each fixture.")] = (
-        False
-    )
+    isolate: Annotated[
+        bool, typer.Option("--isolate", description="Start a fresh container for each fixture.")
+    ] = False
     runtime: RuntimeOption = None
     gpus: GpusOption = None
     cluster: Annotated[
         str | None,
-        typer.Option("--cluster", metavar="ADDRESS", help="Run on a Dask cluster, such as tls://host:8786."),
+        typer.Option(
+            "--cluster", metavar="ADDRESS", description="Run on a Dask cluster, such as tls://host:8786."
+        ),
     ] = None
     workers: Annotated[
         list[Path] | None,
         typer.Option(
-            "--worker", metavar="CARD", help="A trusted worker's card, or a folder of them. Repeatable."
+            "--worker",
+            metavar="CARD",
+            description="A trusted worker's card, or a folder of them. Repeatable.",
         ),
     ] = None
     tls: Annotated[
         Path | None,
         typer.Option(
-            "--tls", metavar="DIR", help="A folder with the cluster's ca.pem, cert.pem and key.pem."
+            "--tls", metavar="DIR", description="A folder with the cluster's ca.pem, cert.pem and key.pem."
         ),
     ] = None
 
@@ -146,7 +155,9 @@ class ReadingOptions:
     encoding: EncodingOption = None
     column: Annotated[
         list[str] | None,
-        typer.Option("--column", metavar="FIELD=HEADER", help="Read a field from this column. Repeatable."),
+        typer.Option(
+            "--column", metavar="FIELD=HEADER", description="Read a field from this column. Repeatable."
+        ),
     ] = None
 
     def columns(self) -> dict[str, list[str]]:
@@ -172,7 +183,7 @@ class WorkspaceOptions:
         typer.Option(
             "--passphrase-file",
             metavar="FILE",
-            help="Read the keys' passphrase from this file's first line. Default: HARNESS_PASSPHRASE, or a prompt.",
+            description="Read the keys' passphrase from this file's first line. Default: HARNESS_PASSPHRASE, or a prompt.",
         ),
     ] = None
 

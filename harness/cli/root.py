@@ -108,7 +108,8 @@ def _show_version(context: typer.Context, wanted: bool) -> None:
 def _root(
     workspace: WorkspaceOption = None,
     version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, description="Show the version."),
     ] = False,
 ) -> None:
     """Evaluate a container on secret data, and sign a result that leaks a bounded number of bits.

@@ -11,7 +11,7 @@ from harness.cli.option_lists import WorkspaceOptions
 from harness.cli.options import BudgetOption, HoldoutOption, JsonOption, KeyOption
 from harness.cli.output import emit
 
-OrgArgument = Annotated[str, typer.Argument(metavar="ORG", help="The organisation's name.")]
+OrgArgument = Annotated[str, typer.Argument(metavar="ORG", description="The organisation's name.")]
 
 
 def agree(
@@ -25,7 +25,7 @@ def agree(
             "--expires",
             formats=["%Y-%m-%d"],
             metavar="YYYY-MM-DD",
-            help="The day on which the agreement expires. Default: in a year.",
+            description="The day on which the agreement expires. Default: in a year.",
         ),
     ] = None,
     self_run: Annotated[
@@ -33,12 +33,14 @@ def agree(
         typer.Option(
             "--self-run",
             metavar="CARD",
-            help="Let the pilot with this card.json run the holdout on its own machine.",
+            description="Let the pilot with this card.json run the holdout on its own machine.",
         ),
     ] = None,
     out: Annotated[
         Path | None,
-        typer.Option("--out", metavar="DIR", help="With --self-run, the folder to write for the pilot."),
+        typer.Option(
+            "--out", metavar="DIR", description="With --self-run, the folder to write for the pilot."
+        ),
     ] = None,
     workspace: WorkspaceOptions,
     as_json: JsonOption = False,
@@ -73,7 +75,7 @@ def revoke(
 
 def accept(
     *,
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The folder that the custodian sent.")],
+    folder: Annotated[Path, typer.Argument(metavar="DIR", description="The folder that the custodian sent.")],
     key: KeyOption,
     workspace: WorkspaceOptions,
     as_json: JsonOption = False,

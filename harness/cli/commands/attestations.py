@@ -28,10 +28,14 @@ from harness.cli.output import emit, notify
 from harness.cli.progress import WAITING_FOR_MOMENT, progress_bar
 from harness.errors import CheckFailed
 
-OutOption = Annotated[Path, typer.Option("--out", metavar="FILE", help="Where to write the attestation.")]
+OutOption = Annotated[
+    Path, typer.Option("--out", metavar="FILE", description="Where to write the attestation.")
+]
 
 
-OrgOption = Annotated[str, typer.Option("--org", metavar="ORG", help="The organisation whose image it is.")]
+OrgOption = Annotated[
+    str, typer.Option("--org", metavar="ORG", description="The organisation whose image it is.")
+]
 
 
 def evaluate(
@@ -43,18 +47,24 @@ def evaluate(
     level: Annotated[
         str,
         typer.Option(
-            "--level", metavar="LEVEL", help="How much the result discloses: standard, detailed or exact."
+            "--level",
+            metavar="LEVEL",
+            description="How much the result discloses: standard, detailed or exact.",
         ),
     ] = "standard",
     where: PlacementOptions,
     judge: JudgeOption = None,
     resume: Annotated[
         bool,
-        typer.Option("--resume/--no-resume", help="Continue an interrupted run of this image at no charge."),
+        typer.Option(
+            "--resume/--no-resume", description="Continue an interrupted run of this image at no charge."
+        ),
     ] = True,
     again: Annotated[
         bool,
-        typer.Option("--again", help="Pay for another run of an image that has a result on this edition."),
+        typer.Option(
+            "--again", description="Pay for another run of an image that has a result on this edition."
+        ),
     ] = False,
     waivers: WaiverOptions,
     workspace: WorkspaceOptions,
@@ -86,7 +96,7 @@ def attest(
     out: OutOption,
     fixtures: FixturesOption = None,
     task: TaskOption = None,
-    shots: Annotated[int, typer.Option("--shots", metavar="N", help=SHOTS_HELP)] = 0,
+    shots: Annotated[int, typer.Option("--shots", metavar="N", description=SHOTS_HELP)] = 0,
     judge: JudgeOption = None,
     where: PlacementOptions,
     limits: LimitOptions,
@@ -115,14 +125,14 @@ def attest(
 
 
 def verify(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="The attestation to check.")],
+    file: Annotated[Path, typer.Argument(metavar="FILE", description="The attestation to check.")],
     key: KeyOption,
     image: Annotated[
         str | None,
         typer.Option(
             "--image",
             metavar="IMAGE",
-            help="Check that the attestation is about this image, a tag or an archive.",
+            description="Check that the attestation is about this image, a tag or an archive.",
         ),
     ] = None,
     ledger: Annotated[
@@ -130,7 +140,7 @@ def verify(
         typer.Option(
             "--ledger",
             metavar="DIR",
-            help="Audit this published folder, and say whether the result is ranked there.",
+            description="Audit this published folder, and say whether the result is ranked there.",
         ),
     ] = None,
     as_json: JsonOption = False,

@@ -17,19 +17,21 @@ def worker(
         typer.Option(
             "--socket",
             metavar="FILE",
-            help="The socket on which to listen. "
+            description="The socket on which to listen. "
             "Default: HARNESS_WORKER_SOCKET, or /run/holdout-harness/worker.sock.",
         ),
     ] = None,
     lease: Annotated[
         float,
         typer.Option(
-            "--lease", metavar="S", help="End a run whose coordinator is silent for this many seconds."
+            "--lease", metavar="S", description="End a run whose coordinator is silent for this many seconds."
         ),
     ] = 60.0,
     trust_dask: Annotated[
         bool,
-        typer.Option("--trust-dask", help="Accept a holdout even though Dask runs as root or as this user."),
+        typer.Option(
+            "--trust-dask", description="Accept a holdout even though Dask runs as root or as this user."
+        ),
     ] = False,
     workspace: WorkspaceOptions,
 ) -> None:

@@ -13,20 +13,24 @@ from harness.cli.options import EncodingOption, FixturesOption, JsonOption
 from harness.cli.output import emit
 from harness.errors import BadInput, CheckFailed
 
-group = typer.Typer(no_args_is_help=True, help="Check, import, export, review and split sets of fixtures.")
+group = typer.Typer(
+    no_args_is_help=True, description="Check, import, export, review and split sets of fixtures."
+)
 group.callback()(command(lambda: None))  # This lets --workspace come before the subcommand.
 
 _ANY_FORMAT = "a new .jsonl, .json, .csv, .tsv or .xlsx file"
 SetArgument = Annotated[
     Path | None,
-    typer.Argument(metavar="[FILE]", help="A file of fixtures, which --fixtures can name as well."),
+    typer.Argument(metavar="[FILE]", description="A file of fixtures, which --fixtures can name as well."),
 ]
 OutOption = Annotated[
-    Path, typer.Option("--out", metavar="FILE", help=f"Where to write the set: {_ANY_FORMAT}.")
+    Path, typer.Option("--out", metavar="FILE", description=f"Where to write the set: {_ANY_FORMAT}.")
 ]
 TwinsOption = Annotated[
     bool,
-    typer.Option("--allow-twins", help="Allow near-identical texts with different labels, as `seal` can."),
+    typer.Option(
+        "--allow-twins", description="Allow near-identical texts with different labels, as `seal` can."
+    ),
 ]
 
 
@@ -52,9 +56,11 @@ def check(
 @group.command("import")
 @command
 def import_(
-    source: Annotated[Path, typer.Argument(metavar="DIR", help="The folder with the other project's data.")],
+    source: Annotated[
+        Path, typer.Argument(metavar="DIR", description="The folder with the other project's data.")
+    ],
     format: Annotated[
-        str, typer.Option("--format", metavar="NAME", help="The data's format: islamiceval-2025.")
+        str, typer.Option("--format", metavar="NAME", description="The data's format: islamiceval-2025.")
     ],
     out: OutOption,
     encoding: EncodingOption = None,
@@ -73,7 +79,8 @@ def export(
     file: SetArgument = None,
     fixtures: FixturesOption = None,
     blind: Annotated[
-        bool, typer.Option("--blind", help="Write a sheet for a reviewer, shuffled and with no labels.")
+        bool,
+        typer.Option("--blind", description="Write a sheet for a reviewer, shuffled and with no labels."),
     ] = False,
     reading: ReadingOptions,
     as_json: JsonOption = False,
@@ -91,21 +98,23 @@ def export(
 def review(
     *,
     sheets: Annotated[
-        list[Path], typer.Argument(metavar="SHEET...", help="The sheets that reviewers filled in.")
+        list[Path], typer.Argument(metavar="SHEET...", description="The sheets that reviewers filled in.")
     ],
     fixtures: FixturesOption = None,
     out: Annotated[
-        Path | None, typer.Option("--out", metavar="FILE", help="A new file for the set with its reviews.")
+        Path | None,
+        typer.Option("--out", metavar="FILE", description="A new file for the set with its reviews."),
     ] = None,
     reviewer: Annotated[
         list[str] | None,
         typer.Option(
             metavar="NAME",
-            help="Who filled in each sheet, in order. Default: its `reviewer` column, or its name.",
+            description="Who filled in each sheet, in order. Default: its `reviewer` column, or its name.",
         ),
     ] = None,
     by_model: Annotated[
-        bool, typer.Option("--by-model", help="Record that models, and not people, filled in the sheets.")
+        bool,
+        typer.Option("--by-model", description="Record that models, and not people, filled in the sheets."),
     ] = False,
     reading: ReadingOptions,
     as_json: JsonOption = False,
@@ -127,17 +136,18 @@ def review(
 @command
 def split(
     *,
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="The file of fixtures to divide.")],
+    file: Annotated[Path, typer.Argument(metavar="FILE", description="The file of fixtures to divide.")],
     public: Annotated[
-        Path, typer.Option(metavar="FILE", help=f"Where to write the public part: {_ANY_FORMAT}.")
+        Path, typer.Option(metavar="FILE", description=f"Where to write the public part: {_ANY_FORMAT}.")
     ],
     holdout: Annotated[
-        Path, typer.Option(metavar="FILE", help=f"Where to write the holdout: {_ANY_FORMAT}.")
+        Path, typer.Option(metavar="FILE", description=f"Where to write the holdout: {_ANY_FORMAT}.")
     ],
     holdout_share: Annotated[
-        float, typer.Option(metavar="FRACTION", help="The share of each group that goes to the holdout.")
+        float,
+        typer.Option(metavar="FRACTION", description="The share of each group that goes to the holdout."),
     ] = 0.5,
-    seed: Annotated[int, typer.Option(metavar="N", help="The same seed gives the same split.")] = 0,
+    seed: Annotated[int, typer.Option(metavar="N", description="The same seed gives the same split.")] = 0,
     allow_twins: TwinsOption = False,
     reading: ReadingOptions,
     as_json: JsonOption = False,

@@ -15,7 +15,7 @@ def demo(
     out: Annotated[
         Path | None,
         typer.Option(
-            "--out", metavar="DIR", help="A new folder for the demo's files. Default: a temporary one."
+            "--out", metavar="DIR", description="A new folder for the demo's files. Default: a temporary one."
         ),
     ] = None,
     as_json: JsonOption = False,

@@ -28,23 +28,27 @@ from harness.text import printable
 class SealingOptions:
     """The options of both `seal` and `reseal`."""
 
-    name: Annotated[str, typer.Option("--name", metavar="NAME", help="The holdout's name.")]
+    name: Annotated[str, typer.Option("--name", metavar="NAME", description="The holdout's name.")]
     allow_level: Annotated[
         list[str] | None,
         typer.Option(
-            "--allow-level", metavar="LEVEL", help="Also allow this level of disclosure, such as exact."
+            "--allow-level",
+            metavar="LEVEL",
+            description="Also allow this level of disclosure, such as exact.",
         ),
     ] = None
     budget_bits: BudgetOption = None
     deadline: Annotated[
         float | None,
-        typer.Option("--deadline", metavar="S", help="Seconds that a whole run may take. Default: 16384."),
+        typer.Option(
+            "--deadline", metavar="S", description="Seconds that a whole run may take. Default: 16384."
+        ),
     ] = None
     allow_twins: Annotated[
         bool,
         typer.Option(
             "--allow-twins",
-            help="Allow near-identical texts with different labels. The manifest will say so.",
+            description="Allow near-identical texts with different labels. The manifest will say so.",
         ),
     ] = False
     gate: Annotated[
@@ -52,22 +56,25 @@ class SealingOptions:
         typer.Option(
             "--gate",
             metavar="COUNT=SHARE",
-            help="Rank no result whose count is above this share, as in not_passed=0.25. Repeatable.",
+            description="Rank no result whose count is above this share, as in not_passed=0.25. Repeatable.",
         ),
     ] = None
     limits: LimitOptions
     isolate: Annotated[
         bool | None,
-        typer.Option("--isolate/--no-isolate", help="Require a fresh container for each fixture."),
+        typer.Option("--isolate/--no-isolate", description="Require a fresh container for each fixture."),
     ] = None
     runtime: Annotated[
         str | None,
-        typer.Option("--runtime", metavar="NAME", help="Require this container runtime, such as runsc."),
+        typer.Option(
+            "--runtime", metavar="NAME", description="Require this container runtime, such as runsc."
+        ),
     ] = None
     shots: ShotsOption = None
     judge: JudgeOption = None
     gpus: Annotated[
-        str | None, typer.Option("--gpus", metavar="WHICH", help="The GPUs to use while the judge is tested.")
+        str | None,
+        typer.Option("--gpus", metavar="WHICH", description="The GPUs to use while the judge is tested."),
     ] = None
     waivers: WaiverOptions
     reading: ReadingOptions
@@ -93,7 +100,7 @@ class SealingOptions:
 def seal(
     *,
     file: Annotated[
-        Path | None, typer.Argument(metavar="FILE", help="The file of fixtures to encrypt.")
+        Path | None, typer.Argument(metavar="FILE", description="The file of fixtures to encrypt.")
     ] = None,
     options: SealingOptions,
     as_json: JsonOption = False,
@@ -107,7 +114,8 @@ def seal(
 def reseal(
     *,
     file: Annotated[
-        Path | None, typer.Argument(metavar="FILE", help="The new fixtures. Default: keep the present ones.")
+        Path | None,
+        typer.Argument(metavar="FILE", description="The new fixtures. Default: keep the present ones."),
     ] = None,
     options: SealingOptions,
     as_json: JsonOption = False,
@@ -166,10 +174,10 @@ def retire(
 
 def share(
     *,
-    card: Annotated[Path, typer.Argument(metavar="CARD", help="The co-custodian's card.json.")],
+    card: Annotated[Path, typer.Argument(metavar="CARD", description="The co-custodian's card.json.")],
     holdout: HoldoutOption,
     remove: Annotated[
-        bool, typer.Option("--remove", help="Remove the co-custodian from the holdout.")
+        bool, typer.Option("--remove", description="Remove the co-custodian from the holdout.")
     ] = False,
     workspace: WorkspaceOptions,
     as_json: JsonOption = False,
@@ -188,7 +196,7 @@ def evidence(
     edition: Annotated[
         int | None,
         typer.Option(
-            "--edition", metavar="N", help="The edition of the holdout to show. Default: the latest."
+            "--edition", metavar="N", description="The edition of the holdout to show. Default: the latest."
         ),
     ] = None,
     workspace: WorkspaceOptions,

@@ -13,10 +13,10 @@ from harness.cli.output import emit
 def init(
     *,
     name: Annotated[
-        str, typer.Option("--name", metavar="NAME", help="The owner's name, which auditors see.")
+        str, typer.Option("--name", metavar="NAME", description="The owner's name, which auditors see.")
     ] = "Custodian",
     no_passphrase: Annotated[
-        bool, typer.Option("--no-passphrase", help="Leave the keys unencrypted.")
+        bool, typer.Option("--no-passphrase", description="Leave the keys unencrypted.")
     ] = False,
     workspace: WorkspaceOptions,
     as_json: JsonOption = False,

@@ -14,7 +14,7 @@ from harness.cli.output import emit
 group = typer.Typer()
 
 EntryArgument = Annotated[
-    int, typer.Argument(metavar="ENTRY", help="The run's entry number, as `harness ledger` lists it.")
+    int, typer.Argument(metavar="ENTRY", description="The run's entry number, as `harness ledger` lists it.")
 ]
 
 
@@ -33,7 +33,9 @@ def show(context: typer.Context, workspace: WorkspaceOption = None, as_json: Jso
 @command
 def export(
     entry: EntryArgument,
-    out: Annotated[Path, typer.Option("--out", metavar="FILE", help="Where to write the attestation.")],
+    out: Annotated[
+        Path, typer.Option("--out", metavar="FILE", description="Where to write the attestation.")
+    ],
     workspace: WorkspaceOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -59,7 +61,7 @@ def void(
 @command
 def import_(
     *,
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="A pilot's attestation.")],
+    file: Annotated[Path, typer.Argument(metavar="FILE", description="A pilot's attestation.")],
     workspace: WorkspaceOptions,
     as_json: JsonOption = False,
 ) -> None:

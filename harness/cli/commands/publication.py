@@ -14,7 +14,7 @@ from harness.errors import CheckFailed
 
 def publish(
     out: Annotated[
-        Path, typer.Option("--out", metavar="DIR", help="A new folder, or an earlier publication.")
+        Path, typer.Option("--out", metavar="DIR", description="A new folder, or an earlier publication.")
     ],
     workspace: WorkspaceOption = None,
     as_json: JsonOption = False,
@@ -33,20 +33,22 @@ def publish(
 
 
 def audit(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A folder written by `harness publish`.")],
+    folder: Annotated[
+        Path, typer.Argument(metavar="DIR", description="A folder written by `harness publish`.")
+    ],
     key: KeyOption,
     since: Annotated[
         Path | None,
         typer.Option(
             "--since",
             metavar="CHECKPOINT",
-            help="Check that the ledger has only grown since this saved checkpoint.",
+            description="Check that the ledger has only grown since this saved checkpoint.",
         ),
     ] = None,
     includes: Annotated[
         list[Path] | None,
         typer.Option(
-            "--includes", metavar="FILE", help="An attestation that must be in the ledger. Repeatable."
+            "--includes", metavar="FILE", description="An attestation that must be in the ledger. Repeatable."
         ),
     ] = None,
     scope: Annotated[
@@ -54,13 +56,15 @@ def audit(
         typer.Option(
             "--scope",
             metavar="all|data|ledger",
-            help="What to check: everything, all but the pages and badges (data), or the ledger alone.",
+            description="What to check: everything, all but the pages and badges (data), or the ledger alone.",
         ),
     ] = "all",
     rebuild: Annotated[
         Path | None,
         typer.Option(
-            "--rebuild", metavar="NEW", help="Rebuild the site from the audited ledger, in this new folder."
+            "--rebuild",
+            metavar="NEW",
+            description="Rebuild the site from the audited ledger, in this new folder.",
         ),
     ] = None,
     as_json: JsonOption = False,

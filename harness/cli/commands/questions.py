@@ -10,28 +10,32 @@ from harness.cli.declare import command
 from harness.cli.options import JsonOption
 from harness.cli.output import emit
 
-group = typer.Typer(no_args_is_help=True, help="Make multiple-choice questions from a source text.")
+group = typer.Typer(no_args_is_help=True, description="Make multiple-choice questions from a source text.")
 group.callback()(command(lambda: None))  # This lets --workspace come before the subcommand.
 
-Out = Annotated[Path, typer.Option("--out", metavar="FILE", help="The new file of fixtures to write.")]
+Out = Annotated[Path, typer.Option("--out", metavar="FILE", description="The new file of fixtures to write.")]
 Seed = Annotated[
     int | None,
     typer.Option(
         "--seed",
         metavar="N",
-        help="The same seed gives the same questions. Default: a random one, which is printed.",
+        description="The same seed gives the same questions. Default: a random one, which is printed.",
     ),
 ]
 Count = Annotated[
     int | None,
     typer.Option(
-        "--count", metavar="N", help="How many questions of each type. Default: as many as IslamicMMLU has."
+        "--count",
+        metavar="N",
+        description="How many questions of each type. Default: as many as IslamicMMLU has.",
     ),
 ]
 Types = Annotated[
     list[str] | None,
     typer.Option(
-        "--type", metavar="NAME", help="Make only this type of question. Repeatable. Default: every type."
+        "--type",
+        metavar="NAME",
+        description="Make only this type of question. Repeatable. Default: every type.",
     ),
 ]
 
@@ -39,7 +43,7 @@ Types = Annotated[
 @group.command()
 @command
 def quran(
-    tanzil: Annotated[Path, typer.Argument(metavar="FILE", help="Tanzil's text with aya numbers.")],
+    tanzil: Annotated[Path, typer.Argument(metavar="FILE", description="Tanzil's text with aya numbers.")],
     out: Out,
     seed: Seed = None,
     count: Count = None,
@@ -56,12 +60,16 @@ def quran(
 @group.command()
 @command
 def hadith(
-    sources: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Files of hadith, as JSON Lines.")],
+    sources: Annotated[
+        list[Path], typer.Argument(metavar="FILE...", description="Files of hadith, as JSON Lines.")
+    ],
     out: Out,
     books: Annotated[
         list[Path] | None,
         typer.Option(
-            "--books", metavar="FILE", help="A file with the titles of a collection's books. Repeatable."
+            "--books",
+            metavar="FILE",
+            description="A file with the titles of a collection's books. Repeatable.",
         ),
     ] = None,
     seed: Seed = None,

@@ -27,7 +27,9 @@ from harness.cli.progress import progress_bar
 
 INTERRUPTED = 130
 
-ShowOption = Annotated[int, typer.Option("--show", min=0, metavar="N", help="How many fixtures to list.")]
+ShowOption = Annotated[
+    int, typer.Option("--show", ge=0, metavar="N", description="How many fixtures to list.")
+]
 
 
 @dataclass
@@ -36,14 +38,14 @@ class ResultOptions:
 
     out: Annotated[
         Path | None,
-        typer.Option("--out", metavar="FILE", help="Save a record for report, compare and --rerun."),
+        typer.Option("--out", metavar="FILE", description="Save a record for report, compare and --rerun."),
     ] = None
     max_false_pass: Annotated[
         str | None,
         typer.Option(
             "--max-false-pass",
             metavar="RATE",
-            help="Exit with status 1 if the false-pass rate is above this, such as 0.1 or 10%.",
+            description="Exit with status 1 if the false-pass rate is above this, such as 0.1 or 10%.",
         ),
     ] = None
     max_false_reject: Annotated[
@@ -51,11 +53,11 @@ class ResultOptions:
         typer.Option(
             "--max-false-reject",
             metavar="RATE",
-            help="Exit with status 1 if the false-reject rate is above this, such as 0.1 or 10%.",
+            description="Exit with status 1 if the false-reject rate is above this, such as 0.1 or 10%.",
         ),
     ] = None
     junit: Annotated[
-        Path | None, typer.Option("--junit", metavar="FILE", help="Write the result as JUnit XML.")
+        Path | None, typer.Option("--junit", metavar="FILE", description="Write the result as JUnit XML.")
     ] = None
     show: ShowOption = 10
 
@@ -68,27 +70,33 @@ def run(
     task: TaskOption = None,
     category: Annotated[
         list[str] | None,
-        typer.Option("--category", metavar="NAME,...", help="Ask only the fixtures in these categories."),
+        typer.Option(
+            "--category", metavar="NAME,...", description="Ask only the fixtures in these categories."
+        ),
     ] = None,
     ids: Annotated[
-        list[str] | None, typer.Option("--id", metavar="ID,...", help="Ask only the fixtures with these ids.")
+        list[str] | None,
+        typer.Option("--id", metavar="ID,...", description="Ask only the fixtures with these ids."),
     ] = None,
     rerun: Annotated[
         Path | None,
         typer.Option(
             "--rerun",
             metavar="RECORD",
-            help="Ask only what this saved run got wrong or never asked, and merge the two.",
+            description="Ask only what this saved run got wrong or never asked, and merge the two.",
         ),
     ] = None,
     resume: Annotated[
         Path | None,
         typer.Option(
-            "--resume", metavar="RECORD", help="Ask only what this saved run never asked, and merge the two."
+            "--resume",
+            metavar="RECORD",
+            description="Ask only what this saved run never asked, and merge the two.",
         ),
     ] = None,
     like: Annotated[
-        Path | None, typer.Option("--like", metavar="MANIFEST", help="Rehearse under this holdout's policy.")
+        Path | None,
+        typer.Option("--like", metavar="MANIFEST", description="Rehearse under this holdout's policy."),
     ] = None,
     result: ResultOptions,
     shots: ShotsOption = None,
@@ -96,7 +104,9 @@ def run(
     judge_command: Annotated[
         str | None,
         typer.Option(
-            "--judge-command", metavar="CMD", help="Run this command as the judge, in place of an image."
+            "--judge-command",
+            metavar="CMD",
+            description="Run this command as the judge, in place of an image.",
         ),
     ] = None,
     where: PlacementOptions,
@@ -163,7 +173,7 @@ def score(
         Path,
         typer.Argument(
             metavar="PREDICTIONS",
-            help="A file with a row for each fixture, with columns such as id, verdict and flags.",
+            description="A file with a row for each fixture, with columns such as id, verdict and flags.",
         ),
     ],
     fixtures: FixturesOption = None,
@@ -192,8 +202,10 @@ def score(
 
 def compare(
     *,
-    a: Annotated[Path, typer.Argument(metavar="A", help="A run record, predictions or an attestation.")],
-    b: Annotated[Path, typer.Argument(metavar="B", help="Another result on the same fixtures.")],
+    a: Annotated[
+        Path, typer.Argument(metavar="A", description="A run record, predictions or an attestation.")
+    ],
+    b: Annotated[Path, typer.Argument(metavar="B", description="Another result on the same fixtures.")],
     key: OptionalKeyOption = None,
     fixtures: FixturesOption = None,
     task: TaskOption = None,
@@ -211,8 +223,8 @@ def compare(
 
 
 def report(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="A run record or an attestation.")],
-    out: Annotated[Path, typer.Option("--out", metavar="PAGE.html", help="The page to write.")],
+    file: Annotated[Path, typer.Argument(metavar="FILE", description="A run record or an attestation.")],
+    out: Annotated[Path, typer.Option("--out", metavar="PAGE.html", description="The page to write.")],
     key: OptionalKeyOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -222,9 +234,9 @@ def report(
 
 
 def kappa(
-    judge: Annotated[Path, typer.Argument(metavar="JUDGE", help="A judged run, or a file of grades.")],
+    judge: Annotated[Path, typer.Argument(metavar="JUDGE", description="A judged run, or a file of grades.")],
     people: Annotated[
-        Path, typer.Argument(metavar="PEOPLE", help="People's grades of some of the same answers.")
+        Path, typer.Argument(metavar="PEOPLE", description="People's grades of some of the same answers.")
     ],
     encoding: EncodingOption = None,
     as_json: JsonOption = False,

@@ -18,16 +18,19 @@ _MARKS = {"pass": "ok", "warn": "WARN", "fail": "FAIL", "skip": "skip"}
 
 
 def new(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")],
+    folder: Annotated[Path, typer.Argument(metavar="DIR", description="A new or empty folder.")],
     lang: Annotated[
-        str, typer.Option("--lang", metavar="NAME", help="The starter's language: python, node or go.")
+        str, typer.Option("--lang", metavar="NAME", description="The starter's language: python, node or go.")
     ] = "python",
     task: Annotated[
         str,
-        typer.Option("--task", metavar="NAME", help="The task that it answers: verdict, choice or judged."),
+        typer.Option(
+            "--task", metavar="NAME", description="The task that it answers: verdict, choice or judged."
+        ),
     ] = "verdict",
     http: Annotated[
-        bool, typer.Option("--http", help="Write an adapter for an HTTP service that runs in the image.")
+        bool,
+        typer.Option("--http", description="Write an adapter for an HTTP service that runs in the image."),
     ] = False,
     as_json: JsonOption = False,
 ) -> None:
@@ -44,11 +47,13 @@ def new(
 
 
 def build(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A folder with a Dockerfile.")],
-    tag: Annotated[str, typer.Option("--tag", "-t", metavar="TAG", help="The image's name.")],
+    folder: Annotated[Path, typer.Argument(metavar="DIR", description="A folder with a Dockerfile.")],
+    tag: Annotated[str, typer.Option("--tag", "-t", metavar="TAG", description="The image's name.")],
     base: Annotated[
         str | None,
-        typer.Option("--base", metavar="IMAGE", help="The base image, passed to the Dockerfile as ARG BASE."),
+        typer.Option(
+            "--base", metavar="IMAGE", description="The base image, passed to the Dockerfile as ARG BASE."
+        ),
     ] = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -62,14 +67,15 @@ def check(
     image: OptionalImageArgument = None,
     command: CommandOption = None,
     like: Annotated[
-        Path | None, typer.Option("--like", metavar="MANIFEST", help="Use this holdout's task and limits.")
+        Path | None,
+        typer.Option("--like", metavar="MANIFEST", description="Use this holdout's task and limits."),
     ] = None,
     task: Annotated[
         str | None,
         typer.Option(
             "--task",
             metavar="NAME",
-            help="The task to check: verdict (the default), choice, judged or judge.",
+            description="The task to check: verdict (the default), choice, judged or judge.",
         ),
     ] = None,
     runtime: RuntimeOption = None,
