@@ -11,12 +11,13 @@ from typing import Any
 from harness import files
 from harness.errors import BadInput, CheckFailed
 from harness.evaluation.asking import Evaluation, OnProgress, dialect, split_examples
-from harness.evaluation.launch import Launched, Placement, launch_command, open_launcher
+from harness.evaluation.launch import Placement, open_launcher
 from harness.fixtures.columns import ColumnMap, Columns, mapping
 from harness.fixtures.read import FixtureSet
 from harness.models import to_lines
 from harness.profile import Limits, Profile
 from harness.public import run_options
+from harness.public.launch import Launched, launch_command
 from harness.public.outputs import Outputs, Scored, open_set
 from harness.public.record import Origin, Record, Source
 from harness.public.run_options import LimitChanges, VerifierSource

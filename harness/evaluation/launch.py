@@ -64,13 +64,6 @@ class Running(Runner, Protocol):
     def dismiss(self) -> None: ...
 
 
-@dataclass(frozen=True)
-class Launched:
-    runner: Running
-    image: Subject | None
-    """None for a local command."""
-
-
 class Launcher(Protocol):
     """An engine, or a cluster's engines. Find the images, take a turn, and then start them."""
 
@@ -150,19 +143,3 @@ def find_pinned(launcher: Launcher, pinned: Subject, reference: str | None) -> S
         f"The judge that the manifest pins was not found: {pinned.name}, {pinned.reference}.",
         "Name that image or its archive with --judge.",
     )
-
-
-def launch_command(
-    stack: ExitStack,
-    command: str,
-    dialect: RpcSpec,
-    profile: Profile,
-    placement: Placement,
-    listener: Listener,
-) -> Launched:
-    from harness.public.local_command import LocalSandbox
-
-    if placement.cluster is not None:
-        raise BadInput("A cluster runs images, not commands.", "Give an image, or leave --cluster out.")
-    pool = Pool(LocalSandbox(command), dialect, profile, jobs=placement.jobs, listener=listener)
-    return Launched(stack.enter_context(pool), None)
