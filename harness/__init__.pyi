@@ -52,7 +52,6 @@ from .api.sealing import Sealed as Sealed
 from .api.sealing import reseal as reseal
 from .api.sealing import retire as retire
 from .api.sealing import seal as seal
-from .api.verify import Verification as Verification
 from .api.verify import verify as verify
 from .api.worker import worker as worker
 from .custody.workspace import Workspace as Workspace
@@ -77,5 +76,6 @@ from .sandbox.build import build as build
 from .trust.attestation import Verified as Verified
 from .trust.audit import Audited as Audited
 from .trust.statements import Manifest as Manifest
+from .verification import Verification as Verification
 
 __version__: str

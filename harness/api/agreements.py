@@ -7,7 +7,6 @@ from pathlib import Path
 
 from harness import files, tasks
 from harness.api.custody import read_card
-from harness.api.verify import read_keys
 from harness.custody import holdout_folder, sealed
 from harness.custody.keys import encrypt
 from harness.custody.secrecy import guarded
@@ -21,6 +20,7 @@ from harness.trust.budgets import Holdout
 from harness.trust.bundle import Bundle, Subject, decode
 from harness.trust.policy import checked_bits, plan_for
 from harness.trust.statements import Agreement, today
+from harness.verification import read_keys
 
 DEFAULT_TERM = datetime.timedelta(days=365)
 _AGREEMENT, _ROTATIONS, _COPY = "agreement.json", "rotations.json", "holdout.age"
@@ -133,7 +133,7 @@ def accept(package: files.StrPath, *, key: files.StrPath, workspace: Where = Non
     with ws.ledger() as ledger, ledger.write(ws.keyring()) as writer:
         writer.append(
             entries.Accept(
-                custodian_key=authority.signer(agreement, authority.keys, "agreement"),
+                custodian_key=agreed.signer,
                 manifest=manifest,
                 agreement=agreement,
                 rotations=rotations,

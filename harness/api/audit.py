@@ -6,19 +6,24 @@ from pathlib import Path
 from typing import get_args
 
 from harness import files, published
-from harness.api.verify import read_keys
 from harness.errors import BadInput, CheckFailed
 from harness.site.build import Compared, Scope, compare, site_files
 from harness.trust.audit import Audited, audit_ledger, require_growth
 from harness.trust.bundle import Bundle
 from harness.trust.checkpoint import Checkpoint
+from harness.verification import read_keys
 
 
 @dataclass(frozen=True)
 class Audit:
+    """What `audit` proved."""
+
     ledger: Audited
+    """The replayed ledger and its attestations."""
     since: Checkpoint | None
+    """The earlier checkpoint that it grew from, if one was given."""
     compared: Compared
+    """Which of the leaderboard's files were compared."""
 
 
 def audit(
@@ -30,11 +35,21 @@ def audit(
     scope: str = "all",
     rebuild: files.StrPath | None = None,
 ) -> Audit:
-    """Return what was proven, or raise CheckFailed.
+    """Replay a published ledger with every signature checked, and compare its leaderboard with a fresh one.
 
-    `since` is an earlier checkpoint or .tlog-proof. `includes` are attestations that must be in the ledger.
-    `scope` is "all", "data" (no page or badge is compared) or "ledger" (no part of the leaderboard is).
-    `rebuild` is a new folder, for this version's own site from the audited ledger.
+    Args:
+        folder: A folder that `publish` wrote.
+        key: The custodian's `signing.pub`.
+        since: An earlier checkpoint or ledger proof, from which the ledger must only have grown.
+        includes: Attestations that must be in the ledger.
+        scope: "all", "data" (no page or badge is compared) or "ledger" (no part of the leaderboard is).
+        rebuild: A new folder, for this version's own site from the audited ledger.
+
+    Returns:
+        What was proven.
+
+    Raises:
+        CheckFailed: The ledger breaks a rule, or the leaderboard does not follow from it.
     """
     scopes: dict[str, Scope] = {name: name for name in get_args(Scope)}
     if scope not in scopes:

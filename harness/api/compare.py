@@ -7,12 +7,12 @@ from harness.fixtures.columns import ColumnMap, mapping
 from harness.public.comparison import ReleaseComparison, RunComparison, compare_runs, paired_tests
 from harness.public.outputs import open_set
 from harness.public.record import Record
-from harness.public.saved import UNVERIFIED, Claim, read_saved
+from harness.public.saved import UNVERIFIED, read_saved
 from harness.public.significance import compare_releases
 from harness.report.attestation import ERRORS, ON_TRUST, SAMPLE, signer_text
 from harness.report.public_run import name_of
 from harness.text import printable
-from harness.trust.attestation import Verified
+from harness.trust.attestation import Attestation, Verified
 from harness.trust.fate import own_bar
 from harness.trust.statements import PublicResult, Result
 
@@ -33,9 +33,9 @@ def compare(
         raise BadInput(
             "--fixtures, --task, --encoding and --column are for predictions files alone.", "Leave them out."
         )
-    if isinstance(first, Claim) and isinstance(second, Claim):
+    if isinstance(first, Attestation) and isinstance(second, Attestation):
         return _compare_claims(first, second)
-    if isinstance(first, Claim) or isinstance(second, Claim):
+    if isinstance(first, Attestation) or isinstance(second, Attestation):
         raise BadInput(
             "An attestation can be compared only with another attestation.",
             "Give two attestations, or two run records.",
@@ -55,19 +55,18 @@ def _label(path: files.StrPath, record: Record) -> str:
     return printable(name_of(shown) if source.kind == "predictions" else f"{path}: {name_of(source)}")
 
 
-def _compare_claims(first: Claim, second: Claim) -> ReleaseComparison:
-    a, b = first.attestation, second.attestation
+def _compare_claims(a: Attestation, b: Attestation) -> ReleaseComparison:
     _require_comparable(a, b)
-    notes = [] if first.verified else [UNVERIFIED]
+    notes = [] if isinstance(a, Verified) else [UNVERIFIED]
     if a.manifest and a.manifest.sample:
         notes.append(SAMPLE)
     if a.manifest:
         notes.append(ERRORS)
-    if a.on_trust or b.on_trust:
+    if any(isinstance(each, Verified) and each.on_trust for each in (a, b)):
         notes.append(ON_TRUST)
     for side, attestation in (("A", a), ("B", b)):
         result = attestation.result
-        if attestation.role != "current key":
+        if isinstance(attestation, Verified) and attestation.role != "current key":
             notes.append(f"{side} was signed by {signer_text(attestation)}.")
         if not result.counts:
             raise BadInput(f"{side} is a void run, so it has no counts.", "Compare two scored runs.")
@@ -81,17 +80,17 @@ def _compare_claims(first: Claim, second: Claim) -> ReleaseComparison:
         paired = paired_tests({"correct": [(x == "2", y == "2") for x, y in credits if "-" not in (x, y)]})
     found = compare_releases(tasks.get(a.result.task), a.result.counts, b.result.counts)
     return ReleaseComparison(
-        a.result.task, _title(a), _title(b), first.verified, notes, found.better, found.tests, paired
+        a.result.task, _title(a), _title(b), isinstance(a, Verified), notes, found.better, found.tests, paired
     )
 
 
-def _title(attestation: Verified) -> str:
+def _title(attestation: Attestation) -> str:
     result = attestation.result
     run = f"run {result.run} on {result.holdout}" if isinstance(result, Result) else f"on {result.set.name}"
     return f"{result.organisation}: {attestation.image.name}, {run}, {result.date}"
 
 
-def _require_comparable(a: Verified, b: Verified) -> None:
+def _require_comparable(a: Attestation, b: Attestation) -> None:
     if _fixtures_of(a) != _fixtures_of(b):
         same_holdout = a.manifest and b.manifest and a.manifest.lineage == b.manifest.lineage
         differing = "editions of a holdout" if same_holdout else "holdouts, or on different sets or terms"
@@ -101,7 +100,7 @@ def _require_comparable(a: Verified, b: Verified) -> None:
         )
 
 
-def _fixtures_of(attestation: Verified) -> tuple[object, ...]:
+def _fixtures_of(attestation: Attestation) -> tuple[object, ...]:
     result, manifest = attestation.result, attestation.manifest
     if isinstance(result, PublicResult):
         return result.task, result.set.sha256, result.set.shots, result.set.judge and result.set.judge.digest

@@ -109,7 +109,7 @@ def share(card: files.StrPath, *, holdout: str, remove: bool = False, workspace:
 
 def read_card(path: files.StrPath) -> Party:
     try:
-        party = chain.open_card(Bundle.parse(files.read(path)), signing.verified).party
+        party = chain.open_card(Bundle.parse(files.read(path))).party
     except CheckFailed as error:
         raise BadInput(
             f"{path} is not a valid card. {error.cause}", "Ask for their keys/card.json."

@@ -7,6 +7,7 @@ from harness.errors import BadInput
 from harness.public.record import Record
 from harness.public.saved import UNVERIFIED, read_saved
 from harness.report import html, pages
+from harness.trust.attestation import Verified
 
 
 def write_report(file: files.StrPath, *, out: files.StrPath, key: files.StrPath | None = None) -> Path:
@@ -21,6 +22,6 @@ def write_report(file: files.StrPath, *, out: files.StrPath, key: files.StrPath 
     if isinstance(saved, Record):
         page = pages.run_page(saved)
     else:
-        page = pages.attestation_page(saved.attestation, warning=None if saved.verified else UNVERIFIED)
+        page = pages.attestation_page(saved, warning=None if isinstance(saved, Verified) else UNVERIFIED)
     files.save(out, page, replacing=html.MARKER)
     return Path(out)

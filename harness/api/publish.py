@@ -4,11 +4,11 @@ from collections.abc import Callable
 from pathlib import Path
 
 from harness import files, published
-from harness.api.verify import read_keys
 from harness.custody.workspace import Where, Workspace
 from harness.site.build import site_files
 from harness.text import excerpt
 from harness.trust.audit import Audited, audit_ledger
+from harness.verification import read_keys
 
 
 def publish(
@@ -16,7 +16,13 @@ def publish(
 ) -> Audited:
     """Write the ledger, its checkpoint, the attestations and the leaderboard. It needs no private key.
 
-    `on_notice` is told of what the custodian should put right before auditors look.
+    Args:
+        out: A new folder, or an earlier publication of the same ledger, which is brought up to date.
+        workspace: A `Workspace` or its folder. Default: HARNESS_WORKSPACE, or the current folder.
+        on_notice: Is told of what the custodian should put right before auditors look.
+
+    Returns:
+        The ledger as it was published, and as an auditor will replay it.
     """
     ws, notify = Workspace.of(workspace), on_notice or (lambda _: None)
     with ws.ledger() as ledger:

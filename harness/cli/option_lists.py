@@ -183,7 +183,7 @@ class WorkspaceOptions:
         typer.Option(
             "--passphrase-file",
             metavar="FILE",
-            description="Read the keys' passphrase from this file's first line. Default: HARNESS_PASSPHRASE, or a prompt.",
+            description="A file whose first line is the passphrase. Default: HARNESS_PASSPHRASE, or a prompt.",
         ),
     ] = None
 

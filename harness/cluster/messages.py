@@ -17,7 +17,7 @@ from harness.profile import Profile
 from harness.runner.outcome import RpcSpec
 from harness.runner.wire import Greeting
 from harness.trust import signing
-from harness.trust.bundle import Bundle, Subject, unverified
+from harness.trust.bundle import Bundle, Subject
 from harness.trust.statements import Party
 
 PING_S = 2.0
@@ -114,11 +114,10 @@ def read_reply(
     try:
         if not (bundle := unsealed(data, keys.identity)):
             return None
-        signer = signing.signer(bundle, trusted, Reply.kind)
-        reply = unverified(bundle, Reply)
+        reply = signing.Signed(bundle, Reply, trusted)
     except CheckFailed:
         return None
-    return (signer, reply.predicate) if reply.subject.digest.sha256 == letter.id else None
+    return (reply.signer, reply.predicate) if reply.subject.digest.sha256 == letter.id else None
 
 
 def speaker(name: str) -> tuple[RpcSpec, Any]:

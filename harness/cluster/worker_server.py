@@ -44,7 +44,7 @@ class WorkerServer:
                 return self._accept(Bundle.parse(data), caller_is_apart)
             for seat in list(self._seats):
                 if bundle := messages.unsealed(data, seat.identity):
-                    order = signing.verified(bundle, Order, [seat.coordinator.signing_key]).predicate
+                    order = signing.Signed(bundle, Order, [seat.coordinator.signing_key]).predicate
                     reply = seat.obey(order)
                     if order.action == "close":
                         self._vacate(seat)
@@ -63,7 +63,7 @@ class WorkerServer:
 
     def _accept(self, bundle: Bundle, caller_is_apart: bool) -> bytes:
         coordinator = unverified(bundle, Invitation).predicate.coordinator
-        invitation = signing.verified(bundle, Invitation, [coordinator.signing_key]).predicate
+        invitation = signing.Signed(bundle, Invitation, [coordinator.signing_key]).predicate
         if self._keys.party.signing_key not in invitation.invited:
             return b""
         try:

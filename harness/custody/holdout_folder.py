@@ -11,7 +11,8 @@ from harness import files
 from harness.custody.sealed import Ciphertext
 from harness.errors import BadInput, CheckFailed
 from harness.trust.budgets import Holdout
-from harness.trust.bundle import Bundle, Signed, Subject
+from harness.trust.bundle import Bundle, Subject
+from harness.trust.signing import Signed
 from harness.trust.statements import Agreement, Manifest
 
 MANIFEST = "manifest.json"

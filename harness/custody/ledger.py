@@ -37,7 +37,7 @@ class Ledger:
                 "Run `harness init`, or name your workspace with --workspace.",
             )
         self.path = path
-        self._history, self._verified, self._locked = History(), False, False
+        self._history, self._locked = History(), False
         with self._errors():
             self._db = sqlite3.connect(path, timeout=_WAIT_S, isolation_level=None)
             # A commit is the journal's deletion, and only EXTRA makes that survive a power cut.
@@ -71,7 +71,7 @@ class Ledger:
         draft.unlink()
 
     def read(self) -> History:
-        """Catch up with the file. The signatures are taken on trust until a write or an audit."""
+        """Catch up with the file. Each entry's signatures are checked, and a write checks the checkpoint too."""
         query = "SELECT line FROM entries WHERE position >= ? ORDER BY position"
         with self._errors():
             lines = self._db.execute(query, (len(self._history.tree),)).fetchall()
@@ -142,11 +142,6 @@ class Ledger:
 
     @contextmanager
     def _transaction(self, keyring: "Keyring") -> Iterator["Writer"]:
-        from harness.trust.signing import verified
-
-        if not self._verified:
-            # A forged row could name an outsider as co-custodian, and the next reseal would encrypt to them.
-            self._history, self._verified = History(verified), True
         with self._errors():
             self._db.execute("BEGIN IMMEDIATE")
             try:
@@ -157,7 +152,7 @@ class Ledger:
                     undo.pop_all()  # A commit that reports failure may still have happened.
                 self._db.commit()
             except BaseException:
-                self._history = History(verified)
+                self._history = History()
                 self._db.rollback()
                 raise
 

@@ -11,9 +11,10 @@ from harness.errors import BadInput, HarnessError
 from harness.trust import chain, entries, fate, policy
 from harness.trust.attestation import Verified, verify_attestation
 from harness.trust.authority import Authority
-from harness.trust.bundle import Bundle, Signed
+from harness.trust.bundle import Bundle
 from harness.trust.history import History, Run
 from harness.trust.keyfile import KeyFile
+from harness.trust.signing import Signed
 from harness.trust.statements import Agreement, Manifest, Result
 
 

@@ -31,6 +31,6 @@ def published_samples() -> list[Any]:
 
 def _open(place: Path) -> list[Any]:
     bundle = Bundle.parse(files.read(place / holdout_folder.MANIFEST))
-    manifest = signing.verified(bundle, Manifest, signing.from_pem(files.read(shipped.SAMPLE_KEY)))
+    manifest = signing.Signed(bundle, Manifest, signing.from_pem(files.read(shipped.SAMPLE_KEY)))
     identity = pyrage.x25519.Identity.from_str(shipped.SAMPLE_IDENTITY.read_text().split()[-1])
     return sealed.open_fixtures(holdout_folder.locate(place, manifest), [identity], tasks.get(TASK))

@@ -11,8 +11,9 @@ from harness.evaluation.asking import Evaluation
 from harness.evaluation.launch import Placement
 from harness.profile import Profile
 from harness.trust import policy
-from harness.trust.bundle import Signed, Subject
+from harness.trust.bundle import Subject
 from harness.trust.history import History, Run
+from harness.trust.signing import Signed
 from harness.trust.statements import Agreement, Manifest, today
 
 

@@ -1,7 +1,6 @@
 """Reading what an earlier command wrote: a run record or an attestation, told apart by content."""
 
 import os
-from dataclasses import dataclass
 
 from pydantic import Field
 
@@ -16,23 +15,16 @@ from harness.public.record import FORMAT, FORMAT_VERSION, MARKER, Record
 from harness.runner.wire import UNREADABLE
 from harness.text import excerpt
 from harness.trust import policy
-from harness.trust.attestation import Verified
+from harness.trust.attestation import Attestation
 from harness.trust.bundle import Bundle, predicate_type, stated_type, unverified
 from harness.trust.statements import Manifest, PublicResult, Result
+from harness.verification import read_keys, verify_file
 
 MAX_BYTES = 4096 * files.MIB
 READ_AT_ONCE = 64 * files.MIB
 """A larger file is read whole only once it is known to be a run record."""
 MAX_ENTRY = 24 * files.MIB
 UNVERIFIED = "UNVERIFIED: no signature was checked, so anyone could have written this. Add --key KEY.pub."
-
-
-@dataclass(frozen=True)
-class Claim:
-    """What an attestation says. Unless `verified`, no signature was checked and it may be forged."""
-
-    attestation: Verified
-    verified: bool
 
 
 class _Kind(Model):
@@ -43,7 +35,7 @@ class _Kind(Model):
     """Tells what `--json` prints."""
 
 
-def read_saved(path: files.StrPath, key: files.StrPath | None = None) -> Record | Claim | None:
+def read_saved(path: files.StrPath, key: files.StrPath | None = None) -> Record | Attestation | None:
     """None for any other kind of file. With `key`, the file must be an attestation that verifies."""
     data = _read(path)
     try:
@@ -104,28 +96,26 @@ def _damaged(path: files.StrPath, error: Exception) -> BadInput:
     return BadInput(f"The run record {path} is damaged: {excerpt(str(error)).rstrip('.')}.", "Save it again.")
 
 
-def _claim(path: files.StrPath, data: bytes, key: files.StrPath | None) -> Claim:
+def _claim(path: files.StrPath, data: bytes, key: files.StrPath | None) -> Attestation:
     try:
         if key is not None:
-            from harness.api.verify import verify
-
-            return Claim(verify(path, key=key).attestation, verified=True)
-        return Claim(_as_stated(Bundle.parse(data)), verified=False)
+            return verify_file(path, read_keys(key)).attestation
+        return _as_stated(Bundle.parse(data))
     except CheckFailed as error:
         raise (BadInput if key is None else CheckFailed)(f"{path}: {error.cause}", error.next_step) from None
 
 
-def _as_stated(bundle: Bundle) -> Verified:
+def _as_stated(bundle: Bundle) -> Attestation:
     """The statement with no signer. Its counts must still fit its sizes, or nothing could be drawn."""
     try:
         if stated_type(bundle) == predicate_type(PublicResult):
             public = unverified(bundle, PublicResult)
-            stated = Verified(public, b"")
+            stated = Attestation(public, None)
             plan = policy.public_plan(tasks.get(public.predicate.task), public.predicate.set.sizes)
         else:
             signed = unverified(bundle, Result)
             manifest = unverified(signed.predicate.manifest, Manifest).predicate
-            stated = Verified(signed, b"", manifest)
+            stated = Attestation(signed, manifest)
             plan = policy.plan_for(manifest, signed.predicate.disclosure.level)
         if not stated.result.counts or plan.allows(stated.result.counts):
             return stated

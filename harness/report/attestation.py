@@ -7,7 +7,7 @@ from harness.disclosure.release import Count
 from harness.report.terminal import columns, render
 from harness.tasks.views import Rate, Rates, View
 from harness.trust import fate
-from harness.trust.attestation import Verified
+from harness.trust.attestation import Attestation, Verified
 from harness.trust.signing import fingerprint
 from harness.trust.statements import Disclosure, PublicResult, Result
 
@@ -80,7 +80,7 @@ def release_views(result: Result | PublicResult) -> list[View]:
     return [Rates("Released", rows)] if rows else []
 
 
-def facts(attestation: Verified) -> list[tuple[str, str]]:
+def facts(attestation: Attestation) -> list[tuple[str, str]]:
     result, manifest = attestation.result, attestation.manifest
     rows = [
         ("Organisation", result.organisation),
@@ -114,10 +114,11 @@ def facts(attestation: Verified) -> list[tuple[str, str]]:
         rows.append(("Judge", f"{judge.name}, {judge.reference}"))
     if manifest and manifest.judge_trial:
         rows.append(("Judge's trial", f"judged rightly: {trial_text(manifest.judge_trial)}"))
-    if attestation.role != "current key":
-        rows.append(("Signed by", signer_text(attestation)))
-    if attestation.on_trust:
-        rows.append(("Warning", ON_TRUST))
+    if isinstance(attestation, Verified):
+        if attestation.role != "current key":
+            rows.append(("Signed by", signer_text(attestation)))
+        if attestation.on_trust:
+            rows.append(("Warning", ON_TRUST))
     rows.append(("Ranked", _ranking(attestation)))
     return [*rows, ("Errors", errors)] if (errors := errors_text(result)) else rows
 
@@ -133,9 +134,9 @@ def signer_text(attestation: Verified) -> str:
     return f"the custodian's key ({key})" if role == "current key" else f"a {role} of the custodian ({key})"
 
 
-def _ranking(attestation: Verified) -> str:
+def _ranking(attestation: Attestation) -> str:
     """Worked out afresh: the signer's own sentence is free text, which `verify` does not check."""
-    found = attestation.fate
+    found = attestation.fate if isinstance(attestation, Verified) else None
     unranked = found.unranked if found else fate.own_bar(attestation.result, attestation.manifest)
     if unranked:
         answer = f"no. {unranked}"

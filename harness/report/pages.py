@@ -13,7 +13,7 @@ from harness.report import html, public_run
 from harness.tasks.base import Case
 from harness.tasks.views import Rate, Rates
 from harness.text import printable
-from harness.trust.attestation import Verified
+from harness.trust.attestation import Attestation
 
 _MOST_TILES = 3
 _ROWS = b'<script id="rows" type="application/json">'
@@ -55,7 +55,7 @@ def run_page(record: Record) -> bytes:
     return b"".join([before, opening, to_bytes(rows).replace(b"<", rb"\u003c"), after])
 
 
-def attestation_page(attestation: Verified, *, warning: str | None) -> bytes:
+def attestation_page(attestation: Attestation, *, warning: str | None) -> bytes:
     """The release alone. Unless there is a `warning`, the attestation was verified."""
     result = attestation.result
     views = attested.release_views(result)

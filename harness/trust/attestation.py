@@ -12,45 +12,74 @@ from harness.disclosure.release import Plan
 from harness.errors import BadInput, CheckFailed, Refused
 from harness.trust import entries, policy
 from harness.trust.authority import Authority
-from harness.trust.bundle import Bundle, Signed, Statement, Subject, predicate_type, stated_type, unverified
+from harness.trust.bundle import (
+    Bundle,
+    P,
+    Stated,
+    Statement,
+    Subject,
+    predicate_type,
+    stated_type,
+    unverified,
+)
 from harness.trust.checkpoint import Checkpoint, Proof
 from harness.trust.fate import Fate
 from harness.trust.keyfile import KeyFile, Trusted
+from harness.trust.signing import Signed
 from harness.trust.statements import Agreement, Manifest, Party, PublicResult, Result, Terms
 
 Role = Literal["current key", "former key", "later key", "co-custodian", "pilot"]
 
 
 @dataclass(frozen=True)
-class Verified:
-    """An attestation that passed every step. `manifest` and `agreement` are None for a public run."""
+class Attestation:
+    """What an attestation says. Unless it is a `Verified`, nothing was checked and it may be forged."""
+
+    signed: Stated[Result] | Stated[PublicResult]
+    """Its bundle and its statement."""
+    manifest: Manifest | None
+    """The holdout's manifest, or None for a run on a public set."""
+
+    @property
+    def statement(self) -> Statement[Any]:
+        """The in-toto statement, whose predicate is `result`."""
+        return self.signed.statement
+
+    @property
+    def result(self) -> Result | PublicResult:
+        """The counts, the figures and the terms of the run."""
+        return self.signed.predicate
+
+    @property
+    def image(self) -> Subject:
+        """The image's name and config digest."""
+        return self.signed.subject
+
+    @property
+    def id(self) -> str:
+        """The SHA-256 of the payload, by which a ledger names it."""
+        return self.signed.bundle.id
+
+
+@dataclass(frozen=True)
+class Verified(Attestation):
+    """An attestation that passed every step of verification."""
 
     signed: Signed[Result] | Signed[PublicResult]
-    signer: bytes
-    manifest: Manifest | None = None
-    agreement: Agreement | None = None
-    role: Role = "current key"
+    """Its bundle and its statement, with the signature checked."""
+    agreement: Agreement | None
+    """The organisation's agreement, or None for a run on a public set."""
+    role: Role
     """Who the signer is to the holder of the key file."""
-    on_trust: bool = False
+    on_trust: bool
     """It rests on a former key, and the key file is too old to list what that key had signed."""
     fate: Fate | None = None
     """What has become of it. Only a ledger can tell."""
 
     @property
-    def statement(self) -> Statement[Any]:
-        return self.signed.statement
-
-    @property
-    def result(self) -> Result | PublicResult:
-        return self.signed.predicate
-
-    @property
-    def image(self) -> Subject:
-        return self.signed.subject
-
-    @property
-    def id(self) -> str:
-        return self.signed.bundle.id
+    def signer(self) -> bytes:
+        """The public key that signed it."""
+        return self.signed.signer
 
 
 def verify_attestation(bundle: Bundle, trusted: Trusted) -> Verified:
@@ -58,9 +87,8 @@ def verify_attestation(bundle: Bundle, trusted: Trusted) -> Verified:
     trusted = KeyFile.of(trusted)
     # 1. The file is a bundle around a result, with no field that this version does not know.
     if stated_type(bundle) == predicate_type(PublicResult):
-        return _verify_public(unverified(bundle, PublicResult), trusted)
-    signed = unverified(bundle, Result)
-    result = signed.predicate
+        return _verify_public(bundle, trusted)
+    result = unverified(bundle, Result).predicate
 
     # 2. Each key rotation was signed by both keys; those that follow the current key name its successors.
     authority = Authority(trusted, result.rotations)
@@ -75,12 +103,10 @@ def verify_attestation(bundle: Bundle, trusted: Trusted) -> Verified:
     # 4. The result was signed by someone who may operate under that agreement, and says which role.
     role: Role
     if agreement.self_run:
-        signer, role = (
-            authority.signer(bundle, [agreement.self_run.pilot.signing_key], "attestation"),
-            "pilot",
-        )
+        signed, role = Signed(bundle, Result, [agreement.self_run.pilot.signing_key]), "pilot"
+        authority.require_standing(signed, "attestation")
     else:
-        signer, role = _signer(bundle, trusted, authority, manifest.co_custodians)
+        signed, role = _by_custodian(bundle, Result, trusted, authority, manifest.co_custodians)
     _require(result.operator == ("pilot" if agreement.self_run else "custodian"), "misstates who operated")
 
     # 5. The result repeats the manifest and the agreement truly.
@@ -106,7 +132,7 @@ def verify_attestation(bundle: Bundle, trusted: Trusted) -> Verified:
             _require_counts(plan, result)
             task = tasks.get(manifest.task)
             _require_derived(result, *policy.derived(task, result.counts, manifest.policy.gates))
-    return Verified(signed, signer, manifest, agreement, role, authority.on_trust)
+    return Verified(signed, manifest, agreement, role, authority.on_trust)
 
 
 def verify_proof(attestation: Verified, proof: Proof) -> Checkpoint:
@@ -130,27 +156,28 @@ def charge_of(attestation: Verified) -> entries.Charge:
     )
 
 
-def _verify_public(signed: Signed[PublicResult], trusted: KeyFile) -> Verified:
-    result = signed.predicate
+def _verify_public(bundle: Bundle, trusted: KeyFile) -> Verified:
+    result = unverified(bundle, PublicResult).predicate
     authority = Authority(trusted, result.rotations)
-    signer, role = _signer(signed.bundle, trusted, authority, ())
+    signed, role = _by_custodian(bundle, PublicResult, trusted, authority, ())
     with _recomputing():
         task = tasks.get(result.task)
         _require_counts(policy.public_plan(task, result.set.sizes), result)
         _require(len(result.credits) == result.set.fixtures, "does not have one credit for each fixture")
         _require_derived(result, *policy.public_derived(task, result.counts, result.score))
-    return Verified(signed, signer, role=role, on_trust=authority.on_trust)
+    return Verified(signed, None, None, role, authority.on_trust)
 
 
-def _signer(
-    bundle: Bundle, trusted: KeyFile, authority: Authority, co_custodians: tuple[Party, ...]
-) -> tuple[bytes, Role]:
-    keys = authority.keys | {party.signing_key for party in co_custodians}
-    signer = authority.signer(bundle, keys, "attestation")
+def _by_custodian(
+    bundle: Bundle, kind: type[P], trusted: KeyFile, authority: Authority, co_custodians: tuple[Party, ...]
+) -> tuple[Signed[P], Role]:
+    signed = Signed(bundle, kind, authority.keys | {party.signing_key for party in co_custodians})
+    authority.require_standing(signed, "attestation")
+    signer = signed.signer
     _require(signer not in authority.replaced, "was signed by a key that its own rotations had replaced")
     if signer in authority.unrestricted:
-        return signer, "current key" if signer == trusted.current else "later key"
-    return signer, "former key" if signer in authority.keys else "co-custodian"
+        return signed, "current key" if signer == trusted.current else "later key"
+    return signed, "former key" if signer in authority.keys else "co-custodian"
 
 
 def _fits_budget(result: Result, manifest: Manifest, agreement: Agreement) -> bool:

@@ -37,8 +37,12 @@ class Publication:
 
 @dataclass(frozen=True)
 class Audited:
+    """A ledger that was replayed with every signature checked."""
+
     history: History
+    """Its holdouts, agreements and runs."""
     checkpoint: Checkpoint
+    """The signed checkpoint that covers every entry."""
     attestations: dict[int, Verified]
     """By position, as in the publication."""
     on_trust: bool = False
@@ -70,7 +74,7 @@ class _Attested:
 
 def audit_ledger(publication: Publication, trusted: Trusted) -> Audited:
     """Replay every entry, or raise CheckFailed. `trusted` is the custodian's key file."""
-    history, now = History(signing.verified), today()
+    history, now = History(), today()
     grants: list[entries.Accept] = []
     later: list[tuple[int, _Attested | datetime.date]] = []
     for position, line in enumerate(publication.lines):

@@ -1,11 +1,13 @@
 """Which keys speak for a custodian, and for which statements."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from typing import Any
 
 from harness.errors import CheckFailed
 from harness.trust import chain, signing
-from harness.trust.bundle import Bundle, P, Signed, unverified
+from harness.trust.bundle import Bundle
 from harness.trust.keyfile import KeyFile
+from harness.trust.signing import Signed
 from harness.trust.statements import Agreement, Manifest
 
 
@@ -14,7 +16,7 @@ class Authority:
 
     def __init__(self, trusted: KeyFile, rotations: Sequence[Bundle]) -> None:
         self._trusted = trusted
-        opened = (chain.open_rotation(bundle, signing.verified) for bundle in rotations)
+        opened = (chain.open_rotation(bundle) for bundle in rotations)
         links = [(old, new.signing_key) for old, new in opened]
         self.replaced = {old for old, _ in links}
         self.unrestricted = {trusted.current}
@@ -30,14 +32,14 @@ class Authority:
         self.on_trust = False
         """Whether something was accepted from a former key for which the key file has no list."""
 
-    def signer(self, bundle: Bundle, keys: Iterable[bytes], what: str, *, vouched: bool = False) -> bytes:
-        """Which of `keys` signed the bundle. `vouched`: it lies inside what an unrestricted key signed."""
-        key = signing.signer(bundle, keys, what)
+    def require_standing(self, signed: Signed[Any], what: str, *, vouched: bool = False) -> None:
+        """Refuse what a former key signed after its rotation. `vouched`: it lies inside what a later key signed."""
+        key = signed.signer
         if vouched or key in self.unrestricted or key not in self.keys:
-            return key
+            return
         named = f"The {what} was signed by a former key of the custodian ({signing.fingerprint(key)})"
         if key in self._trusted.former:
-            if bundle.id not in self._trusted.former[key]:
+            if signed.bundle.id not in self._trusted.former[key]:
                 raise CheckFailed(
                     f"{named}, and is not among what that key had signed when it was replaced.",
                     "Do not rely on it, and tell the custodian: the key may have been stolen.",
@@ -49,15 +51,12 @@ class Authority:
                 f"{named}, and this key file does not say what that key had signed when it was replaced.",
                 "Ask the custodian for the whole of signing.pub.",
             )
-        return key
 
     def open_pair(
         self, manifest: Bundle, agreement: Bundle, *, vouched: bool = False
     ) -> tuple[Signed[Manifest], Signed[Agreement]]:
         """A manifest and an agreement that the custodian stands behind and that belong together."""
-
-        def opener(bundle: Bundle, kind: type[P], keys: Iterable[bytes]) -> Signed[P]:
-            self.signer(bundle, keys, kind.kind, vouched=vouched)
-            return unverified(bundle, kind)
-
-        return chain.open_pair(manifest, agreement, self.keys, opener)
+        pair = chain.open_pair(manifest, agreement, self.keys)
+        for signed in pair:
+            self.require_standing(signed, signed.predicate.kind, vouched=vouched)
+        return pair

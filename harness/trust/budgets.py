@@ -7,9 +7,10 @@ from harness.disclosure.release import Level
 from harness.errors import Refused
 from harness.profile import Profile
 from harness.text import name_key
-from harness.trust.bundle import Bundle, Signed, Subject
+from harness.trust.bundle import Bundle, Subject
 from harness.trust.entries import Charge
 from harness.trust.policy import price, require_allowed
+from harness.trust.signing import Signed
 from harness.trust.statements import MAX_BITS, Agreement, Manifest, Party, SelfRun, Terms
 
 MAX_FAILED_REHEARSALS = 5

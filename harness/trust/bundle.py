@@ -115,7 +115,9 @@ class Bundle(_Part):
 
 
 @dataclass(frozen=True)
-class Signed(Generic[P]):
+class Stated(Generic[P]):
+    """What a bundle says, whoever wrote it. `signing.Signed` is the same with its signature checked."""
+
     bundle: Bundle
     statement: Statement[P]
 
@@ -152,7 +154,7 @@ def stated_type(bundle: Bundle) -> str:
     return decode(bundle.dsse_envelope.payload, Statement[Any], "statement").predicate_type
 
 
-def unverified(bundle: Bundle, kind: type[P]) -> Signed[P]:
+def unverified(bundle: Bundle, kind: type[P]) -> Stated[P]:
     """Read a statement WITHOUT checking its signature."""
     if (found := stated_type(bundle)) != predicate_type(kind):
         raise CheckFailed(
@@ -160,7 +162,7 @@ def unverified(bundle: Bundle, kind: type[P]) -> Signed[P]:
             "Check that it is the right file, and that this harness is as new as the one that made it.",
         )
     shape: Any = Statement
-    return Signed(bundle, decode(bundle.dsse_envelope.payload, shape[kind], kind.kind))
+    return Stated(bundle, decode(bundle.dsse_envelope.payload, shape[kind], kind.kind))
 
 
 def decode(data: bytes, shape: type[T], what: str) -> T:

@@ -1,41 +1,31 @@
 """Which keys speak for whom: cards, rotations and self-run grants."""
 
 from collections.abc import Iterable, Sequence
-from typing import Protocol
 
 from harness.errors import CheckFailed
-from harness.trust.bundle import Bundle, P, Signed, unverified
+from harness.trust.bundle import Bundle, unverified
+from harness.trust.signing import Signed
 from harness.trust.statements import Agreement, Card, Manifest, Party, Rotation
 
 
-class Opener(Protocol):
-    """`signing.verified`, or `on_trust` where the signatures have been checked before."""
-
-    def __call__(self, bundle: Bundle, kind: type[P], keys: Iterable[bytes]) -> Signed[P]: ...
-
-
-def on_trust(bundle: Bundle, kind: type[P], keys: Iterable[bytes]) -> Signed[P]:
-    return unverified(bundle, kind)
-
-
-def open_card(bundle: Bundle, opener: Opener) -> Card:
+def open_card(bundle: Bundle) -> Card:
     """A card proves only that its parts belong together, never whose it is."""
-    return opener(bundle, Card, [unverified(bundle, Card).predicate.party.signing_key]).predicate
+    return Signed(bundle, Card, [unverified(bundle, Card).predicate.party.signing_key]).predicate
 
 
-def open_rotation(bundle: Bundle, opener: Opener) -> tuple[bytes, Party]:
+def open_rotation(bundle: Bundle) -> tuple[bytes, Party]:
     """The outgoing key and the incoming party, each having signed for the other."""
-    card = open_card(unverified(bundle, Rotation).predicate.card, opener)
+    card = open_card(unverified(bundle, Rotation).predicate.card)
     if card.replaces is None:
         raise CheckFailed("A key rotation does not name the key that it replaces.", "Ask for a fresh copy.")
-    opener(bundle, Rotation, [card.replaces])
+    Signed(bundle, Rotation, [card.replaces])
     return card.replaces, card.party
 
 
-def custodian_keys(trusted: Iterable[bytes], rotations: Sequence[Bundle], opener: Opener) -> set[bytes]:
+def custodian_keys(trusted: Iterable[bytes], rotations: Sequence[Bundle]) -> set[bytes]:
     """These keys, with those linked to them by rotations. `Authority` decides what each may sign."""
     keys = set(trusted)
-    links = [{old, new.signing_key} for old, new in (open_rotation(bundle, opener) for bundle in rotations)]
+    links = [{old, new.signing_key} for old, new in (open_rotation(bundle) for bundle in rotations)]
     for link in links + links[::-1]:
         if keys & link:
             keys |= link
@@ -43,10 +33,10 @@ def custodian_keys(trusted: Iterable[bytes], rotations: Sequence[Bundle], opener
 
 
 def open_pair(
-    manifest: Bundle, agreement: Bundle, keys: set[bytes], opener: Opener
+    manifest: Bundle, agreement: Bundle, keys: set[bytes]
 ) -> tuple[Signed[Manifest], Signed[Agreement]]:
     """A manifest and an agreement that the custodian signed and that belong together."""
-    sealed, agreed = opener(manifest, Manifest, keys), opener(agreement, Agreement, keys)
+    sealed, agreed = Signed(manifest, Manifest, keys), Signed(agreement, Agreement, keys)
     self_run = agreed.predicate.self_run
     if agreed.predicate.lineage != sealed.predicate.lineage or (
         self_run and self_run.manifest != manifest.id

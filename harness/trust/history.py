@@ -7,11 +7,12 @@ from harness.errors import BadInput, CheckFailed, Refused
 from harness.text import excerpt, name_key
 from harness.trust import chain, entries
 from harness.trust.budgets import Holdout
-from harness.trust.bundle import Bundle, Signed
+from harness.trust.bundle import Bundle
 from harness.trust.entries import Charge, Entry
 from harness.trust.keyfile import KeyFile
 from harness.trust.merkle import Tree
 from harness.trust.policy import price
+from harness.trust.signing import Signed
 from harness.trust.statements import Agreement, Manifest, Party, Status
 
 
@@ -31,8 +32,9 @@ class Run:
 
 
 class History:
-    def __init__(self, opener: chain.Opener = chain.on_trust) -> None:
-        self._open = opener
+    """A ledger's state. Each entry's signatures are checked here, and its checkpoints by the caller."""
+
+    def __init__(self) -> None:
         self.tree = Tree()
         self.owners: list[Party] = []
         """The owner's keys, oldest first."""
@@ -89,18 +91,18 @@ class History:
         )
         match entry:
             case entries.Open():
-                self.owners.append(chain.open_card(entry.card, self._open).party)
+                self.owners.append(chain.open_card(entry.card).party)
             case entries.Rotate():
-                outgoing, incoming = chain.open_rotation(entry.rotation, self._open)
+                outgoing, incoming = chain.open_rotation(entry.rotation)
                 _require(outgoing == self.owner.signing_key, "only the current key can be rotated")
                 self.owners.append(incoming)
                 self.rotations.append(entry.rotation)
                 self._former[outgoing], self._entered = self._entered, set()
             case entries.Seal():
-                self._seal(self._open(entry.manifest, Manifest, [self.owner.signing_key]))
+                self._seal(Signed(entry.manifest, Manifest, [self.owner.signing_key]))
                 self._entered.add(entry.manifest.id)
             case entries.Agree():
-                self._agree(self._open(entry.agreement, Agreement, [self.owner.signing_key]))
+                self._agree(Signed(entry.agreement, Agreement, [self.owner.signing_key]))
                 self._entered.add(entry.agreement.id)
             case entries.Revoke():
                 self.holdout(entry.holdout).revoke(entry.organisation)
@@ -167,8 +169,8 @@ class History:
             self._grants[agreed.bundle.id] = holdout.current, agreed
 
     def _accept(self, entry: entries.Accept) -> None:
-        keys = chain.custodian_keys([entry.custodian_key], entry.rotations, self._open)
-        sealed, agreed = chain.open_pair(entry.manifest, entry.agreement, keys, self._open)
+        keys = chain.custodian_keys([entry.custodian_key], entry.rotations)
+        sealed, agreed = chain.open_pair(entry.manifest, entry.agreement, keys)
         name, agreement, grant = sealed.predicate.name, agreed.predicate, agreed.predicate.self_run
         if not grant or grant.pilot not in self.owners:
             raise BadInput(

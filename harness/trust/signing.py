@@ -4,6 +4,7 @@ import base64
 import hashlib
 import re
 from collections.abc import Iterable
+from dataclasses import dataclass
 from functools import lru_cache
 
 from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
@@ -18,7 +19,7 @@ from harness.trust.bundle import (
     P,
     Predicate,
     Signature,
-    Signed,
+    Stated,
     Subject,
     payload_of,
     pre_authentication,
@@ -26,6 +27,8 @@ from harness.trust.bundle import (
 )
 
 _ALGORITHM = ec.ECDSA(hashes.SHA256())
+_NAMES = {"result": "attestation", "public-result": "attestation"}
+"""What messages call a kind of statement."""
 
 
 def sign(key: ec.EllipticCurvePrivateKey, subject: Subject, predicate: Predicate) -> Bundle:
@@ -38,14 +41,19 @@ def sign_payload(key: ec.EllipticCurvePrivateKey, payload: bytes) -> Bundle:
     return Bundle.of(payload, hashlib.sha256(public).digest(), signature)
 
 
-def verified(bundle: Bundle, kind: type[P], keys: Iterable[bytes]) -> Signed[P]:
-    """The statement, if one of `keys` signed it and it is of this kind."""
-    signer(bundle, keys, kind.kind)
-    return unverified(bundle, kind)
+@dataclass(frozen=True, init=False)
+class Signed(Stated[P]):
+    """A statement whose signature was checked. Making one is the check, so there is no way round it."""
+
+    signer: bytes
+
+    def __init__(self, bundle: Bundle, kind: type[P], keys: Iterable[bytes]) -> None:
+        """Raises CheckFailed unless one of `keys` signed the bundle and its statement is of this kind."""
+        object.__setattr__(self, "signer", _signer(bundle, keys, _NAMES.get(kind.kind, kind.kind)))
+        super().__init__(bundle, unverified(bundle, kind).statement)
 
 
-def signer(bundle: Bundle, keys: Iterable[bytes], what: str) -> bytes:
-    """Which of `keys` signed the bundle."""
+def _signer(bundle: Bundle, keys: Iterable[bytes], what: str) -> bytes:
     hint = bundle.verification_material.public_key.hint
     key = next((key for key in keys if hashlib.sha256(key).digest() == hint), None)
     if key is None:
@@ -99,7 +107,7 @@ def _is_valid(bundle: Bundle, key: bytes) -> bool:
     return signature.keyid == fingerprint(key)
 
 
-# An audit meets these inside every attestation. Nothing else is remembered: a cluster's letters hold fixtures.
+# An audit meets these inside every attestation. Nothing else is remembered: a cluster's messages hold fixtures.
 _RECURRING = ("manifest", "rotation", "card")
 _is_valid_again = lru_cache(maxsize=64)(_is_valid)
 
