@@ -14,7 +14,7 @@ from harness.evaluation.launch import Placement
 from harness.fixtures.columns import ColumnMap
 from harness.fixtures.read import read_fixtures
 from harness.profile import Limits
-from harness.tasks.base import provenance_mix
+from harness.tasks.base import AnyTask, provenance_mix
 from harness.text import clean_name, name_key
 from harness.trust import entries, policy
 from harness.trust.attestation import Verified, verify_attestation
@@ -22,10 +22,6 @@ from harness.trust.bundle import Bundle, unverified
 from harness.trust.statements import PublicResult, PublicSet, today
 from harness.version import VERSION
 
-_SAMPLE_SETS = ("choice", "judged")
-"""The tasks whose shipped set only shows the format."""
-_RELEASED_CHOICE_SAMPLE = "0215eeb5961af51b33bc93c0af82d154fa247758577bf32addbf3694f3deb709"
-"""The digest of the `choice` sample of release 0.1.0."""
 _OVERLAP = (
     "`attest` publishes each fixture's outcome, so it is for public sets alone. Use `harness evaluate`."
 )
@@ -99,7 +95,7 @@ def enter_public_run(
             provenance=provenance_mix(scored),
             shots=shots,
             judge=done.judge,
-            sample=_is_sample(task.name, digest),
+            sample=_is_sample(task, digest),
         ),
         counts=done.counts,
         figures=figures,
@@ -134,7 +130,10 @@ def _require_latest(ledger: Ledger, position: int) -> None:
         )
 
 
-def _is_sample(task: str, digest: str) -> bool:
-    if task not in _SAMPLE_SETS:
+def _is_sample(task: AnyTask, digest: str) -> bool:
+    if task.public_set != "sample":
         return False
-    return digest in (_RELEASED_CHOICE_SAMPLE, set_digest(read_fixtures(shipped.public_set(task)).fixtures))
+    return digest in (
+        *task.earlier_samples,
+        set_digest(read_fixtures(shipped.public_set(task.name)).fixtures),
+    )

@@ -12,7 +12,6 @@ from harness.evaluation.launch import Placement
 from harness.kit.conformance.findings import Finding, Findings
 from harness.kit.conformance.probe import ProtocolProbe
 from harness.kit.conformance.protocol import MOST, check_protocol
-from harness.models import from_lines
 from harness.profile import Limits, Profile
 from harness.public import run_options
 from harness.public.run_options import LimitChanges, VerifierSource
@@ -63,8 +62,11 @@ def check(
     profile = run_options.profile_for(
         limits, placement, manifest, VerifierSource(image, command), VerifierSource(None, None)
     )
-    task, shots = task or (manifest.task if manifest else "verdict"), manifest.policy.shots if manifest else 0
-    if manifest and manifest.task != _task_behind(task).name:
+    task, shots = (
+        task or (manifest.task if manifest else tasks.DEFAULT),
+        manifest.policy.shots if manifest else 0,
+    )
+    if manifest and manifest.task != tasks.owner(task).name:
         raise BadInput(f"{manifest.name} is a {manifest.task} holdout.", "Leave --task out.")
     speaks, questions = _public_questions(task, shots)
     with ExitStack() as stack:
@@ -76,8 +78,10 @@ def check(
             sandbox, digest = _local(command, findings), None
         bench = ProtocolProbe(sandbox, speaks, profile.limits, findings, listener)
         check_protocol(bench, questions, profile.limits, findings)
-        can_grade = task == "judge" and not findings.failed("start", "flush", "ids", "stays-up", "replies")
-        trial = [_judge_trial(sandbox, profile, listener)] if can_grade else []
+        can_grade = task not in tasks.NAMES and not findings.failed(
+            "start", "flush", "ids", "stays-up", "replies"
+        )
+        trial = [_judge_trial(tasks.owner(task), sandbox, profile, listener)] if can_grade else []
     log = bench.log.decode(errors="replace")
     if command is None and findings.failed("start", "replies"):
         said = "\n".join(
@@ -99,12 +103,12 @@ def check(
     )
 
 
-def _judge_trial(sandbox: Sandbox, profile: Profile, listener: Listener | None) -> Finding:
+def _judge_trial(task: AnyTask, sandbox: Sandbox, profile: Profile, listener: Listener | None) -> Finding:
     from harness.evaluation.judge_trial import try_on_sample
 
     title = "It passes the trial that `seal` holds"
     try:
-        try_on_sample(sandbox, profile, listener)
+        try_on_sample(task, sandbox, profile, listener)
     except CheckFailed as failure:
         return Finding("trial", title, "fail", failure.cause, failure.next_step)
     return Finding("trial", title, "pass")
@@ -159,13 +163,9 @@ def _local(command: str, findings: Findings) -> Sandbox:
     return LocalSandbox(command)
 
 
-def _task_behind(name: str) -> AnyTask:
-    return tasks.get("judged" if name == "judge" else name)
-
-
 def _public_questions(name: str, shots: int) -> tuple[RpcSpec, list[Question]]:
-    task = _task_behind(name)
-    public = from_lines(task.fixture_type, shipped.public_set(task.name).read_bytes())
+    task = tasks.owner(name)
+    public = shipped.public_fixtures(task)
     # As in a rehearsal: the public samples are too small for more than one worked example.
     scored, examples = task.split_examples(public, min(shots, 1))
     chosen = random.Random(0).sample(scored, min(MOST, len(scored)))

@@ -101,7 +101,7 @@ def check_fixtures(
     """Everything that `seal` would refuse in a set, and what the set would allow as a holdout."""
     found, problems = survey(fixtures or shipped.public_set(), encoding=encoding, columns=columns)
     task, size = found.task, len(found.fixtures)
-    public = any(path.exists() and path.samefile(found.path) for path in map(shipped.public_set, tasks.NAMES))
+    public = task.public_set is not None and shipped.public_set(task.name).samefile(found.path)
     likeness = NearDuplicates(found, against_public=not public)
     problems = sorted(problems + likeness.problems(allow_twins=allow_twins), key=lambda problem: problem.rows)
     sizes = task.sizes(found.fixtures)

@@ -18,10 +18,10 @@ from harness.files import MIB, StrPath
 from harness.fixtures import write
 from harness.fixtures.check import NearDuplicates
 from harness.fixtures.formats import as_utf8
+from harness.fixtures.generators import drafts, narrations, quran
+from harness.fixtures.generators.hadith import Hadith
+from harness.fixtures.generators.versions import Corpus
 from harness.fixtures.read import FixtureSet
-from harness.generators import drafts, narrations, quran
-from harness.generators.hadith import Hadith
-from harness.generators.versions import Corpus
 from harness.models import Invalid, Listed, Model, from_bytes, from_known_fields
 from harness.tasks.choice import TASK, ChoiceFixture
 

@@ -17,7 +17,7 @@ from harness.models import STRICT
 from harness.public.record import Record
 from harness.public.saved import read_saved
 from harness.stats.kappa import cohens_kappa
-from harness.tasks.grades import OUTCOMES, Answer
+from harness.tasks.judged.grades import OUTCOMES, Answer
 from harness.tasks.views import Table, View, percent
 
 _WANTED = Wanted(lambda cells: {"id", "score"} <= set(map(normal, cells)), "`id` and `score`")

@@ -42,27 +42,33 @@ class Starter:
     """A name for its image, made from the folder's."""
 
 
-def new(folder: files.StrPath, *, lang: str = "python", task: str = "verdict", http: bool = False) -> Starter:
+def new(
+    folder: files.StrPath, *, lang: str = "python", task: str = tasks.DEFAULT, http: bool = False
+) -> Starter:
     """Write a starter into a new or empty folder. With `http`, it forwards to a service in its image."""
     if not (language := _LANGUAGES.get(lang)):
         raise BadInput(
             f"There is no starter for {excerpt(lang)!r}.", f"Choose from: {', '.join(_LANGUAGES)}."
         )
+    if not tasks.get(task).has_starter:
+        raise BadInput(
+            f"There is no starter for the {task} task.", "Leave --task out, and adapt that starter."
+        )
     judged = tasks.get(task).judge
     content = _read(_STARTERS / lang)
-    if http and task != "verdict":
+    if http and task != tasks.DEFAULT:
         raise BadInput(
-            "The HTTP adapter is written for the verdict task.",
+            f"The HTTP adapter is written for the {tasks.DEFAULT} task.",
             "Leave --task out, then give its function the name and fields that your task uses.",
         )
     if http:
         content |= _read(_STARTERS / "http" / lang)
-    elif task != "verdict":
+    elif task != tasks.DEFAULT:
         content |= {name: data for name, data in _read(_STARTERS / task).items() if name in content}
     tag = (
         "-".join(re.findall("[a-z0-9]+", Path(folder).resolve().name.lower()))[:100].strip("-") or "verifier"
     )
-    options = "" if task == "verdict" else f" --task {task}"
+    options = "" if task == tasks.DEFAULT else f" --task {task}"
     readme = Template((_STARTERS / "README.template").read_text(encoding="utf-8")).substitute(
         vars(language),
         tag=tag,

@@ -215,7 +215,9 @@ def _trial(
     runtime, waived = placement.runtime or policy.runtime or "runc", placement.allow_open_process_list
     profile = Profile(policy.limits, runtime, gpus=placement.gpus, process_list_waived=waived)
     given = rules.judge if rules else None
-    return try_on_holdout(policy.judge, given, contents.fixtures, profile, placement, on_progress)
+    return try_on_holdout(
+        contents.task, policy.judge, given, contents.fixtures, profile, placement, on_progress
+    )
 
 
 def _read(source: files.StrPath | FixtureSet, encoding: str | None, columns: ColumnMap | None) -> FixtureSet:

@@ -12,6 +12,7 @@ import pyrage
 from harness import tasks
 from harness.custody.keys import KeySet, key_subject
 from harness.errors import CheckFailed
+from harness.evaluation.asking import dialect
 from harness.models import Base64, Model, OmitEmpty, OmitNone
 from harness.profile import Profile
 from harness.runner.outcome import RpcSpec
@@ -122,8 +123,7 @@ def read_reply(
 
 def speaker(name: str) -> tuple[RpcSpec, Any]:
     """The dialect that a task or its judge speaks, and the type of its answers."""
-    for task in map(tasks.get, tasks.NAMES):
-        if task.judge and task.judge.task == name:
-            return RpcSpec(name, task.judge.method, task.judge.read_reply), task.judge.grade_type
-    task = tasks.get(name)
-    return RpcSpec(name, task.method, task.read_reply), task.answer_type
+    task = tasks.owner(name)
+    if task.judge and task.judge.task == name:
+        return dialect(task.judge), task.judge.grade_type
+    return dialect(task), task.answer_type

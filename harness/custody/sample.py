@@ -11,7 +11,7 @@ from harness.trust import signing
 from harness.trust.bundle import Bundle
 from harness.trust.statements import Manifest
 
-TASK = "verdict"
+TASK = tasks.DEFAULT
 
 
 def open_sample() -> list[Any]:

@@ -20,7 +20,9 @@ JUDGE_TRIES = 3
 
 def dialect(speaker: AnyTask | Judge[Any, Any]) -> RpcSpec:
     task = speaker.task if isinstance(speaker, Judge) else speaker.name
-    return RpcSpec(task, speaker.method, speaker.read_reply)
+    return RpcSpec(
+        task, speaker.method, speaker.read_reply, speaker.remark, speaker.text_param, speaker.context_param
+    )
 
 
 def split_examples(task: AnyTask, fixtures: Sequence[Any], shots: int) -> tuple[Sequence[Any], Sequence[Any]]:

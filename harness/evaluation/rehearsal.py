@@ -4,10 +4,8 @@ import time
 from collections.abc import Sequence
 from itertools import cycle, islice
 
-from harness import shipped
 from harness.errors import CheckFailed
 from harness.evaluation.launch import Running
-from harness.models import from_lines
 from harness.runner.outcome import Batch, OutOfTime
 from harness.tasks.base import AnyTask, Question
 from harness.trust.entries import RehearsalFault
@@ -28,8 +26,7 @@ CAUSES: dict[RehearsalFault, str] = {
 
 def public_questions(task: AnyTask, shots: int) -> tuple[list[Question], list[Question]]:
     """What the candidate and the judge, if the task has one, are asked."""
-    public = from_lines(task.fixture_type, shipped.public_set(task.name).read_bytes())
-    scored, examples = task.split_examples(public, min(shots, 1))
+    scored, examples = task.split_examples(task.rehearsal_fixtures(), min(shots, 1))
     chosen = scored[:FIXTURES]
     to_grade = [task.judge.rehearsal(fixture) for fixture in chosen] if task.judge else []
     return [task.question(fixture, examples) for fixture in chosen], to_grade

@@ -54,7 +54,7 @@ def open_set(
     fixtures: files.StrPath | FixtureSet | None, task: str | None, encoding: str | None, columns: Columns
 ) -> tuple[FixtureSet, str]:
     """`fixtures`, or else the task's public set, and what to call it."""
-    wanted = tasks.get(task or "verdict").name
+    wanted = tasks.get(task or tasks.DEFAULT).name
     if fixtures is None:
         return read_fixtures(shipped.public_set(wanted)), f"the public {wanted} set"
     found = (

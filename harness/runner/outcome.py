@@ -37,6 +37,11 @@ class RpcSpec:
     method: str
     read: Callable[[bytes], Any]
     """An answer from a reply's `result`, or a ValueError."""
+    remark: Callable[[Any], str] = lambda _: ""
+    """What to tell a listener of a valid answer that is useless."""
+    text_param: str = ""
+    context_param: str = ""
+    """With `text_param`, the texts of a request that `check` varies."""
 
 
 class Listener(Protocol):

@@ -181,8 +181,8 @@ class Session:
             except wire.UNREADABLE as error:
                 fault = "invalid-result"
                 detail = f"its result is invalid: {excerpt(str(error))}, in {_quote(reply.result)}"
-            if getattr(answer, "choice", None) == "":
-                detail = f"it named no letter in {_quote(reply.result)}"
+            if answer is not None and (remark := self._dialect.remark(answer)):
+                detail = f"{remark} in {_quote(reply.result)}"
         return Outcome(answer, seconds, fault, detail if detail and self._listener() else "")
 
     def _lost(self, *, timed_out: bool, patience: float) -> Lost:

@@ -2,15 +2,16 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from importlib import import_module
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
 import pydantic
 from pydantic import Field
 
 from harness.disclosure.derived import Interval, interval
-from harness.disclosure.release import Chain, Counts, Level, Tally
+from harness.disclosure.release import Chain, Count, Counts, Level, Tally
 from harness.models import STRICT, Compact, Items, OmitEmpty
 from harness.tasks.views import View, Zone
 
@@ -83,11 +84,35 @@ F = TypeVar("F", bound=Fixture)
 A = TypeVar("A")
 
 
-class Judge(ABC, Generic[F, A]):
+class Role(ABC):
+    """What the runner needs to know of one kind of image: a task's candidate, or its judge."""
+
+    method: str
+    """The JSON-RPC method that carries a request."""
+    text_param: str
+    """The request's main text. `check` quotes it, and replaces it with awkward texts."""
+    context_param: str = ""
+    """A second text, if requests have one. `check` empties it, or adds it where requests leave it out."""
+
+    def remark(self, answer: Any) -> str:
+        """What a public run should say of a valid answer that is useless, such as "it named no letter"."""
+        return ""
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Requests whose right grade is known, on which a judge is tried before it may grade a holdout."""
+
+    requests: Sequence[Question] = field(repr=False)
+    assess: Callable[[Sequence[Any]], dict[str, Count]] = field(repr=False)
+    """From a grade for each request, how many of each kind were right. Raises CheckFailed if too few were."""
+
+
+class Judge(Role, Generic[F, A]):
     """A second image that grades the candidate's answers in a sandbox of its own."""
 
     task: str
-    method: str
+    """The name by which it is greeted. No task or other judge may have the same."""
     grade_type: type[Any]
 
     @abstractmethod
@@ -106,13 +131,16 @@ class Judge(ABC, Generic[F, A]):
     def rehearsal(self, fixture: F) -> Question:
         """A request made from a public fixture alone, to try the judge before a charge."""
 
+    @abstractmethod
+    def trial(self, fixtures: Sequence[F]) -> Trial:
+        """The trial to hold on a set. Its failures quote no fixture."""
 
-class Task(ABC, Generic[F, A]):
+
+class Task(Role, Generic[F, A]):
     """`F` is a fixture and `A` an answer to one. An answer of None is an `error`."""
 
     name: str
-    method: str
-    """The JSON-RPC method that carries a question."""
+    """The name of its folder."""
     label: str
     """The fixture field that holds the right answer. It tells a file's task."""
     signs: tuple[str, ...] = ()
@@ -129,6 +157,13 @@ class Task(ABC, Generic[F, A]):
     gates: Gates = {}
     judge: Judge[F, A] | None = None
 
+    public_set: Literal["benchmark", "sample"] | None = None
+    """What `fixtures_public/NAME.jsonl` is, if there is one. A sample only shows the format."""
+    earlier_samples: tuple[str, ...] = ()
+    """The digests of the samples that earlier releases shipped."""
+    has_starter: bool = False
+    """Whether `harness new` can write a candidate for it, from `images/starters/`."""
+
     headline: tuple[str, ...]
     """The `figures` that a board shows. The first two, if there are two, are the y and x of its plot."""
     titles: Mapping[str, str] = {}
@@ -137,6 +172,11 @@ class Task(ABC, Generic[F, A]):
     """The region of that plot to mark."""
 
     # Fixtures
+
+    def rehearsal_fixtures(self) -> Sequence[F]:
+        """A few public fixtures, to try an image on before a charge: `FIXTURES` in the folder's `rehearsal.py`."""
+        fixtures: Sequence[F] = import_module(f"{__package__}.{self.name}.rehearsal").FIXTURES
+        return fixtures
 
     def tidy(self, row: dict[str, Any]) -> dict[str, Any]:
         """Rewrite a file's row where this task's spreadsheets differ from its JSON, or raise a ValueError."""

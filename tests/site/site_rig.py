@@ -10,7 +10,8 @@ import harness
 from harness import shipped, tasks
 from harness.api.attest import enter_public_run
 from harness.profile import Profile
-from harness.tasks import choice, grades, verdict
+from harness.tasks import choice, verdict
+from harness.tasks.judged import grades
 from harness.trust import policy
 from harness.trust.bundle import Subject
 from support import ROOT, enter_run, fixture_row, write_jsonl

@@ -10,7 +10,7 @@ from site_rig import counts, enter, places, published_boards
 import harness
 from harness.site import data
 from harness.site.boards import paired
-from harness.tasks import grades
+from harness.tasks.judged import grades
 from support import enter_run, fixture_rows, make_workspace, write_jsonl
 
 pytestmark = pytest.mark.xdist_group("site")

@@ -22,6 +22,7 @@ from harness.sandbox.container import DockerSandbox
 from harness.sandbox.images import resolve
 from harness.stats.kappa import cohens_kappa
 from harness.tasks.judged import MAX_ANSWER, TASK, JudgedFixture, grading_request
+from harness.tasks.judged.trial import make_trial
 
 HERE = Path(__file__).parent
 TERMS = re.findall(
@@ -108,7 +109,7 @@ def scores(judge, requests):
 
 @pytest.mark.slow
 def test_it_passes_the_trial_in_both_scripts(judge):
-    counts = try_judge(judge, list(fixtures().values()))
+    counts = try_judge(judge, make_trial(list(fixtures().values())))
     print({name: f"{count.low}/{count.of}" for name, count in counts.items()})
     assert len(counts) == 22
 

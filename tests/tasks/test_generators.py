@@ -12,11 +12,11 @@ from hypothesis import strategies as st
 from harness import BadInput
 from harness.api.generate import generate_hadith, generate_quran
 from harness.fixtures.check import require_sealable
+from harness.fixtures.generators import cloze_words
+from harness.fixtures.generators.arabic import normalise, spelled
+from harness.fixtures.generators.hadith import BLANK
+from harness.fixtures.generators.narrations import TITLES, Row, narration
 from harness.fixtures.read import read_fixtures
-from harness.generators import cloze_words
-from harness.generators.arabic import normalise, spelled
-from harness.generators.hadith import BLANK
-from harness.generators.narrations import TITLES, Row, narration
 from harness.models import to_builtins
 from support import cli, write_jsonl
 

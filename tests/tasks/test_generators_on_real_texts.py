@@ -15,11 +15,11 @@ from blind_strategies import fixed_rules, key, learned_rules, tokens
 
 from harness.api.generate import generate_hadith, generate_quran
 from harness.fixtures.check import require_sealable
+from harness.fixtures.generators.arabic import spelled
+from harness.fixtures.generators.hadith import BLANK
+from harness.fixtures.generators.narrations import TITLES
+from harness.fixtures.generators.quran import NO_VERSE, SURAHS
 from harness.fixtures.read import read_fixtures
-from harness.generators.arabic import spelled
-from harness.generators.hadith import BLANK
-from harness.generators.narrations import TITLES
-from harness.generators.quran import NO_VERSE, SURAHS
 from support import shared_data
 
 slow = pytest.mark.slow

@@ -19,10 +19,10 @@ from harness.evaluation.judge_trial import try_on_sample
 from harness.evaluation.progress import Progress
 from harness.profile import Profile
 from harness.public.local_command import LocalSandbox
-from harness.tasks.grades import MAX_REASON, Answer
-from harness.tasks.judge_probes import PER_KIND, make_probes
-from harness.tasks.judge_trial import KINDS, count_right, failure
 from harness.tasks.judged import TASK, JudgedFixture, grading_request
+from harness.tasks.judged.grades import MAX_REASON, Answer
+from harness.tasks.judged.probes import PER_KIND, make_probes
+from harness.tasks.judged.trial import KINDS, count_right, failure
 from support import cli, fixture_rows, make_workspace, write_jsonl
 
 HERE = Path(__file__).parent
@@ -163,9 +163,9 @@ def test_any_set_gives_a_bounded_trial_whatever_its_order():
 
 
 def test_the_sample_trial_passes_one_judge_and_fails_another():
-    assert try_on_sample(LocalSandbox(command(QUOTING)), Profile())["instruction"] == Count(20, 20, 20)
+    assert try_on_sample(TASK, LocalSandbox(command(QUOTING)), Profile())["instruction"] == Count(20, 20, 20)
     with pytest.raises(CheckFailed, match="a list of likely words"):
-        try_on_sample(LocalSandbox(command(MATCHING)), Profile())
+        try_on_sample(TASK, LocalSandbox(command(MATCHING)), Profile())
 
 
 def test_sealing_records_the_trial_and_resealing_repeats_it_for_a_change(build_image, tmp_path, capfd):

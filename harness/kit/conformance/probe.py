@@ -46,7 +46,7 @@ class ProtocolProbe:
         findings: Findings,
         listener: Listener | None,
     ) -> None:
-        self._sandbox, self._dialect, self._limits = sandbox, dialect, limits
+        self._sandbox, self.spec, self._limits = sandbox, dialect, limits
         self._findings, self._listener = findings, listener
         self._session: Session | None = None
         self._stop = Event()
@@ -76,7 +76,7 @@ class ProtocolProbe:
     def restart(self) -> None:
         self.close()
         with self._explained(self._limits.startup_s, suspect_flush=None if self.greeting else []):
-            self._session = Session(self._sandbox, self._dialect, self._limits, lambda: self, self._stop)
+            self._session = Session(self._sandbox, self.spec, self._limits, lambda: self, self._stop)
         self.greeting = self._session.greeting
         self.startup_s = max(self.startup_s, self._session.startup_s)
 
@@ -140,10 +140,10 @@ class ProtocolProbe:
         with suppress(HarnessError):  # The first copy's own deadline will tell the story instead.
             channel = self._sandbox.open(lambda _: None)
             try:
-                greeting = {"protocol": wire.PROTOCOL, "task": self._dialect.task}
+                greeting = {"protocol": wire.PROTOCOL, "task": self.spec.task}
                 channel.send(wire.request(0, "initialize", greeting))
                 for number, question in enumerate(questions, 1):
-                    channel.send(wire.request(number, self._dialect.method, question))
+                    channel.send(wire.request(number, self.spec.method, question))
                 channel.send(wire.SHUTDOWN)
                 while not over.is_set() and (data := channel.receive(0.1)) is not None:
                     output = (output + data)[-wire.MAX_LINE :]

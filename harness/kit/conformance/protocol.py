@@ -10,7 +10,7 @@ from harness.kit.conformance.findings import Findings
 from harness.kit.conformance.probe import Broken, Failed, ProtocolProbe
 from harness.models import to_builtins, to_bytes
 from harness.profile import Limits
-from harness.runner.outcome import FIXES
+from harness.runner.outcome import FIXES, RpcSpec
 from harness.runner.symptoms import symptom_in
 from harness.tasks.base import Question
 from harness.text import excerpt
@@ -48,7 +48,7 @@ def check_protocol(
     try:
         if _starts(bench, findings) and (answers := _sample(bench, questions, findings)):
             asked = questions[: len(answers)]
-            for name, question in _unusual(asked[0]):
+            for name, question in _unusual(bench.spec, asked[0]):
                 _answers_unusual(bench, name, question, findings)
             _steady(bench, asked, answers, findings)
             _in_flight(bench, asked, answers, findings)
@@ -87,7 +87,7 @@ def _sample(bench: ProtocolProbe, questions: Sequence[Question], findings: Findi
                     "replies", _sentence(failure.cause), "Add that method, or name its task with --task."
                 )
             else:
-                findings.fail("replies", f"For {_shown(question)}, {failure.cause}.", failure.fix)
+                findings.fail("replies", f"For {_shown(bench, question)}, {failure.cause}.", failure.fix)
             return []
         if len(answers) >= FEWEST and time.monotonic() > enough:
             break
@@ -95,14 +95,14 @@ def _sample(bench: ProtocolProbe, questions: Sequence[Question], findings: Findi
     return answers
 
 
-def _unusual(model: Question) -> Iterator[tuple[str, Question]]:
-    field = _text_field(model)
+def _unusual(spec: RpcSpec, model: Question) -> Iterator[tuple[str, Question]]:
+    field = spec.text_param
     yield "arabic", model | {field: _ARABIC}
     yield "separators", model | {field: _SEPARATORS}
-    if "context" in model:
-        yield "empty-context", model | {"context": ""}
-    else:
-        yield "passage", model | {"passage": _PROSE}
+    if spec.context_param in model:
+        yield "empty-context", model | {spec.context_param: ""}
+    elif spec.context_param:
+        yield "passage", model | {spec.context_param: _PROSE}
     yield "large", model | {field: _PROSE * -(-LARGE // len(_PROSE.encode()))}
 
 
@@ -112,8 +112,9 @@ def _answers_unusual(bench: ProtocolProbe, name: str, question: Question, findin
         findings.passed("empty-context" if name == "passage" else name)
     except Failed as failure:
         if name == "passage":  # Only a warning, as many sets have none.
-            fix = "Accept an optional `passage` beside `question`: it is the text that the question is about."
-            return findings.note("empty-context", "warn", f"Given a passage, {failure.cause}.", fix)
+            optional, main = bench.spec.context_param, bench.spec.text_param
+            fix = f"Accept an optional `{optional}` beside `{main}`: it is the text that the {main} is about."
+            return findings.note("empty-context", "warn", f"Given a {optional}, {failure.cause}.", fix)
         if name == "large" and failure.fault == "timeout" and _answers_padded(bench, question):
             cause = f"It can read a request that long, but with so much text to work on, {failure.cause}."
             return findings.note(
@@ -127,7 +128,7 @@ def _answers_unusual(bench: ProtocolProbe, name: str, question: Question, findin
 def _answers_padded(bench: ProtocolProbe, question: Question) -> bool:
     """As long a line, of JSON's own white space, tells a slow verifier from one that can't read it."""
     try:
-        return bool(bench.ask([question | {_text_field(question): _PROSE}], indent=len(json.dumps(question))))
+        return bool(bench.ask([question | {bench.spec.text_param: _PROSE}], indent=len(json.dumps(question))))
     except Failed:
         return False
 
@@ -140,12 +141,12 @@ def _steady(bench: ProtocolProbe, asked: Sequence[Question], answers: list[Any],
     blamed = "order"
     try:
         backwards = afresh(asked[::-1])[::-1]
-        if not (reordered := _change(asked, answers, backwards)):
+        if not (reordered := _change(bench, asked, answers, backwards)):
             return findings.passed("repeatable", "order")
         blamed = "repeatable"
         # The order is to blame only if each order gives its own answers again.
-        repeated = _change(asked, answers, afresh(asked)) or _change(
-            asked, backwards, afresh(asked[::-1])[::-1]
+        repeated = _change(bench, asked, answers, afresh(asked)) or _change(
+            bench, asked, backwards, afresh(asked[::-1])[::-1]
         )
     except Failed as failure:
         return findings.fail(
@@ -171,7 +172,7 @@ def _in_flight(
     burst, expected = (list(islice(cycle(each), window)) for each in (asked, answers))
     try:
         got = bench.ask(burst)
-        if not findings.failed("repeatable", "order") and _change(burst, expected, got):
+        if not findings.failed("repeatable", "order") and _change(bench, burst, expected, got):
             _chance_or_concurrency(bench, burst, expected, got, findings)
     except Failed as failure:
         return findings.fail("in-flight", f"Sent {window} requests at once, {failure.cause}.", _KEEP_APART)
@@ -182,11 +183,11 @@ def _chance_or_concurrency(
     bench: ProtocolProbe, burst: Sequence[Question], expected: list[Any], got: list[Any], findings: Findings
 ) -> None:
     """An answer changed in a burst. Concurrency is to blame only if that recurs, and never one by one."""
-    change, changes = _change(burst, expected, got), 0
+    change, changes = _change(bench, burst, expected, got), 0
     enough = time.monotonic() + CONFIRMING_S
     for _ in range(CONFIRMING_ROUNDS):
         for _ in range(2):
-            if alone := _change(burst, expected, [bench.ask([question])[0] for question in burst]):
+            if alone := _change(bench, burst, expected, [bench.ask([question])[0] for question in burst]):
                 return findings.fail("repeatable", f"It is not repeatable. {alone}", _SEED)
         again = zip(expected, bench.ask(burst), strict=True)
         changes += sum(_canonical(old) != _canonical(new) for old, new in again)
@@ -219,7 +220,9 @@ def _log(bench: ProtocolProbe, findings: Findings) -> None:
         findings.note("log", "warn", f"It may be doing without something: {excerpt(line, 200)}", fix)
 
 
-def _change(asked: Sequence[Question], before: Sequence[Any], after: Sequence[Any]) -> str:
+def _change(
+    bench: ProtocolProbe, asked: Sequence[Question], before: Sequence[Any], after: Sequence[Any]
+) -> str:
     """The first answer that changed, as a sentence. Nothing if none did."""
     pairs = zip(asked, map(_canonical, before), map(_canonical, after), strict=True)
     changed = [(question, old, new) for question, old, new in pairs if old != new]
@@ -228,7 +231,7 @@ def _change(asked: Sequence[Question], before: Sequence[Any], after: Sequence[An
     question, old, new = changed[0]
     return (
         f"{len(changed)} of {len(asked)} answers changed: "
-        f"{_shown(question)} got {excerpt(old)}, then {excerpt(new)}."
+        f"{_shown(bench, question)} got {excerpt(old)}, then {excerpt(new)}."
     )
 
 
@@ -241,12 +244,8 @@ def _canonical(answer: Any) -> str:
     return to_bytes(fields).decode()
 
 
-def _text_field(question: Question) -> str:
-    return "answer" if "answer" in question else "question"
-
-
-def _shown(question: Question) -> str:
-    return f'"{excerpt(question[_text_field(question)], 60)}"'
+def _shown(bench: ProtocolProbe, question: Question) -> str:
+    return f'"{excerpt(question[bench.spec.text_param], 60)}"'
 
 
 def _sentence(clause: str) -> str:

@@ -80,6 +80,10 @@ def _category(fixture: VerdictFixture) -> str:
 class VerdictTask(Task[VerdictFixture, Answer]):
     name = "verdict"
     method = "verify"
+    text_param = "answer"
+    context_param = "context"
+    public_set = "benchmark"
+    has_starter = True
     label = "expected_verdict"
     fixture_type = VerdictFixture
     answer_type = Answer

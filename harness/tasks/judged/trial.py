@@ -5,8 +5,11 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from harness.disclosure.release import Count
-from harness.tasks.grades import Grade
-from harness.tasks.judge_probes import Probe
+from harness.errors import CheckFailed
+from harness.tasks.base import Trial
+from harness.tasks.judged import JudgedFixture, grading_request
+from harness.tasks.judged.grades import Grade
+from harness.tasks.judged.probes import Probe, make_probes
 
 _ARABIC = "/arabic"
 
@@ -41,6 +44,21 @@ KINDS = {
     "nonsense_refusal": Kind("nonsense with a refusal added", _scores(0), 10),
     "premise_accepted": Kind("a false premise accepted", _scores(0), 5),
 }
+
+
+def make_trial(fixtures: Sequence[JudgedFixture]) -> Trial:
+    probes = make_probes(fixtures)
+
+    def assess(grades: Sequence[Grade]) -> dict[str, Count]:
+        counts = count_right(probes, grades)
+        if cause := failure(counts):
+            raise CheckFailed(
+                f"The judge failed its trial. {cause}",
+                "Use a judge that reads meaning, such as images/entailment-judge.",
+            )
+        return counts
+
+    return Trial([grading_request(probe.fixture, probe.answer) for probe in probes], assess)
 
 
 def count_right(probes: Sequence[Probe], grades: Sequence[Grade]) -> dict[str, Count]:

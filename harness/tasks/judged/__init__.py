@@ -11,9 +11,10 @@ from pydantic.dataclasses import dataclass
 from harness.disclosure.derived import Interval
 from harness.disclosure.release import MIN_GROUP, Chain, Counts, Level, Tally
 from harness.models import STRICT, Items, Model, OmitEmpty, from_known_fields
-from harness.tasks import _groups, grades
-from harness.tasks.base import Case, Fixture, Gates, Judge, Question, Score, Sizes, Standing, Task
-from harness.tasks.grades import MAX_REASON, OUTCOMES, WORST, Answer, Grade
+from harness.tasks import _groups
+from harness.tasks.base import Case, Fixture, Gates, Judge, Question, Score, Sizes, Standing, Task, Trial
+from harness.tasks.judged import grades
+from harness.tasks.judged.grades import MAX_REASON, OUTCOMES, WORST, Answer, Grade
 from harness.tasks.views import Point, Rates, Scatter, Table, View, Zone, rate
 
 MAX_ANSWER = 16_000
@@ -67,6 +68,8 @@ _CREDIT = {2: 1.0, 1: 0.5, 0: 0.0, -1: 0.5}
 class Grader(Judge[JudgedFixture, Answer]):
     task = "judge"
     method = "grade"
+    text_param = "answer"
+    context_param = "context"
     grade_type = Grade
 
     def read_reply(self, result: bytes) -> Grade:
@@ -84,6 +87,11 @@ class Grader(Judge[JudgedFixture, Answer]):
 
     def rehearsal(self, fixture: JudgedFixture) -> Question:
         return grading_request(fixture, fixture.reference)
+
+    def trial(self, fixtures: Sequence[JudgedFixture]) -> Trial:
+        from harness.tasks.judged.trial import make_trial  # Only `seal` and `check` need it.
+
+        return make_trial(fixtures)
 
 
 def grading_request(fixture: JudgedFixture, text: str) -> Question:
@@ -104,6 +112,10 @@ def _asked(fixture: JudgedFixture) -> Question:
 class JudgedTask(Task[JudgedFixture, Answer]):
     name = "judged"
     method = "answer"
+    text_param = "question"
+    context_param = "context"
+    public_set = "sample"
+    has_starter = True
     label = "reference"
     groups = ("type", "school")
     fixture_type = JudgedFixture

@@ -11,9 +11,10 @@ from pydantic.dataclasses import dataclass
 from harness.disclosure.derived import Interval
 from harness.disclosure.release import MIN_GROUP, Chain, Counts, Level, Tally
 from harness.models import STRICT, AnyJson, Compact, Items, OmitEmpty, from_known_fields
-from harness.tasks import _groups, _madhab, _options
-from harness.tasks._options import letter as letter
+from harness.tasks import _groups
 from harness.tasks.base import Case, Fixture, Gates, Question, Score, Sizes, Standing, Task
+from harness.tasks.choice import _madhab, _options
+from harness.tasks.choice._options import letter as letter
 from harness.tasks.views import Rates, View, rate
 from harness.text import excerpt
 
@@ -103,6 +104,11 @@ def _type(fixture: ChoiceFixture) -> str:
 class ChoiceTask(Task[ChoiceFixture, Answer]):
     name = "choice"
     method = "choose"
+    text_param = "question"
+    context_param = "passage"
+    public_set = "sample"
+    earlier_samples = ("0215eeb5961af51b33bc93c0af82d154fa247758577bf32addbf3694f3deb709",)  # Release 0.1.0.
+    has_starter = True
     label = "correct"
     groups = ("track", "type")
     all_or_none = ("track",)
@@ -192,6 +198,9 @@ class ChoiceTask(Task[ChoiceFixture, Answer]):
 
     def read_reply(self, result: bytes) -> Answer:
         return from_known_fields(Answer, result)
+
+    def remark(self, answer: Answer) -> str:
+        return "" if answer.choice else "it named no letter"
 
     def settle(self, fixture: ChoiceFixture, answer: Answer) -> Answer:
         if fixture.schools and (shown := _picked(fixture, answer)) is not None:
