@@ -6,15 +6,29 @@ from harness import tasks
 from harness.custody import holdout_folder, results, sealed
 from harness.custody.workspace import Workspace
 from harness.disclosure.release import Level
-from harness.errors import Refused
+from harness.errors import BadInput, Refused
 from harness.evaluation.asking import Evaluation
-from harness.evaluation.launch import Placement
+from harness.evaluation.launch import Launcher, Placement, find_pinned
 from harness.profile import Profile
 from harness.trust import policy
 from harness.trust.bundle import Subject
 from harness.trust.history import History, Run
 from harness.trust.signing import Signed
 from harness.trust.statements import Agreement, Manifest, today
+
+
+@dataclass(frozen=True, kw_only=True)
+class Order:
+    """What the operator asked for. `harness.evaluate` explains each field."""
+
+    image: str
+    holdout: str
+    organisation: str
+    level: Level
+    placement: Placement
+    judge: str | None
+    resume: bool
+    again: bool
 
 
 @dataclass(frozen=True)
@@ -29,8 +43,11 @@ class Admitted:
 
 @dataclass(frozen=True)
 class Request:
+    """A run that may go ahead, with its images found."""
+
     terms: Admitted
     image: Subject
+    judge: Subject | None
     earlier: Run | None
     """An interrupted run of this image, whose charge is reused."""
 
@@ -39,55 +56,53 @@ class Request:
         return self.earlier.charge.terms.sandbox if self.earlier else self.terms.sandbox
 
 
-def admit(
-    ws: Workspace,
-    history: History,
-    holdout: str,
-    org: str,
-    level: Level,
-    placement: Placement,
-    *,
-    resume: bool,
-) -> Admitted:
+def admit(ws: Workspace, history: History, order: Order) -> Admitted:
     """Check the agreement, the policy and, unless there may be a run to resume, the budgets."""
-    target = history.holdout(holdout)
+    target, placement = history.holdout(order.holdout), order.placement
     sandbox = policy.profile_for(
         target.manifest.policy, isolate=placement.isolate, runtime=placement.runtime, gpus=placement.gpus
     )
     sandbox = replace(sandbox, process_list_waived=placement.allow_open_process_list)
-    account = target.admit(org, level, sandbox, today())
-    if not (resume and ws.undelivered(history.runs_of(holdout, org))):
-        target.require_affordable(account, policy.price(target.manifest, level).bits)
-    return Admitted(target.current, account.agreement, level, sandbox)
+    account = target.admit(order.organisation, order.level, sandbox, today())
+    if order.judge and not target.manifest.policy.judge:
+        raise BadInput(f"The holdout {order.holdout} has no judge.", "Leave --judge out.")
+    if not (order.resume and ws.undelivered(history.runs_of(order.holdout, order.organisation))):
+        target.require_affordable(account, policy.price(target.manifest, order.level).bits)
+    return Admitted(target.current, account.agreement, order.level, sandbox)
 
 
-def identify(
-    ws: Workspace, history: History, terms: Admitted, image: Subject, resume: bool, again: bool
-) -> Request:
-    """Find out whether the image has run on this edition before, and resume or refuse it if so."""
-    manifest, organisation = terms.manifest.predicate, terms.agreement.predicate.organisation
+def identify(ws: Workspace, history: History, order: Order, terms: Admitted, launcher: Launcher) -> Request:
+    """Find the images. If this one has run on this edition before, resume that run or refuse another."""
+    manifest, image = terms.manifest.predicate, launcher.find(order.image)
     # A rotation or a new budget makes a revision, and leaves the edition's fixtures and terms as they were.
     same_image = [
         run
-        for run in history.runs_of(manifest.name, organisation)
+        for run in history.runs_of(order.holdout, order.organisation)
         if (run.manifest.predicate.edition, run.charge.image.digest) == (manifest.edition, image.digest)
     ]
-    for run in ws.undelivered(same_image) if resume else ():
-        # A waiver is signed at the charge, so a resumed run keeps the one that it had.
-        sandbox = replace(run.charge.terms.sandbox, process_list_waived=terms.sandbox.process_list_waived)
-        same_terms = (run.charge.disclosure.level, sandbox) == (terms.level, terms.sandbox)
-        if same_terms and results.can_sign(ws.keyring(), history, run):
-            return Request(terms, image, run)
-    if not again and (scored := [run for run in same_image if run.status == "scored"]):
-        raise Refused(
-            f"This image already has a result on edition {manifest.edition} of {manifest.name}: "
-            f"run {scored[-1].charge.terms.run} of {organisation}. Nothing was charged.",
-            f"Write that result out with `harness ledger export {scored[-1].position} --out FILE`, "
-            "or pay for another run with --again.",
+    resumable = ws.undelivered(same_image) if order.resume else []
+    earlier = next((run for run in resumable if _can_resume(ws, history, run, terms)), None)
+    if not earlier:
+        if not order.again and (scored := [run for run in same_image if run.status == "scored"]):
+            raise Refused(
+                f"This image already has a result on edition {manifest.edition} of {manifest.name}: run "
+                f"{scored[-1].charge.terms.run} of {scored[-1].charge.terms.organisation}. Nothing was charged.",
+                f"Write that result out with `harness ledger export {scored[-1].position} --out FILE`, "
+                "or pay for another run with --again.",
+            )
+        target = history.holdout(order.holdout)
+        target.require_affordable(
+            target.account(order.organisation), policy.price(manifest, terms.level).bits
         )
-    target = history.holdout(manifest.name)
-    target.require_affordable(target.account(organisation), policy.price(manifest, terms.level).bits)
-    return Request(terms, image, None)
+    pinned = manifest.policy.judge
+    return Request(terms, image, find_pinned(launcher, pinned, order.judge) if pinned else None, earlier)
+
+
+def _can_resume(ws: Workspace, history: History, run: Run, terms: Admitted) -> bool:
+    # A waiver is signed at the charge, so a resumed run keeps the one that it had.
+    sandbox = replace(run.charge.terms.sandbox, process_list_waived=terms.sandbox.process_list_waived)
+    same_terms = (run.charge.disclosure.level, sandbox) == (terms.level, terms.sandbox)
+    return same_terms and results.can_sign(ws.keyring(), history, run)
 
 
 def open_holdout(ws: Workspace, history: History, terms: Admitted) -> Evaluation:

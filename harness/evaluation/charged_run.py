@@ -1,7 +1,7 @@
 """The part of `evaluate` between the charge and the signature, in which the verifier sees the holdout."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from random import Random
@@ -41,15 +41,15 @@ class _Used(Model):
 class ChargedRun:
     """Make it as soon as the charge is on disk, since that starts its clock. Use it in a `with` block."""
 
-    def __init__(self, ws: Workspace, run: Run, evaluation: Evaluation, *, secret: bool) -> None:
-        self._run, self._evaluation, self._secret = run, evaluation, secret
+    def __init__(self, ws: Workspace, run: Run, evaluation: Evaluation) -> None:
+        self._run, self._evaluation = run, evaluation
+        self._outcome: Release | None = None
         self._manifest, self._used, self._saving = run.manifest.predicate, _Used(), Lock()
         holders = chain.operators(self._manifest, run.agreement.predicate)
-        self._deadline_s = policy.deadline_of(self._manifest.policy)
         with self.fixed_errors():
             self._progress = Progress(ws.progress_file(run.position))
             self._restore(self._progress.begin(run.line, ws.keyring(), holders))
-        self._clock = Clock(self._deadline_s, self._used.moment)
+        self.clock = Clock(policy.deadline_of(self._manifest.policy), self._used.moment)
 
     def __enter__(self) -> Self:
         return self
@@ -57,26 +57,18 @@ class ChargedRun:
     def __exit__(self, *_: object) -> None:
         self._progress.close()
 
-    def conduct(
-        self,
-        candidate: Running,
-        judge: Running | None,
-        remove_containers: Callable[[], None],
-        on_progress: OnProgress | None,
-    ) -> Release:
-        """Ask, remove the containers and wait for the next moment, whatever goes wrong on the way."""
-        release = None
+    def ask(self, candidate: Running, judge: Running | None, on_progress: OnProgress | None) -> None:
+        """Ask what is unanswered, and keep the release. If that fails, `release_at` says so."""
         with suppress(Exception):
-            try:
-                self._ask(candidate, judge, on_progress)
-                # Now, or the signature's write would wait for as much as the verifier made us save.
-                self._progress.flush()
-                candidate.dismiss()
-                release = self._release()
-            finally:
-                remove_containers()
-        moment = self._clock.wait_for_moment() if self._secret else 0.0
-        time_is_left = moment < self._clock.asking_s
+            self._ask(candidate, judge, on_progress)
+            # Now, or the signature's write would wait for as much as the verifier made us save.
+            self._progress.flush()
+            candidate.dismiss()
+            self._outcome = self._release()
+
+    def release_at(self, moment: float) -> Release:
+        """What to sign, now that the run has ended at this moment. Raises NotReady if it is to be resumed."""
+        release, time_is_left = self._outcome, moment < self.clock.asking_s
         if release is None:
             self._save_used(moment=moment if time_is_left else 0.0)
             raise self._interrupted_error()
@@ -107,11 +99,12 @@ class ChargedRun:
     def _interrupted_error(self) -> NotReady:
         return NotReady(
             f"Run {self._run.charge.terms.run} was charged and could not be finished, so it stands as void.",
-            "Check the engine and the disk with `harness doctor`, then repeat the command to resume at no charge.",
+            "Check the engine and the disk with `harness doctor`, and the workers if it ran on a cluster. "
+            "Then repeat the command to resume at no charge.",
         )
 
     def _ask(self, candidate: Running, judge: Running | None, on_progress: OnProgress | None) -> None:
-        clock, restarts_before = self._clock, self._used.restarts
+        clock, restarts_before = self.clock, self._used.restarts
 
         def save_used() -> None:
             self._save_used(moment=clock.passed, restarts=restarts_before + candidate.restarts)

@@ -4,11 +4,15 @@ import time
 from collections.abc import Sequence
 from itertools import cycle, islice
 
+from harness import tasks
 from harness.errors import CheckFailed
 from harness.evaluation.launch import Running
+from harness.evaluation.run_clock import Clock
 from harness.runner.outcome import Batch, OutOfTime
 from harness.tasks.base import AnyTask, Question
 from harness.trust.entries import RehearsalFault
+from harness.trust.policy import deadline_of
+from harness.trust.statements import Manifest
 
 FIXTURES = 3
 _SLACK_S = 0.5
@@ -22,6 +26,35 @@ CAUSES: dict[RehearsalFault, str] = {
     "out-of-memory": "It ran out of memory on a public fixture.",
     "too-slow": "At its pace, it could not answer every fixture before the deadline.",
 }
+
+
+def require_judge_ready(judge: Running, manifest: Manifest) -> None:
+    """The judge is the custodian's, so its failure is not recorded against the team."""
+    _, to_grade = public_questions(tasks.get(manifest.task), manifest.policy.shots)
+    if fault := rehearse(judge, to_grade, _pace(manifest)):
+        raise CheckFailed(
+            f"The judge failed its rehearsal, and nothing was charged. {CAUSES[fault]}",
+            "Find the cause with `harness check JUDGE --task judge --like MANIFEST`.",
+        )
+
+
+def fault_of_candidate(candidate: Running, manifest: Manifest) -> RehearsalFault | None:
+    questions, _ = public_questions(tasks.get(manifest.task), manifest.policy.shots)
+    return rehearse(candidate, questions, _pace(manifest))
+
+
+def failure(fault: RehearsalFault, failures_left: int) -> CheckFailed:
+    return CheckFailed(
+        f"The verifier failed its rehearsal, and nothing was charged. {CAUSES[fault]}",
+        "The team can find the cause on its own machine, with `harness check IMAGE --like MANIFEST`. "
+        f"The ledger records the failure, and the agreement allows {failures_left} more.",
+    )
+
+
+def _pace(manifest: Manifest) -> float:
+    """The seconds for each fixture that would just meet the deadline. A candidate and its judge each get half."""
+    stages = 2 if manifest.policy.judge else 1
+    return Clock(deadline_of(manifest.policy)).asking_s / stages / manifest.fixtures
 
 
 def public_questions(task: AnyTask, shots: int) -> tuple[list[Question], list[Question]]:

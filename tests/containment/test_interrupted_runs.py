@@ -55,6 +55,7 @@ def killed_somewhere(rig, chance, org, out):
     output = b"".join(process.communicate(timeout=180))
     timer.cancel()
     assert not rig.routes_in(output)
+    assert process.returncode in (0, -how, 130), output
     return process.returncode != 0
 
 

@@ -1,0 +1,87 @@
+"""A run on a holdout, from top to bottom.
+
+    admit → lock → start → rehearse → charge → ask → remove the containers → wait → sign → unlock
+
+All that the run lets its submitter learn is fixed and paid for at the charge, before the verifier sees a fixture.
+"""
+
+from contextlib import ExitStack, suppress
+from functools import cache
+
+from harness import files, published, tasks
+from harness.custody import overlap, results
+from harness.custody.workspace import Workspace
+from harness.evaluation import admission, charging, rehearsal
+from harness.evaluation.admission import Order
+from harness.evaluation.asking import OnNotice, OnProgress, dialect
+from harness.evaluation.charged_run import ChargedRun
+from harness.evaluation.launch import open_launcher
+from harness.evaluation.run_clock import Clock
+from harness.trust import policy
+from harness.trust.attestation import Verified
+
+
+def run_on_holdout(
+    ws: Workspace, order: Order, out: files.StrPath, notify: OnNotice, on_progress: OnProgress | None
+) -> Verified:
+    with ws.ledger() as ledger, ExitStack() as held:
+        ws.ask_passphrase()
+        held.enter_context(ledger.locked())
+
+        # 1. Admit. Whatever can be refused is refused now, for free.
+        published.check_attachment_writable(out)
+        terms = admission.admit(ws, ledger.read(), order)
+        manifest = terms.manifest.predicate
+        task = tasks.get(manifest.task)
+        # The holdout is opened when it is first needed, so that its decryption overlaps the container's start.
+        holdout = cache(lambda: admission.open_holdout(ws, ledger.read(), terms))
+        secret = not (manifest.sample and overlap.all_published(task, holdout().fixtures))
+        launcher = held.enter_context(open_launcher(order.placement, secret=secret))
+        request = admission.identify(ws, ledger.read(), order, terms, launcher)
+        if request.earlier:
+            notify(f"Resuming run {request.earlier.charge.terms.run}, at no further charge.")
+            if request.earlier.attested_at is not None:
+                return results.deliver(ws, ledger, request.earlier, out)
+
+        # 2. Lock the engine, so that no other container can hear from this run's.
+        launcher.take_turn()
+        containers = held.enter_context(ExitStack())
+        rehearsal_clock = Clock(policy.deadline_of(manifest.policy))
+
+        # 3. Start, and 4. rehearse on public questions. Nothing listens to what an image says beside its replies.
+        #    The judge goes first, so that a candidate cannot make it fail and so escape the record.
+        judge = None
+        if task.judge and request.judge:
+            judge = launcher.start(containers, request.judge, dialect(task.judge), request.sandbox, None)
+            rehearsal.require_judge_ready(judge, manifest)
+        candidate = launcher.start(containers, request.image, dialect(task), request.sandbox, None)
+        evaluation = holdout()
+        if fault := rehearsal.fault_of_candidate(candidate, manifest):
+            containers.close()
+            if secret:
+                rehearsal_clock.wait_for_moment()
+            raise rehearsal.failure(fault, charging.record_failed_rehearsal(ws, ledger, request, fault))
+
+        # 5. Charge. No byte of the holdout has been sent yet.
+        run = charging.pay(ws, ledger, request, notify)
+        charged = held.enter_context(ChargedRun(ws, run, evaluation))
+
+        # 6. Ask, and reduce the answers to a release. A failure is held back until the moment.
+        charged.ask(candidate, judge, on_progress)
+
+        # 7. Remove the containers. If the engine is away, their watchdog goes on trying.
+        with suppress(Exception):
+            containers.close()
+
+        # 8. Wait for the next moment, so that the run's length shows only as one of those.
+        release = charged.release_at(charged.clock.wait_for_moment() if secret else 0.0)
+
+        # 9. Sign the release, enter it in the ledger, and write it out.
+        with charged.fixed_errors(), ledger.write(ws.keyring()) as writer:
+            results.enter_result(writer, run, release.counts, release.evidence)
+        attestation = results.deliver(ws, ledger, run, out)
+
+        # 10. Unlock the engine and the ledger, by leaving this block.
+    if release.counts is None:
+        raise charged.void_error()
+    return attestation
