@@ -6,7 +6,7 @@ import tarfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import PurePosixPath
-from typing import IO, cast
+from typing import IO, Any, cast
 
 from docker.errors import APIError
 
@@ -72,19 +72,35 @@ class Contents:
 
 @contextmanager
 def contents_of(engine: Engine, image_id: str, volumes: Iterable[str]) -> Iterator[Contents]:
-    """Through a container that is never started."""
+    with unstarted(engine, image_id, volumes) as container:
+        yield Contents(engine, container)
+
+
+@contextmanager
+def unstarted(
+    engine: Engine, image_id: str, volumes: Iterable[str], *mounts: dict[str, Any]
+) -> Iterator[str]:
+    """A container that never runs, through which to read or move files."""
+    labels = cleanup.labels()
+    # Or the engine would copy each volume's files to its disk. A stopped container has no tmpfs in the way.
+    no_copies = dict.fromkeys(map(absolute, volumes), "")
     settings = {
         "Image": image_id,
-        "Labels": cleanup.labels(),
+        "Labels": labels,
         "NetworkDisabled": True,
-        # Or the engine would copy each volume's files to its disk. A stopped container has no tmpfs in the way.
-        "HostConfig": {"NetworkMode": "none", "Tmpfs": dict.fromkeys(map(absolute, volumes), "")},
+        "HostConfig": {"NetworkMode": "none", "Mounts": mounts, "Tmpfs": no_copies},
     }
-    container = engine.create_container_from_config(settings)["Id"]
+    watchdog = cleanup.Watchdog(labels[cleanup.RUN])
     try:
-        yield Contents(engine, container)
-    finally:
-        cleanup.remove(engine, container)
+        container = engine.create_container_from_config(settings)["Id"]
+        try:
+            yield container
+        finally:
+            cleanup.remove(engine, container)
+    except BaseException:
+        watchdog.take_over()
+        raise
+    watchdog.stand_down()
 
 
 def absolute(path: str) -> str:

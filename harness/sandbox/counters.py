@@ -4,15 +4,13 @@ import hashlib
 import io
 import os
 import tarfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 from docker.errors import NotFound
 
 from harness.profile import Profile
-from harness.sandbox import cleanup, host
-from harness.sandbox.contents import absolute
+from harness.sandbox import host
+from harness.sandbox.contents import unstarted
 from harness.sandbox.engine import Engine, engine_errors
 from harness.sandbox.images import Image
 
@@ -67,23 +65,6 @@ def stand_in_files(engine: Engine) -> list[str]:
     return [volume["Mountpoint"] + path for volume in volumes for path in _FROZEN_FILES]
 
 
-@contextmanager
-def unstarted(engine: Engine, image: Image, *mounts: dict[str, Any]) -> Iterator[str]:
-    """A container that never runs, through which to move files."""
-    no_copies = dict.fromkeys(map(absolute, image.volumes), "")
-    settings = {
-        "Image": image.id,
-        "Labels": cleanup.labels(),
-        "NetworkDisabled": True,
-        "HostConfig": {"NetworkMode": "none", "Mounts": mounts, "Tmpfs": no_copies},
-    }
-    container = engine.create_container_from_config(settings)["Id"]
-    try:
-        yield container
-    finally:
-        cleanup.remove(engine, container)
-
-
 def _stand_ins(cpus: int, memory_kb: int) -> bytes:
     """A tar of the files of an idle host of this size, in the formats of proc(5)."""
     processors = "".join(f"{name}{' 0' * 10}\n" for name in ["cpu ", *(f"cpu{n}" for n in range(cpus))])
@@ -121,7 +102,7 @@ def _store(engine: Engine, image: Image, archive: bytes) -> str:
     volume = engine.create_volume(name)
     target = f"/{os.urandom(8).hex()}"  # The image can't have a file, link or volume in the way.
     mount = {"Type": "volume", "Source": name, "Target": target}
-    with unstarted(engine, image, mount) as container:
+    with unstarted(engine, image.id, image.volumes, mount) as container:
         engine.put_archive(container, target, archive)
     engine.create_volume(complete)
     return str(volume["Mountpoint"])

@@ -14,6 +14,7 @@ from typing import Any
 
 from harness.files import MIB
 from harness.sandbox import counters, host
+from harness.sandbox.contents import unstarted
 from harness.sandbox.engine import Engine, engine_errors
 from harness.sandbox.images import Image
 
@@ -126,7 +127,7 @@ def _reset_pages(path: str, root: int | None = None) -> None:
 
 def _load_through_engine(engine: Engine, image: Image) -> None:
     """An export makes the engine read every file, which leaves them all in memory if they fit."""
-    with counters.unstarted(engine, image) as container:
+    with unstarted(engine, image.id, image.volumes) as container:
         for _ in range(2):  # After one pass, the pages that a verifier had also read are still quicker.
             for _chunk in engine.export(container):
                 pass
