@@ -2,29 +2,22 @@
 
 from pathlib import Path
 
-from harness import files, published, shipped
-from harness.api.run import PublicRun, run, set_digest
-from harness.custody import overlap, results
-from harness.custody.ledger import Ledger, Writer
+from harness import files, published
+from harness.custody import results
 from harness.custody.secrecy import guarded
 from harness.custody.workspace import Where, Workspace
-from harness.errors import Refused
 from harness.evaluation.asking import OnProgress
 from harness.evaluation.launch import Placement
 from harness.fixtures.columns import ColumnMap
 from harness.fixtures.read import read_fixtures
 from harness.profile import Limits
-from harness.tasks.base import AnyTask, provenance_mix
-from harness.text import clean_name, name_key
-from harness.trust import entries, policy
-from harness.trust.attestation import Verified, verify_attestation
-from harness.trust.bundle import Bundle, unverified
-from harness.trust.statements import PublicResult, PublicSet, today
-from harness.version import VERSION
-
-_OVERLAP = (
-    "`attest` publishes each fixture's outcome, so it is for public sets alone. Use `harness evaluate`."
-)
+from harness.public.attesting import enter_public_run, require_latest, require_public
+from harness.public.outputs import Outputs
+from harness.public.plan import plan_run
+from harness.public.run_options import VerifierSource
+from harness.public.running import run_plan
+from harness.text import clean_name
+from harness.trust.attestation import Verified
 
 
 @guarded
@@ -44,96 +37,53 @@ def attest(
     workspace: Where = None,
     on_progress: OnProgress | None = None,
 ) -> Verified:
-    """The attestation says which fixtures the image got right, so `fixtures` must be public."""
+    """Run an image on a public set, and sign its exact figures for the public board.
+
+    The attestation says which fixtures the image got right, so `fixtures` must be public.
+
+    Args:
+        image: An image's tag, digest or `docker save` archive.
+        org: The organisation that the result is listed under.
+        out: Where to write the attestation.
+        fixtures: A file of public fixtures. Default: the task's public set.
+        task: The task's name. Default: that of `fixtures`, or else `verdict`.
+        shots: How many worked examples go with each question.
+        judge: The image that grades the answers, for a task that has a judge.
+        limits: The sandbox's limits.
+        placement: Where the containers run, and how many at once. Default: one, on this machine.
+        encoding: The text encoding of the input files. Default: it is detected.
+        columns: Which columns hold which fields, where the input files use other names.
+        workspace: The workspace or its folder. Default: the same as on the command line.
+        on_progress: Called with the number of fixtures answered, and their total.
+
+    Returns:
+        The signed attestation, which is also entered in the ledger.
+
+    Raises:
+        Refused: The fixtures overlap a holdout, or a later run has replaced this same result.
+        CheckFailed: The image or its judge did not start.
+    """
     ws, organisation = Workspace.of(workspace), clean_name(org)
     published.check_attachment_writable(out)
     with ws.ledger() as ledger:
         keyring = ws.keyring()
         keyring.acting_as([ledger.read().owner])
         found = None if fixtures is None else read_fixtures(fixtures, encoding=encoding, columns=columns)
-        if found:
-            overlap.require_apart(ws, ledger.read(), found, _OVERLAP)
-        done = run(
-            image,
+        require_public(ws, ledger.read(), found)
+        plan = plan_run(
+            VerifierSource(image, None),
+            VerifierSource(judge, None),
             fixtures=found,
             task=task,
             shots=shots,
-            judge=judge,
             limits=limits,
             placement=placement,
-            on_progress=on_progress,
         )
+        done = run_plan(plan, Outputs(plan.fixture_set.task), on_progress=on_progress)
         with ledger.write(keyring) as writer:
-            if found:  # Again, since it may have been sealed while it ran.
-                overlap.require_apart(ws, writer.history, found, _OVERLAP)
+            require_public(ws, writer.history, found)  # The set may have been sealed during the run.
             name = Path(fixtures).stem if fixtures else "public"
             position, attestation = enter_public_run(writer, done, organisation, name, shots)
-        _require_latest(ledger, position)
+        require_latest(ledger, position)
         results.hand_over(ledger, position, out)
     return attestation
-
-
-def enter_public_run(
-    writer: Writer, done: PublicRun, organisation: str, set_name: str, shots: int = 0
-) -> tuple[int, Verified]:
-    assert done.image
-    task, scored, keys = done.evaluation.task, done.evaluation.fixtures, writer.owner_keys
-    credits = (task.case(*pair).credit for pair in zip(scored, done.answers, strict=True))
-    figures, unranked = policy.public_derived(task, done.counts, done.score)
-    digest = set_digest(done.fixture_set.fixtures)
-    result = PublicResult(
-        organisation=organisation,
-        task=task.name,
-        date=today(),
-        sandbox=done.profile,
-        harness_version=VERSION,
-        set=PublicSet(
-            name=set_name,
-            sha256=digest,
-            fixtures=len(scored),
-            sizes=task.sizes(scored),
-            provenance=provenance_mix(scored),
-            shots=shots,
-            judge=done.judge,
-            sample=_is_sample(task, digest),
-        ),
-        counts=done.counts,
-        figures=figures,
-        unranked=unranked,
-        credits="".join("-" if credit is None else str(round(2 * credit)) for credit in credits),
-        score=done.score | {"errors": sum(answer is None for answer in done.answers)},
-        log_key=keys.party.log_key,
-        rotations=tuple(writer.history.rotations),
-    )
-    bundle = keys.sign(done.image, result)
-    attestation = verify_attestation(bundle, [keys.party.signing_key])
-    # The same image, figures and day give the same statement, which is entered once.
-    position = writer.history.attestations.get(bundle.id)
-    if position is None:
-        position = writer.attest(entries.Public(attestation=bundle.id), bundle.to_bytes())
-    return position, attestation
-
-
-def _require_latest(ledger: Ledger, position: int) -> None:
-    """A repeated statement keeps its old entry, which the board passes over if a later run stands there."""
-    this, *later = (
-        unverified(Bundle.parse(ledger.attachment(at).attestation), PublicResult).predicate
-        for at in ledger.read().public_runs
-        if at >= position
-    )
-    if any(
-        (name_key(each.organisation), each.set) == (name_key(this.organisation), this.set) for each in later
-    ):
-        raise Refused(
-            f"This very result is entry {position}, and a later run by {this.organisation} counts in its place.",
-            "Attest it again tomorrow (UTC), or now under another image tag.",
-        )
-
-
-def _is_sample(task: AnyTask, digest: str) -> bool:
-    if task.public_set != "sample":
-        return False
-    return digest in (
-        *task.earlier_samples,
-        set_digest(read_fixtures(shipped.public_set(task.name)).fixtures),
-    )

@@ -11,7 +11,20 @@ from harness.trust.attestation import Verified
 
 
 def write_report(file: files.StrPath, *, out: files.StrPath, key: files.StrPath | None = None) -> Path:
-    """An attestation is verified if there is a `key`, and otherwise marked as unverified."""
+    """Write a run record or an attestation as one self-contained HTML page.
+
+    Args:
+        file: A run record or an attestation.
+        out: Where to write the page.
+        key: The custodian's public key file. Without it, an attestation is marked as unverified.
+
+    Returns:
+        The page's path.
+
+    Raises:
+        BadInput: The file is neither a run record nor an attestation.
+        CheckFailed: The attestation does not verify under `key`.
+    """
     files.check_writable(out, replacing=html.MARKER)
     saved = read_saved(file, key)
     if saved is None:

@@ -1,44 +1,21 @@
 """`run`: a verifier on a public set, with exact figures and nothing withheld."""
 
-import hashlib
-import time
-from collections.abc import Callable, Collection, Sequence
-from contextlib import ExitStack
-from dataclasses import dataclass
+from collections.abc import Callable, Collection
 from pathlib import Path
-from typing import Any
 
 from harness import files
-from harness.errors import BadInput, CheckFailed
-from harness.evaluation.asking import Evaluation, OnProgress, dialect, split_examples
-from harness.evaluation.launch import Placement, open_launcher
-from harness.fixtures.columns import ColumnMap, Columns, mapping
+from harness.evaluation.asking import OnProgress
+from harness.evaluation.launch import Placement
+from harness.fixtures.columns import ColumnMap
 from harness.fixtures.read import FixtureSet
-from harness.models import to_lines
-from harness.profile import Limits, Profile
-from harness.public import run_options
-from harness.public.launch import Launched, launch_command
-from harness.public.outputs import Outputs, Scored, open_set
-from harness.public.record import Origin, Record, Source
+from harness.profile import Limits
+from harness.public.outputs import Outputs
+from harness.public.plan import plan_run
+from harness.public.record import Record
 from harness.public.run_options import LimitChanges, VerifierSource
-from harness.public.selection import Filter, PublicEvaluation
-from harness.public.transcript import Transcript
-from harness.runner.outcome import Listener, RpcSpec
-from harness.text import excerpt
-from harness.trust.bundle import Subject
-from harness.trust.statements import Manifest
-
-
-@dataclass(frozen=True)
-class PublicRun(Scored):
-    fixture_set: FixtureSet
-    evaluation: Evaluation
-    """What this run asked. After a rerun, `record` holds the earlier answers too."""
-    answers: list[Any]
-    """One for each of `evaluation.fixtures`."""
-    profile: Profile
-    image: Subject | None
-    judge: Subject | None
+from harness.public.running import PublicRun, run_plan
+from harness.public.selection import Filter
+from harness.runner.outcome import Listener
 
 
 def run(
@@ -67,169 +44,57 @@ def run(
     on_progress: OnProgress | None = None,
     on_stop: Callable[[Record, Path], None] | None = None,
 ) -> PublicRun:
-    """Run an image, or a local `command`, on `fixtures` or else on the task's public set. Raises GateFailed.
+    """Run a verifier on a public set, and score it exactly.
 
-    `resume` asks what a record never asked, and `rerun` also what it got wrong. If the run is stopped
-    and there is an `out` or an `on_stop`, what was answered is saved, and `on_stop` hears where.
+    Args:
+        image: An image's tag, digest or `docker save` archive.
+        command: A local command to run in place of an image. It has no sandbox.
+        fixtures: A file of public fixtures, or a set that was already read. Default: the task's public set.
+        task: The task's name. Default: that of `fixtures`, or else `verdict`.
+        shots: How many worked examples go with each question.
+        judge: The image that grades the answers, for a task that has a judge.
+        judge_command: A local command to run in place of `judge`.
+        categories: Ask only the fixtures in these categories.
+        ids: Ask only the fixtures with these ids.
+        rerun: A run record. Ask again what it got wrong, and ask what it never asked.
+        resume: The record of a stopped run. Ask only what it never asked.
+        like: A holdout's manifest, its folder or an attestation. That holdout's task, shots and limits apply.
+        limits: The sandbox's limits, or a mapping of those to change.
+        placement: Where the containers run, and how many at once. Default: one, on this machine.
+        encoding: The text encoding of the input files. Default: it is detected.
+        columns: Which columns hold which fields, where the input files use other names.
+        out: Where to save the run record. If the run is stopped, the answers so far are saved there.
+        junit: Where to save the results as JUnit XML.
+        max_false_pass: The highest false-pass rate that passes, such as 0.1 or "10%".
+        max_false_reject: The highest false-reject rate that passes, written in the same way.
+        listener: Receives the verifier's stderr, and any line on its stdout that is not a reply.
+        on_progress: Called with the number of fixtures answered, and their total.
+        on_stop: Called if the run is stopped, with the record so far and the file in which it was saved.
+
+    Returns:
+        The record, the figures and the gates of the run.
+
+    Raises:
+        BadInput: The options contradict one another, or a file can't be used.
+        CheckFailed: The verifier or its judge did not start.
+        GateFailed: A rate is over its limit, or could not be measured. The files are written first.
     """
-    placement, listener = placement or Placement(), listener or Transcript()
-    manifest = None if like is None else run_options.read_manifest(like)
-    earlier = _earlier(rerun, resume)
-    task, shots = _terms(task, shots, manifest, earlier)
-    only = Filter(categories, ids)
-    with mapping(columns) as mapped:
-        if earlier:
-            found = _same_set(earlier, Path(rerun or resume or ""), fixtures, encoding, mapped)
-            name, paper = (
-                earlier.origin.set,
-                PublicEvaluation.following(earlier, only, mistakes=rerun is not None),
-            )
-        else:
-            # Under --like, a file of another task is the manifest's to refuse, below.
-            found, name = open_set(fixtures, None if fixtures and manifest else task, encoding, mapped)
-            paper = PublicEvaluation.fresh(found, shots, only)
-    if manifest and manifest.task != found.task.name:
-        raise BadInput(f"{manifest.name} is a {manifest.task} holdout.", f"Give {manifest.task} fixtures.")
-    verifier, grader = VerifierSource(image, command), VerifierSource(judge, judge_command)
-    run_options.check_speakers(found.task, verifier, grader)
-    profile = run_options.profile_for(limits, placement, manifest, verifier, grader)
-    outputs = Outputs(found.task, out, junit, max_false_pass, max_false_reject)
-    started = time.monotonic()
-    candidate = judging = launcher = None
-
-    def launch(stack: ExitStack, speaker: VerifierSource, speaks: RpcSpec) -> Launched:
-        if speaker.command is not None:
-            return launch_command(stack, speaker.command, speaks, profile, placement, listener)
-        assert launcher
-        image = launcher.find(str(speaker.image))
-        return Launched(launcher.start(stack, image, speaks, profile, listener), image)
-
-    def record(candidate: Launched, answers: Sequence[Any]) -> Record:
-        origin = Origin(
-            verifier=_source(verifier, candidate),
-            judge=_source(grader, judging) if judging else None,
-            set=name,
-            set_size=earlier.origin.set_size if earlier else len(found.fixtures) - len(paper.examples),
-            shots=shots,
-            sandbox=profile if candidate.image else None,
-            like=_likeness(manifest, judging, profile) if manifest else None,
-            ranking_gates=dict(manifest.policy.gates if manifest else found.task.gates),
-            seconds=round(time.monotonic() - started, 3),
-            peak_memory=candidate.runner.peak_memory,
-            restarts=candidate.runner.restarts,
-        )
-        return paper.record(origin, answers)
-
-    try:
-        with ExitStack() as stack:
-            if verifier.image is not None or grader.image is not None:
-                launcher = stack.enter_context(open_launcher(placement, secret=False))
-                if manifest is None:
-                    profile = launcher.fit(profile, choose_runtime=placement.runtime is None)
-                launcher.take_turn()
-                started = time.monotonic()
-            candidate = launch(stack, verifier, dialect(found.task))
-            judging = launch(stack, grader, dialect(found.task.judge)) if found.task.judge else None
-            if judging:
-                judging.runner.ready()  # A judge that can't start is better found before the answers.
-            paper.conduct(candidate.runner, judging.runner if judging else None, on_progress=on_progress)
-        answers = paper.answers()
-        whole = record(candidate, answers)
-        outputs.write(whole)
-    except BaseException as error:
-        if candidate and paper.begun and (out or on_stop):
-            partial = record(candidate, paper.answers())
-            path = outputs.rescue(partial)
-            if on_stop:
-                on_stop(partial, path)
-        if isinstance(error, CheckFailed):
-            from harness.api.check import name_missed_file
-
-            name_missed_file(error, judge if judging and not judging.runner.greeting else image)
-        raise
-    judged_by = judging.image if judging else None
-    done = PublicRun(whole, outputs.gates(whole), found, paper, answers, profile, candidate.image, judged_by)
+    plan = plan_run(
+        VerifierSource(image, command),
+        VerifierSource(judge, judge_command),
+        fixtures=fixtures,
+        task=task,
+        shots=shots,
+        limits=limits,
+        placement=placement,
+        only=Filter(categories, ids),
+        rerun=rerun,
+        resume=resume,
+        like=like,
+        encoding=encoding,
+        columns=columns,
+    )
+    outputs = Outputs(plan.fixture_set.task, out, junit, max_false_pass, max_false_reject)
+    done = run_plan(plan, outputs, listener=listener, on_progress=on_progress, on_stop=on_stop)
     done.require_gates()
     return done
-
-
-def set_digest(fixtures: Sequence[Any]) -> str:
-    """Names a PUBLIC set by its content, whatever the format of its file."""
-    return hashlib.sha256(to_lines(fixtures)).hexdigest()
-
-
-def _earlier(rerun: files.StrPath | None, resume: files.StrPath | None) -> Record | None:
-    if rerun is not None and resume is not None:
-        raise BadInput("--rerun already asks all that --resume would.", "Give one of the two.")
-    if (path := resume if rerun is None else rerun) is None:
-        return None
-    from harness.public.saved import read_record
-
-    return read_record(path)
-
-
-def _terms(
-    task: str | None, shots: int | None, manifest: Manifest | None, earlier: Record | None
-) -> tuple[str | None, int]:
-    """The task and shots, on which the options, the holdout and the earlier run must agree."""
-    fixed = [("--like", manifest.task, manifest.policy.shots)] if manifest else []
-    fixed += [("The earlier run", earlier.task.name, earlier.origin.shots)] if earlier else []
-    for who, their_task, their_shots in fixed:
-        if task not in (None, their_task) or shots not in (None, their_shots):
-            raise BadInput(
-                f"{who} sets the task to {their_task} and the shots to {their_shots}.",
-                "Leave out the option that says otherwise.",
-            )
-        task, shots = their_task, their_shots
-    return task, shots or 0
-
-
-def _same_set(
-    earlier: Record,
-    path: Path,
-    fixtures: files.StrPath | FixtureSet | None,
-    encoding: str | None,
-    columns: Columns,
-) -> FixtureSet:
-    """A record holds its fixtures. A file named beside it must still be the set that it ran."""
-    held = [entry.fixture for entry in earlier.entries]
-    if fixtures is None:
-        return FixtureSet(earlier.task, held, path, list(range(1, len(held) + 1)), "result", {})
-    found, _ = open_set(fixtures, None, encoding, columns)
-    scored = (
-        split_examples(found.task, found.fixtures, earlier.origin.shots)[0]
-        if found.task is earlier.task
-        else ()
-    )
-    by_id = {fixture.id: fixture for fixture in scored}
-    if len(scored) != earlier.origin.set_size or any(by_id.get(fixture.id) != fixture for fixture in held):
-        raise BadInput(
-            f"{fixtures} is not the set that {path} ran, or it has changed since.",
-            "Run it afresh, or leave --fixtures out to use the record's own.",
-        )
-    return found
-
-
-def _source(speaker: VerifierSource, launched: Launched) -> Source:
-    greeting = launched.runner.greeting
-    said = (greeting.name, greeting.version) if greeting else ()
-    calls_itself = " ".join(excerpt(str(part), 60) for part in said if isinstance(part, str | int | float))
-    if launched.image:
-        return Source(
-            kind="image",
-            name=excerpt(launched.image.name, 200),
-            digest=launched.image.reference,
-            calls_itself=calls_itself,
-        )
-    digest = hashlib.sha256(ascii(speaker.command).encode()).hexdigest()
-    return Source(
-        kind="command", name="a local command", digest=f"sha256:{digest}", calls_itself=calls_itself
-    )
-
-
-def _likeness(manifest: Manifest, judging: Launched | None, profile: Profile) -> str:
-    theirs, ours = manifest.policy.judge, judging.image if judging else None
-    other_judge = theirs and (ours is None or ours.digest != theirs.digest)
-    differences = {"judge": other_judge, "runtime": manifest.policy.runtime not in (None, profile.runtime)}
-    others = " and ".join(name for name, differs in differences.items() if differs)
-    return f"{manifest.name}, edition {manifest.edition}" + (f", but with another {others}" if others else "")

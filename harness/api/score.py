@@ -1,15 +1,9 @@
 """`score`: a file of answers that was made without the harness."""
 
-from pathlib import Path
-
 from harness import files
-from harness.errors import BadInput
-from harness.fixtures.columns import ColumnMap, Columns, mapping
-from harness.fixtures.predictions import read_column
-from harness.fixtures.read import FixtureSet
+from harness.fixtures.columns import ColumnMap, mapping
 from harness.public.outputs import Outputs, Scored, open_set
-from harness.public.record import MARKER, Entry, Origin, Record, Source
-from harness.text import excerpt, printable
+from harness.public.predictions import record_of, refuse_run_record
 
 
 def score(
@@ -24,13 +18,27 @@ def score(
     max_false_pass: str | float | None = None,
     max_false_reject: str | float | None = None,
 ) -> Scored:
-    """Score one answer for each of `fixtures`, or else of the task's public set. Raises GateFailed."""
-    if Path(predictions).is_file():  # A pipe can be read only once.
-        with files.reading(predictions) as stream:
-            if MARKER in stream.read(64):
-                raise BadInput(
-                    f"{predictions} is a run record, not predictions.", "Open it with `harness report`."
-                )
+    """Score a file of answers as if a verifier had given them in a public run.
+
+    Args:
+        predictions: A file with one answer for each fixture.
+        fixtures: A file of public fixtures. Default: the task's public set.
+        task: The task's name. Default: that of `fixtures`, or else `verdict`.
+        encoding: The text encoding of the input files. Default: it is detected.
+        columns: Which columns hold which fields, where the input files use other names.
+        out: Where to save the run record.
+        junit: Where to save the results as JUnit XML.
+        max_false_pass: The highest false-pass rate that passes, such as 0.1 or "10%".
+        max_false_reject: The highest false-reject rate that passes, written in the same way.
+
+    Returns:
+        The record, the figures and the gates.
+
+    Raises:
+        BadInput: A file can't be read, or the answers do not match the fixtures.
+        GateFailed: A rate is over its limit, or could not be measured. The files are written first.
+    """
+    refuse_run_record(predictions)
     with mapping(columns) as mapped:
         found, name = open_set(fixtures, task, encoding, mapped)
         outputs = Outputs(found.task, out, junit, max_false_pass, max_false_reject)
@@ -39,18 +47,3 @@ def score(
     done = Scored(record, outputs.gates(record))
     done.require_gates()
     return done
-
-
-def record_of(
-    predictions: files.StrPath, found: FixtureSet, name: str, encoding: str | None, columns: Columns
-) -> Record:
-    answers, column = read_column(predictions, found, encoding, columns)
-    origin = Origin(
-        verifier=Source(
-            kind="predictions", name=printable(Path(predictions).name), column=excerpt(column, 60)
-        ),
-        set=name,
-        set_size=len(answers),
-        ranking_gates=dict(found.task.gates),
-    )
-    return Record(found.task, origin, list(map(Entry, found.fixtures, answers)))

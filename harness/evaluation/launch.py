@@ -14,7 +14,7 @@ from harness.runner.pool import Pool
 from harness.runner.wire import Greeting
 from harness.sandbox import host
 from harness.sandbox.container import DockerSandbox
-from harness.sandbox.engine import Engine, connect
+from harness.sandbox.engine import connect
 from harness.sandbox.images import Image, resolve
 from harness.sandbox.turns import take_turn
 from harness.trust.bundle import Subject
@@ -22,15 +22,18 @@ from harness.trust.bundle import Subject
 
 @dataclass(frozen=True, kw_only=True)
 class Placement:
-    """Where and how widely a verifier runs."""
+    """Where a verifier runs, and in how many containers."""
 
     jobs: int | None = None
     """Containers at once, on each machine. Default: 1, or 4 under `isolate`."""
     isolate: bool = False
+    """Start a fresh container for every fixture."""
     runtime: str | None = None
+    """The engine's runtime, such as runsc for gVisor."""
     gpus: str | None = None
+    """As for `docker run --gpus`: all, a count, or device=ID,ID."""
     allow_remote_engine: bool = False
-    """For a holdout alone: a public run may use any engine."""
+    """Let a holdout run on an engine on another machine. A public run always may."""
     allow_open_process_list: bool = False
     """Run a holdout though other users of the host could read its fixtures in `ps`. The result says so."""
     cluster: str | None = None
@@ -46,7 +49,7 @@ class Placement:
 
 
 class Running(Runner, Protocol):
-    """A verifier that was started: a `Pool` on this machine, or its like on a cluster."""
+    """A verifier that was started: a `Pool` on this machine, or a `ClusterRunner`."""
 
     greeting: Greeting | None
     restarts: int
@@ -91,13 +94,15 @@ def open_launcher(placement: Placement, *, secret: bool) -> Iterator[Launcher]:
 
             yield ClusterLauncher(stack, placement, secret=secret)
         else:
-            engine = stack.enter_context(connect(allow_remote=placement.allow_remote_engine or not secret))
-            yield EngineLauncher(stack, engine, placement.jobs, secret=secret)
+            yield EngineLauncher(stack, placement, secret=secret)
 
 
 class EngineLauncher:
-    def __init__(self, stack: ExitStack, engine: Engine, jobs: int | None, *, secret: bool) -> None:
-        self._stack, self._engine, self._jobs, self._secret = stack, engine, jobs, secret
+    """The `Launcher` of one engine. It keeps its connection and its turn until `stack` closes."""
+
+    def __init__(self, stack: ExitStack, placement: Placement, *, secret: bool) -> None:
+        self._stack, self._jobs, self._secret = stack, placement.jobs, secret
+        self._engine = stack.enter_context(connect(allow_remote=placement.allow_remote_engine or not secret))
         self._found: dict[Subject, Image] = {}
         self._has_turn = False
 
@@ -118,13 +123,21 @@ class EngineLauncher:
     def start(
         self, stack: ExitStack, image: Subject, dialect: RpcSpec, profile: Profile, listener: Listener | None
     ) -> Running:
+        sandbox = self.open_sandbox(stack, image, profile)
+        pool = stack.enter_context(Pool(sandbox, dialect, profile, jobs=self._jobs, listener=listener))
+        self.require_fit(profile)
+        return pool
+
+    def open_sandbox(self, stack: ExitStack, image: Subject, profile: Profile) -> DockerSandbox:
+        """The sandbox alone, for a caller that starts the containers itself and calls `require_fit`."""
         assert self._has_turn
-        sandbox = stack.enter_context(
+        return stack.enter_context(
             DockerSandbox(self._engine, self._found[image], profile, secret=self._secret)
         )
-        pool = stack.enter_context(Pool(sandbox, dialect, profile, jobs=self._jobs, listener=listener))
+
+    def require_fit(self, profile: Profile) -> None:
+        """Refuse a host that can't supply the profile, or that would show secret fixtures to others."""
         host.require_fit(self._engine, profile, secret=self._secret)
-        return pool
 
 
 def find_pinned(launcher: Launcher, pinned: Subject, reference: str | None) -> Subject:

@@ -15,6 +15,8 @@ from harness.fixtures.columns import Columns
 from harness.fixtures.read import FixtureSet, read_fixtures
 from harness.public import gates
 from harness.public.gates import Gate
+from harness.public.junit import MARKER as JUNIT_MARKER
+from harness.public.junit import to_xml
 from harness.public.record import MARKER, Record
 from harness.tasks.base import AnyTask, Score
 from harness.text import printable
@@ -22,22 +24,30 @@ from harness.text import printable
 
 @dataclass(frozen=True)
 class Scored:
+    """A set of answers with its exact figures."""
+
     record: Record
+    """Each fixture with its answer, and where the answers came from."""
     gates: list[Gate]
+    """One for each limit that was set on a rate."""
 
     @property
     def score(self) -> Score:
+        """The task's figures, by name."""
         return self.record.score
 
     @property
     def counts(self) -> dict[str, Count]:
+        """The exact counts by which a public run is ranked."""
         return self.record.counts
 
     @property
     def summary(self) -> dict[str, Any]:
+        """What `--json` prints."""
         return self.record.summary | {"gates": self.gates}
 
     def require_gates(self) -> None:
+        """Raise GateFailed unless every gate passed."""
         if failed := [gate.message for gate in self.gates if not gate.passed]:
             raise GateFailed(" ".join(failed), self)
 
@@ -71,15 +81,15 @@ def open_set(
 
 
 class Outputs:
-    """Made before the work, so that a bad limit or path costs no run."""
+    """The gates and files that the user asked for. A bad limit or path is refused here, before the run."""
 
     def __init__(
         self,
         task: AnyTask,
-        out: files.StrPath | None,
-        junit: files.StrPath | None,
-        max_false_pass: str | float | None,
-        max_false_reject: str | float | None,
+        out: files.StrPath | None = None,
+        junit: files.StrPath | None = None,
+        max_false_pass: str | float | None = None,
+        max_false_reject: str | float | None = None,
     ) -> None:
         given = {"false_pass_rate": max_false_pass, "false_reject_rate": max_false_reject}
         self._limits = {name: gates.parse_limit(name, at) for name, at in given.items() if at is not None}
@@ -89,11 +99,13 @@ class Outputs:
         if out is not None:
             files.check_writable(out, replacing=MARKER)
         if junit is not None:
-            from harness.report.junit import MARKER as JUNIT
-
-            files.check_writable(junit, replacing=JUNIT)
+            files.check_writable(junit, replacing=JUNIT_MARKER)
             if out is not None and os.path.realpath(out) == os.path.realpath(junit):
                 raise BadInput("--out and --junit name the same file.", "Give each its own.")
+
+    @property
+    def saves_record(self) -> bool:
+        return bool(self._out)
 
     def gates(self, record: Record) -> list[Gate]:
         return [gates.judge(record, figure, limit) for figure, limit in self._limits.items()]
@@ -114,12 +126,10 @@ class Outputs:
                 continue
         else:
             files.create(path := Path(tempfile.gettempdir()) / name, data, mode=0o600)
-        with suppress(HarnessError):  # Or an earlier run's passing gates would stand for this one.
+        with suppress(HarnessError):  # Overwrite it, or CI would read an earlier run's passing gates.
             self._write_junit(record)
         return Path(path)
 
     def _write_junit(self, record: Record) -> None:
         if self._junit is not None:
-            from harness.report import junit
-
-            files.save(self._junit, junit.to_xml(record, self.gates(record)), replacing=junit.MARKER)
+            files.save(self._junit, to_xml(record, self.gates(record)), replacing=JUNIT_MARKER)

@@ -1,6 +1,6 @@
 """The record of a public run: each fixture with what became of it, and the figures that follow. No I/O."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -48,6 +48,12 @@ class Source(Model):
     column: OmitEmpty[str] = ""
     """The column of a predictions file that was scored."""
 
+    @property
+    def label(self) -> str:
+        if self.column:
+            return f"{self.name}, column `{self.column}`"
+        return f"{self.name} ({self.calls_itself})" if self.calls_itself else self.name
+
 
 class Origin(Model):
     """How the answers came about."""
@@ -85,9 +91,14 @@ class FaultGroup:
 
 @dataclass(frozen=True, repr=False)
 class Record:
+    """A public run or a predictions file, fixture by fixture. Every figure is computed from the entries."""
+
     task: AnyTask
+    """The task that the fixtures belong to."""
     origin: Origin
+    """What gave the answers, and under which conditions."""
     entries: list[AnyEntry]
+    """Each fixture with its answer or fault, including those that were never asked."""
     examples: Sequence[Any] = ()
     """The worked examples that went with the questions."""
 
@@ -164,7 +175,16 @@ class Record:
         return {name: times[(len(times) * at - 1) // 100] for name, at in ranks.items()} if times else None
 
     @cached_property
+    def mistakes(self) -> dict[str, int]:
+        """How often each mistake was made, the gravest first."""
+        leading = [name.replace("_", " ") for name in self.task.headline]
+        found = Counter((case.credit, case.mistake) for case in self.cases if case.mistake)
+        order = sorted(found, key=lambda key: (key[0], [*leading, key[1]].index(key[1]), -found[key]))
+        return {mistake: found[credit, mistake] for credit, mistake in order}
+
+    @cached_property
     def faults(self) -> list[FaultGroup]:
+        """The crashes, time-outs and invalid replies, grouped by kind."""
         struck: dict[tuple[Fault, bool], list[AnyEntry]] = defaultdict(list)
         for entry in self.asked:
             if entry.fault:

@@ -1,4 +1,4 @@
-"""The conditions of a public run: the options given, or a holdout's policy. None is silently ignored."""
+"""A public run's sandbox, from the options or from a holdout's policy. No option is silently ignored."""
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
@@ -48,7 +48,7 @@ def read_manifest(path: files.StrPath) -> Manifest:
         ) from None
 
 
-def check_speakers(task: AnyTask, verifier: VerifierSource, judge: VerifierSource) -> None:
+def check_sources(task: AnyTask, verifier: VerifierSource, judge: VerifierSource) -> None:
     if (verifier.image is None) == (verifier.command is None):
         raise BadInput("A run needs either an image or --command.", "Give exactly one of the two.")
     if not task.judge and judge != VerifierSource(None, None):

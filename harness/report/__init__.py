@@ -1,1 +1,1 @@
-"""Results for people: terminal text, pages and the leaderboard."""
+"""Results for people: terminal text and HTML. The figures are computed by the packages below."""

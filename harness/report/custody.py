@@ -31,8 +31,9 @@ def party_text(party: "Party") -> str:
 
 
 def sealed_text(sealed: "Sealed") -> str:
-    from harness.report.attestation import SAMPLE, provenance_text
+    from harness.report.attestation import provenance_text
     from harness.report.terminal import columns
+    from harness.trust.caveats import SAMPLE
     from harness.trust.policy import deadline_of, profile_for
 
     manifest, standard = sealed.manifest, sealed.bits["standard"]

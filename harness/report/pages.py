@@ -14,6 +14,7 @@ from harness.tasks.base import Case
 from harness.tasks.views import Rate, Rates
 from harness.text import printable
 from harness.trust.attestation import Attestation
+from harness.trust.caveats import SAMPLE
 
 _MOST_TILES = 3
 _ROWS = b'<script id="rows" type="application/json">'
@@ -31,7 +32,7 @@ def run_page(record: Record) -> bytes:
         for entry in record.entries
     ]
     # The gravest mistakes lead the list, as they lead the terminal's.
-    made = public_run.mistakes(record.task, record.cases)
+    made = record.mistakes
     outcomes = Counter(row.outcome for row in rows)
     order = {name: place for place, name in enumerate([*made, *sorted(outcomes.keys() - made.keys())])}
     rows.sort(key=lambda row: order[row.outcome])
@@ -40,7 +41,7 @@ def run_page(record: Record) -> bytes:
         styles=["report.css"],
         scripts=["report.js"],
         record=record,
-        name=public_run.name_of(record.origin.verifier),
+        name=record.origin.verifier.label,
         standing=public_run.standing(record),
         facts=public_run.facts(record),
         faults=[(public_run.fault_heading(group), group) for group in record.faults],
@@ -66,7 +67,7 @@ def attestation_page(attestation: Attestation, *, warning: str | None) -> bytes:
         result=result,
         image=attestation.image.name,
         warning=warning,
-        sample=attested.SAMPLE if attestation.manifest and attestation.manifest.sample else None,
+        sample=SAMPLE if attestation.manifest and attestation.manifest.sample else None,
         on_holdout=attestation.manifest is not None,
         facts=attested.facts(attestation),
         tiles=released[: sum(name in result.figures for name in task.headline)],

@@ -1,21 +1,13 @@
 """A public run in plain words."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 from harness.files import MIB
 from harness.public.gates import Gate
-from harness.public.record import FaultGroup, Record, Source
+from harness.public.record import FaultGroup, Record
 from harness.report.terminal import columns, render
-from harness.tasks.base import AnyTask, Case
 from harness.tasks.views import Rates, View, percent
 from harness.text import excerpt
-
-
-def name_of(source: Source) -> str:
-    if source.column:
-        return f"{source.name}, column `{source.column}`"
-    return f"{source.name} ({source.calls_itself})" if source.calls_itself else source.name
 
 
 def facts(record: Record) -> list[tuple[str, str]]:
@@ -23,9 +15,9 @@ def facts(record: Record) -> list[tuple[str, str]]:
     part = f" of {origin.set_size:,}" if score["fixtures"] < origin.set_size else ""
     shots = f", {origin.shots}-shot" if origin.shots else ""
     rows = [
-        ("Predictions" if origin.verifier.kind == "predictions" else "Verifier", name_of(origin.verifier)),
+        ("Predictions" if origin.verifier.kind == "predictions" else "Verifier", origin.verifier.label),
         ("Config digest", origin.verifier.digest if origin.verifier.kind == "image" else ""),
-        ("Judge", name_of(origin.judge) if origin.judge else ""),
+        ("Judge", origin.judge.label if origin.judge else ""),
         ("Fixtures", f"{score['fixtures']:,}{part} from {origin.set}{shots}"),
         ("Kept", f"{origin.kept:,} answers of an earlier run" if origin.kept else ""),
         ("Labels", ", ".join(f"{number:,} {kind}" for kind, number in score["provenance"].items())),
@@ -55,14 +47,6 @@ def standing(record: Record) -> str:
     if not record.origin.ranking_gates:
         return "Would be ranked."
     return "Would be ranked, also at the band edges that a holdout's gates test. Its own counts will differ."
-
-
-def mistakes(task: AnyTask, cases: Sequence[Case]) -> dict[str, int]:
-    """How often each mistake was made, the gravest first."""
-    leading = [name.replace("_", " ") for name in task.headline]
-    found = Counter((case.credit, case.mistake) for case in cases if case.mistake)
-    order = sorted(found, key=lambda key: (key[0], [*leading, key[1]].index(key[1]), -found[key]))
-    return {mistake: found[credit, mistake] for credit, mistake in order}
 
 
 def fault_heading(group: FaultGroup) -> str:
@@ -102,7 +86,7 @@ def _faults(groups: Sequence[FaultGroup]) -> str:
 
 
 def _mistakes(record: Record, show: int) -> str:
-    made = mistakes(record.task, record.cases)
+    made = record.mistakes
     if not made:
         return ""
     order = {mistake: place for place, mistake in enumerate(made)}

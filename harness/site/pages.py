@@ -14,15 +14,7 @@ from harness.disclosure.release import MIN_GROUP
 from harness.models import to_builtins, to_bytes
 from harness.published import SIGNATURE
 from harness.report import html
-from harness.report.attestation import (
-    ERRORS,
-    errors_text,
-    provenance_text,
-    public_errors,
-    release_views,
-    signer_text,
-    trial_text,
-)
+from harness.report.attestation import errors_text, provenance_text, public_errors, release_views, trial_text
 from harness.site import words
 from harness.site.boards import Board, Entry, public_result
 from harness.site.plot import centre, plot_of
@@ -31,6 +23,7 @@ from harness.stats.binomial import ALPHA
 from harness.tasks.base import AnyTask
 from harness.text import excerpt, name_key, printable
 from harness.trust.audit import Audited
+from harness.trust.caveats import ERRORS, signer_text
 from harness.trust.signing import fingerprint
 from harness.trust.statements import PublicResult, Terms
 

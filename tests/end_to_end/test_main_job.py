@@ -228,7 +228,7 @@ def test_whatever_holds_a_fixture_of_the_sample_is_marked_as_a_sample(folder):
 
 
 def test_doctor_reports_a_piped_core_pattern_and_swap(tmp_path):
-    from harness.api.doctor import _kernel
+    from harness.kit.diagnosis import _kernel
 
     (tmp_path / "sys" / "kernel").mkdir(parents=True)
     for pattern, swaps, status in (

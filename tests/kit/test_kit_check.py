@@ -8,9 +8,9 @@ import pytest
 
 import harness
 from harness import shipped
-from harness.api.check import name_missed_file
 from harness.kit.conformance import probe
 from harness.kit.conformance.findings import TITLES
+from harness.public.unreachable_files import name_missed_file
 from support import cli, cli_json, make_workspace
 
 FLAWED = Path(__file__).with_name("flawed.py")

@@ -7,8 +7,8 @@ import pytest
 from results_support import PUBLIC, score_pairs
 
 import harness
-from harness.report.attestation import ERRORS
 from harness.report.comparison_text import summary
+from harness.trust.caveats import ERRORS
 from support import cli, cli_json, enter_run, fixture_row, fixture_rows, make_workspace, write_jsonl
 
 

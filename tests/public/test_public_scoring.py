@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from results_support import HOSTILE, PUBLIC, make_set, run_puppet, score_pairs
 
 import harness
-from harness.public import gates
+from harness.public import gates, junit
 from harness.public.record import Entry, Origin, Record, Source
-from harness.report import junit, public_run
+from harness.report import public_run
 from harness.tasks.verdict import TASK, Answer, VerdictFixture
 from support import cli, cli_json, fixture_row, write_jsonl
 

@@ -8,8 +8,8 @@ from unittest import mock
 
 import harness
 from harness import shipped, tasks
-from harness.api.attest import enter_public_run
 from harness.profile import Profile
+from harness.public.attesting import enter_public_run
 from harness.tasks import choice, verdict
 from harness.tasks.judged import grades
 from harness.trust import policy

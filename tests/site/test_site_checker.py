@@ -5,10 +5,10 @@ import pytest
 import site_rig as rig
 
 import harness
-from harness.report.attestation import ERRORS
 from harness.trust import signing
 from harness.trust.attestation import verify_attestation
 from harness.trust.bundle import Bundle
+from harness.trust.caveats import ERRORS
 
 pytestmark = pytest.mark.xdist_group("site")
 

@@ -7,11 +7,12 @@ import site_rig as rig
 from site_rig import counts, enter
 
 import harness
-from harness.report.attestation import ERRORS, facts, findings, summary
+from harness.report.attestation import facts, findings, summary
 from harness.report.ledger import listing_text
 from harness.tasks import verdict
 from harness.trust import entries
 from harness.trust.bundle import Subject
+from harness.trust.caveats import ERRORS
 from harness.trust.statements import today
 from support import cli, cli_json, enter_run, fixture_rows, write_jsonl
 

@@ -71,9 +71,9 @@ def audit(
 ) -> None:
     """Replay a published ledger, and check its leaderboard."""
     from harness.api.ledger import listing
-    from harness.report.attestation import ON_TRUST
     from harness.report.ledger import listing_text
     from harness.site.build import compared_text
+    from harness.trust.caveats import ON_TRUST
 
     try:
         done = harness.audit(

@@ -56,11 +56,10 @@ class Findings:
     def fail(self, name: str, cause: str, fix: str) -> None:
         self.note(name, "fail", cause, fix)
 
-    def trace_to(self, origin: Finding) -> None:
+    def trace_to(self, cause: str, fix: str) -> None:
         """Give a failure to start or to reply the cause that was found in the image's files."""
         for name in filter(self.failed, ("start", "replies")):
-            cause = f"{self._found[name].cause} {origin.cause}"
-            self._found[name] = Finding(name, TITLES[name], "fail", cause, origin.fix)
+            self._found[name] = Finding(name, TITLES[name], "fail", f"{self._found[name].cause} {cause}", fix)
 
     def failed(self, *names: str) -> bool:
         return any(name in self._found and self._found[name].status == "fail" for name in names)

@@ -3,14 +3,17 @@
 import posixpath
 import re
 import tarfile
+from contextlib import suppress
 from itertools import islice
+from typing import NamedTuple
 
-from harness.kit.conformance.findings import TITLES, Finding, Findings
+from harness.errors import CheckFailed, HarnessError
+from harness.files import StrPath
 from harness.runner.symptoms import KEPT
 from harness.sandbox import home
 from harness.sandbox.contents import Contents, absolute, allows, contents_of
-from harness.sandbox.engine import Engine, engine_errors
-from harness.sandbox.images import Image
+from harness.sandbox.engine import Engine, connect, engine_errors
+from harness.sandbox.images import Image, resolve
 from harness.text import excerpt
 
 _CACHE_SETTINGS = (
@@ -38,18 +41,43 @@ _MISSES_A_FILE = re.compile(
 )
 
 
-def check_files(engine: Engine, image: Image, findings: Findings) -> None:
+class Problem(NamedTuple):
+    cause: str
+    fix: str
+
+
+def file_problems(engine: Engine, image: Image) -> dict[str, Problem | None]:
+    """What is wrong with the image's files, under the name of each check that `harness check` lists."""
     with engine_errors("read the image's files"), contents_of(engine, image.id, image.volumes) as contents:
-        findings.passed("masked-files", "caches")
-        _masked(contents, image, findings)
-        _caches(contents, image, findings)
+        return {"masked-files": _masked(contents, image), "caches": _caches(contents, image)}
 
 
-def out_of_reach(engine: Engine, image: Image, log: str) -> Finding | None:
+def name_missed_file(failure: CheckFailed, image: StrPath | None) -> None:
+    """If a file out of reach explains why an image did not start, raise a failure that says so."""
+    if image is None:
+        return
+    problem = None
+    with suppress(HarnessError):  # On a cluster, this machine may have neither the image nor an engine.
+        problem = missed_file(str(image), failure.cause)
+    if problem:
+        raise CheckFailed(f"{failure.cause} {problem.cause}", problem.fix) from None
+
+
+def missed_file(reference: str, log: str) -> Problem | None:
     """Why a verifier that failed with this log may have missed a file that its image holds.
 
     A library seldom says so itself: it reports that the file does not exist, or tries to download it.
     """
+    with connect() as engine:
+        image = resolve(engine, reference)
+        if problem := _unreadable_path_in(log, engine, image):
+            return problem
+        if _MISSES_A_FILE.search(log[-KEPT:]):
+            return next(filter(None, file_problems(engine, image).values()), None)
+    return None
+
+
+def _unreadable_path_in(log: str, engine: Engine, image: Image) -> Problem | None:
     paths = dict.fromkeys(reversed(_PATH.findall("\n".join(_COMPLAINT.findall(log[-KEPT:])))))
     with engine_errors("read the image's files"), contents_of(engine, image.id, image.volumes) as contents:
         for path in islice(paths, 5):
@@ -57,20 +85,15 @@ def out_of_reach(engine: Engine, image: Image, log: str) -> Finding | None:
                 cause = (
                     f"The sandbox's uid 65534 has no permission to read {excerpt(path)}: {_owner(closed)}."
                 )
-                return Finding("caches", TITLES["caches"], "fail", cause, _OPEN_IT)
-    if not _MISSES_A_FILE.search(log[-KEPT:]):
-        return None
-    findings = Findings()
-    check_files(engine, image, findings)
-    about_files = (finding for finding in findings.listed() if finding.name in ("masked-files", "caches"))
-    return next((finding for finding in about_files if finding.status == "fail"), None)
+                return Problem(cause, _OPEN_IT)
+    return None
 
 
 def _owner(entry: tarfile.TarInfo) -> str:
     return f"{excerpt(entry.name)} belongs to uid {entry.uid} and has mode {entry.mode & 0o777:o}"
 
 
-def _masked(contents: Contents, image: Image, findings: Findings) -> None:
+def _masked(contents: Contents, image: Image) -> Problem | None:
     causes = []
     for folder in sorted({home.SCRATCH, *map(absolute, image.volumes)}):
         names = (entry.name for entry in home.baked(contents, folder) if entry.size or entry.issym())
@@ -78,10 +101,11 @@ def _masked(contents: Contents, image: Image, findings: Findings) -> None:
             causes.append(f"Empty scratch space covers {excerpt(folder)}, and hides {', '.join(hidden)}.")
     if causes:
         fix = "Move what is needed to a folder such as /opt that is not a VOLUME, and delete the rest."
-        findings.fail("masked-files", " ".join(causes), fix)
+        return Problem(" ".join(causes), fix)
+    return None
 
 
-def _caches(contents: Contents, image: Image, findings: Findings) -> None:
+def _caches(contents: Contents, image: Image) -> Problem | None:
     environment = image.environment
     in_force = absolute(environment.get("HOME", image.home))
     named = [absolute(environment[name]) for name in _CACHE_SETTINGS if environment.get(name, "")[:1] == "/"]
@@ -92,17 +116,16 @@ def _caches(contents: Contents, image: Image, findings: Findings) -> None:
     stores = {store: folder for folder in sorted(homes) for store in home.stores(contents, folder)}
     for store in [*named, *stores]:
         if closed := _unreadable(contents, store):
-            return findings.fail(
-                "caches",
+            return Problem(
                 f"The sandbox's uid 65534 can't read the cache in {excerpt(store)}: {_owner(closed)}.",
                 _MOVE_IT,
             )
         if store not in named and stores[store] != in_force and not _overlaps(store, named):
-            return findings.fail(
-                "caches",
+            return Problem(
                 f"HOME is {excerpt(in_force)} in the sandbox, so libraries won't look in {excerpt(store)}.",
                 f"Add `ENV HOME={excerpt(stores[store])}` to the Dockerfile; or delete it, if nothing loads it.",
             )
+    return None
 
 
 def _unreadable(contents: Contents, store: str) -> tarfile.TarInfo | None:

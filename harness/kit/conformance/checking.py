@@ -1,0 +1,146 @@
+"""Would this verifier work on a holdout? It sees only public questions, so nothing is withheld."""
+
+import random
+from contextlib import ExitStack
+from dataclasses import dataclass
+
+from harness import shipped, tasks
+from harness.errors import BadInput, CheckFailed
+from harness.evaluation.asking import OnProgress, dialect
+from harness.evaluation.judge_trial import try_on_sample
+from harness.evaluation.launch import EngineLauncher, Placement
+from harness.kit.conformance.findings import Finding, Findings
+from harness.kit.conformance.probe import ProtocolProbe
+from harness.kit.conformance.protocol import MOST, check_protocol
+from harness.profile import Limits, Profile
+from harness.public import run_options
+from harness.public.local_command import LocalSandbox
+from harness.public.run_options import LimitChanges, VerifierSource
+from harness.public.unreachable_files import file_problems, missed_file
+from harness.runner.outcome import Listener, RpcSpec
+from harness.sandbox.channel import Sandbox
+from harness.sandbox.container import DockerSandbox
+from harness.tasks.base import AnyTask, Question
+from harness.trust.statements import Manifest
+
+
+@dataclass(frozen=True, slots=True)
+class Conformance:
+    """What `check` found."""
+
+    passed: bool
+    """No check failed. A warning is not a failure."""
+    checks: list[Finding]
+    """Each check in order, with the cause and the fix of any failure."""
+    task: str
+    """The task whose questions were asked, or "judge"."""
+    image: str | None
+    """The image's config digest. None for a local command."""
+    sandbox: Profile | None
+    """The limits and the runtime that applied. None for a local command."""
+    startup_s: float
+    """The longest that the verifier took to answer `initialize`, in seconds."""
+    slowest_reply_s: float
+    """The longest that it took to answer a question, in seconds."""
+    peak_memory: int | None
+    """The most memory that it used, in bytes, where the system reports it."""
+    log: str
+    """The last MiB of its stderr and stray stdout. A `listener` receives all of it."""
+
+
+def check_verifier(
+    source: VerifierSource,
+    task: str | None,
+    manifest: Manifest | None,
+    limits: Limits | LimitChanges | None,
+    placement: Placement,
+    listener: Listener | None,
+    on_progress: OnProgress | None,
+) -> Conformance:
+    profile = run_options.profile_for(limits, placement, manifest, source, VerifierSource(None, None))
+    task = task or (manifest.task if manifest else tasks.DEFAULT)
+    shots = manifest.policy.shots if manifest else 0
+    if manifest and manifest.task != tasks.owner(task).name:
+        raise BadInput(f"{manifest.name} is a {manifest.task} holdout.", "Leave --task out.")
+    spec, questions = _public_questions(task, shots)
+    findings = Findings(on_progress)
+    with ExitStack() as stack:
+        sandbox: Sandbox
+        if source.command is None:
+            container = _open_image(stack, str(source.image), profile, placement, findings, fit=not manifest)
+            sandbox, digest, profile = container, container.image.digest, container.profile
+        else:
+            sandbox, digest = _open_command(source.command, findings), None
+        probe = ProtocolProbe(sandbox, spec, profile.limits, findings, listener)
+        check_protocol(probe, questions, profile.limits, findings)
+        can_grade = task not in tasks.NAMES and not findings.failed(
+            "start", "flush", "ids", "stays-up", "replies"
+        )
+        trial = [_judge_trial(tasks.owner(task), sandbox, profile, listener)] if can_grade else []
+    log = probe.log.decode(errors="replace")
+    if source.command is None:
+        _explain_by_files(str(source.image), log, findings)
+    checks = findings.listed() + trial
+    return Conformance(
+        passed=all(finding.status != "fail" for finding in checks),
+        checks=checks,
+        task=task,
+        image=digest,
+        sandbox=profile if digest else None,
+        startup_s=round(probe.startup_s, 3),
+        slowest_reply_s=round(probe.slowest_s, 3),
+        peak_memory=probe.peak_memory,
+        log=log,
+    )
+
+
+def _judge_trial(task: AnyTask, sandbox: Sandbox, profile: Profile, listener: Listener | None) -> Finding:
+    title = "It passes the trial that `seal` holds"
+    try:
+        try_on_sample(task, sandbox, profile, listener)
+    except CheckFailed as failure:
+        return Finding("trial", title, "fail", failure.cause, failure.next_step)
+    return Finding("trial", title, "pass")
+
+
+def _open_image(
+    stack: ExitStack, reference: str, profile: Profile, placement: Placement, findings: Findings, *, fit: bool
+) -> DockerSandbox:
+    launcher = EngineLauncher(stack, placement, secret=False)
+    image = launcher.find(reference)
+    launcher.take_turn()
+    if fit:
+        profile = launcher.fit(profile, choose_runtime=placement.runtime is None)
+    launcher.require_fit(profile)
+    sandbox = launcher.open_sandbox(stack, image, profile)
+    for name, problem in file_problems(sandbox.engine, sandbox.image).items():
+        if problem:
+            findings.fail(name, problem.cause, problem.fix)
+        else:
+            findings.passed(name)
+    return sandbox
+
+
+def _open_command(command: str, findings: Findings) -> Sandbox:
+    for name in ("masked-files", "caches"):
+        findings.note(name, "skip", "A local command has no image.")
+    return LocalSandbox(command)
+
+
+def _explain_by_files(reference: str, log: str, findings: Findings) -> None:
+    """If the image failed to start or to reply, add any file out of its reach to the cause."""
+    if findings.failed("start", "replies"):
+        causes = (each.cause for each in findings.listed() if each.name in ("start", "replies"))
+        if problem := missed_file(reference, "\n".join([log, *causes])):
+            findings.trace_to(problem.cause, problem.fix)
+
+
+def _public_questions(name: str, shots: int) -> tuple[RpcSpec, list[Question]]:
+    task = tasks.owner(name)
+    public = shipped.public_fixtures(task)
+    # As in a rehearsal: the public samples are too small for more than one worked example.
+    scored, examples = task.split_examples(public, min(shots, 1))
+    chosen = random.Random(0).sample(scored, min(MOST, len(scored)))
+    if task.judge and name == task.judge.task:
+        return dialect(task.judge), [task.judge.rehearsal(fixture) for fixture in chosen]
+    return dialect(task), [task.question(fixture, examples) for fixture in chosen]
