@@ -5,6 +5,7 @@ import random
 from pathlib import Path
 
 import pytest
+from harness.sandbox.contents import unstarted
 from containment_relay import Relay, balanced_marker, bits_right
 
 from harness.sandbox import counters, hardening, host, traces
@@ -68,7 +69,7 @@ def test_the_hosts_counters_are_hidden(engine, relay_image):
 def test_the_engines_own_masks_stay_and_a_dropped_one_is_noticed(engine, relay_image):
     relay = Relay(engine, relay_image)
     asked = relay.settings
-    with counters.unstarted(engine, relay.image) as plain:
+    with unstarted(engine, relay.image.id, ()) as plain:
         defaults = engine.inspect_container(plain)["HostConfig"]["MaskedPaths"]
     assert set(defaults) < set(asked["HostConfig"]["MaskedPaths"])
     container = {"Config": asked, "HostConfig": asked["HostConfig"] | {"MaskedPaths": defaults, "Mounts": []}}
@@ -141,7 +142,7 @@ def test_docker_28_hides_counters_and_loads_the_pages_through_the_engine(engine,
         relay = Relay(second.api, second.copy_image(relay_image))
         write_out(second.data_root)
         assert not any(relay("counters")[name] for name in CLOSED)
-        with counters.unstarted(second.api, relay.image) as plain:
+        with unstarted(second.api, relay.image.id, ()) as plain:
             defaults = second.api.inspect_container(plain)["HostConfig"]["MaskedPaths"]
         assert set(defaults) < set(relay.settings["HostConfig"]["MaskedPaths"])
         control = recovered(relay, relay, clear=False)
