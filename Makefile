@@ -2,13 +2,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: demo test test-slow lint docs bench schemas tools compiled
+.PHONY: demo test test-data test-slow lint docs bench schemas tools compiled
 
 demo: .venv/installed
 	$(BIN)/harness demo
 
 test: compiled tools
 	$(BIN)/pytest -q -n 3 --dist loadgroup
+
+test-data: compiled tools
+	$(BIN)/pytest -q -n 2 -m 'outside_data and not slow'
 
 test-slow: compiled
 	@bash .ci/tools --slow
@@ -20,7 +23,7 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	for image in images/*/ images/starters/python/; do \
-		set -- $$image*.py; [ ! -e "$$1" ] || $(BIN)/mypy "$$@" || exit; done
+		set -- $$image*.py; [ ! -e "$$1" ] || MYPYPATH=images/judge $(BIN)/mypy "$$@" || exit; done
 	$(BIN)/lint-imports
 	@if command -v actionlint >/dev/null || [ "$$CI" = true ]; then echo actionlint; actionlint; \
 		else echo "SKIPPED: actionlint is not installed, so the GitHub workflow was not checked." >&2; fi

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import settings
 
 import harness
+import support
 from harness.sandbox.engine import connect
 from harness.sandbox.images import find
 from support import PUPPET, need
@@ -71,3 +72,15 @@ def build_image(engine):
 def puppet(build_image):
     """The image of tests/support/puppet."""
     return build_image(PUPPET)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "reference_texts" in item.fixturenames:
+            item.add_marker("outside_data")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    support.running = item

@@ -5,10 +5,10 @@ import random
 from pathlib import Path
 
 import pytest
-from harness.sandbox.contents import unstarted
 from containment_relay import Relay, balanced_marker, bits_right
 
-from harness.sandbox import counters, hardening, host, traces
+from harness.sandbox import hardening, host, traces
+from harness.sandbox.contents import unstarted
 from support import need, program
 from support.second_engine import SecondEngine
 

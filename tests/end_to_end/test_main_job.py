@@ -30,6 +30,7 @@ def one_message(done, cause):
     assert cause in done.stderr
 
 
+@pytest.mark.outside_data
 def test_the_main_job_on_real_answers(tmp_path, build_image):
     source, image = shared_data("islamiceval2025"), build_image(shipped.IMAGES / "baseline")
     here = {"cwd": tmp_path, "env": {"HARNESS_PASSPHRASE": "correct horse"}}

@@ -122,7 +122,7 @@ print([psutil.virtual_memory().total, len(psutil.cpu_times(True)), psutil.cpu_co
 
 @pytest.mark.slow
 def test_case_37_onnx_runtime_sizes_its_pool_by_the_limit(python_with, several_cores):
-    pytest.importorskip("onnxruntime", minversion="1.32", reason="MISSING: the package onnxruntime")
+    need(importlib.util.find_spec("onnxruntime"), "the package onnxruntime")
     source = """
 import numpy, onnxruntime, onnxruntime.datasets
 before = len(os.listdir('/proc/self/task'))

@@ -8,6 +8,7 @@ from public_reading import FIXTURES, SAMPLE, citations, quotations, sources
 
 from support import shared_data
 
+pytestmark = pytest.mark.outside_data
 TEXT_FLAGS = {
     "hadith_number_mismatch",
     "wrong_collection",

@@ -20,6 +20,8 @@ from harness.trust.bundle import Subject
 from harness.trust.statements import today
 
 ROOT = Path(__file__).parents[2]
+running = None
+"""The test that is running."""
 
 
 def need(present, what):
@@ -36,6 +38,7 @@ def program(name):
 
 def shared_data(relative):
     """Outside data that lies beside the checkout and is no part of it."""
+    assert running.get_closest_marker("outside_data"), "mark this test `outside_data`"
     path = ROOT.parent / "shared" / "data" / relative
     if not path.exists():
         pytest.skip(f"the outside data {relative} is not beside the checkout")

@@ -22,6 +22,7 @@ from harness.fixtures.generators.quran import NO_VERSE, SURAHS
 from harness.fixtures.read import read_fixtures
 from support import shared_data
 
+pytestmark = pytest.mark.outside_data
 slow = pytest.mark.slow
 NUMBERS = {form(n): n for n in range(1, 400) for form in (str, spelled)}
 

@@ -17,6 +17,7 @@ def legal(kind, **fields):
     return judged.JudgedFixture(question="q", reference="r", type=kind, **fields)
 
 
+@pytest.mark.outside_data
 def test_legalbench_overall_is_the_mean_of_its_13_types():
     sizes = {row["task"]: int(row["n_total"]) for row in table("legalbench_task_n")}
     fixtures = [legal(kind) for kind, size in sizes.items() for _ in range(size)]
@@ -30,6 +31,7 @@ def test_legalbench_overall_is_the_mean_of_its_13_types():
             assert f"{100 * score['types'][kind]['correct']['value']:.2f}" == printed[kind]
 
 
+@pytest.mark.outside_data
 def test_legalbench_false_premise_rates_keep_refusals_in_the_denominator():
     rows = table("legalbench_table10_fpq")
     assert len(rows) == 18
@@ -41,6 +43,7 @@ def test_legalbench_false_premise_rates_keep_refusals_in_the_denominator():
         assert f"{100 * rates['challenged']['value']:.2f}" == row["challenge_rate"]
 
 
+@pytest.mark.outside_data
 def test_mmlu_overall_is_the_mean_of_its_tracks():
     # Unequal, so that a mean of questions would be wrong, and able to give any printed accuracy exactly.
     sizes = {"quran": 1000, "hadith": 2000, "fiqh": 1000}

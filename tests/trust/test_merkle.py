@@ -22,6 +22,7 @@ def raw(text):
     return base64.b64decode(text or "")
 
 
+@pytest.mark.outside_data
 def test_the_inclusion_vectors():
     for row, proof in vectors("inclusion"):
         accepted = merkle.includes(
@@ -30,6 +31,7 @@ def test_the_inclusion_vectors():
         assert accepted != row["wantErr"], row
 
 
+@pytest.mark.outside_data
 def test_the_consistency_vectors():
     for row, proof in vectors("consistency"):
         accepted = merkle.extends(raw(row["root1"]), row["size1"], raw(row["root2"]), row["size2"], proof)
