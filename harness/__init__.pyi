@@ -1,6 +1,5 @@
 # The public names. `__init__.py` reads this file too, and needs the imports to be relative.
 
-from .api.agreements import Agreed as Agreed
 from .api.agreements import accept as accept
 from .api.agreements import agree as agree
 from .api.agreements import revoke as revoke
@@ -9,14 +8,12 @@ from .api.audit import Audit as Audit
 from .api.audit import audit as audit
 from .api.check import check as check
 from .api.compare import compare as compare
-from .api.custody import Identity as Identity
 from .api.custody import init as init
 from .api.custody import rotate as rotate
 from .api.custody import share as share
 from .api.demo import demo as demo
 from .api.doctor import doctor as doctor
 from .api.evaluate import evaluate as evaluate
-from .api.evidence import Exact as Exact
 from .api.evidence import evidence as evidence
 from .api.fixture_tools import FixtureCheck as FixtureCheck
 from .api.fixture_tools import FixtureReview as FixtureReview
@@ -30,9 +27,8 @@ from .api.fixture_tools import split_fixtures as split_fixtures
 from .api.generate import Generated as Generated
 from .api.generate import generate_hadith as generate_hadith
 from .api.generate import generate_quran as generate_quran
-from .api.grader_agreement import Agreement as Agreement
+from .api.grader_agreement import GraderAgreement as GraderAgreement
 from .api.grader_agreement import kappa as kappa
-from .api.ledger import Listing as Listing
 from .api.ledger import export_attestation as export_attestation
 from .api.ledger import import_attestation as import_attestation
 from .api.ledger import list_ledger as list_ledger
@@ -42,13 +38,17 @@ from .api.page import write_report as write_report
 from .api.publish import publish as publish
 from .api.run import run as run
 from .api.score import score as score
-from .api.sealing import Rules as Rules
-from .api.sealing import Sealed as Sealed
 from .api.sealing import reseal as reseal
 from .api.sealing import retire as retire
 from .api.sealing import seal as seal
 from .api.verify import verify as verify
 from .api.worker import worker as worker
+from .custody.agreements import Agreed as Agreed
+from .custody.exact import Exact as Exact
+from .custody.identity import Identity as Identity
+from .custody.listing import Listing as Listing
+from .custody.rules import Rules as Rules
+from .custody.sealing import Sealed as Sealed
 from .custody.workspace import Workspace as Workspace
 from .errors import BadInput as BadInput
 from .errors import CheckFailed as CheckFailed

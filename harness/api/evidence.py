@@ -1,98 +1,25 @@
 """`evidence`: the exact figures behind the releases, for the holdout's custodians alone."""
 
-from collections import Counter
-from dataclasses import dataclass
-from typing import Any
-
-from harness import tasks
-from harness.custody import holdout_folder, sealed
-from harness.custody.evidence import open_evidence
+from harness.custody.exact import Exact, exact_figures
 from harness.custody.secrecy import guarded
 from harness.custody.workspace import Where, Workspace
-from harness.errors import BadInput, Refused
-from harness.evaluation.asking import split_examples
-from harness.tasks.base import Score
-
-MIN_VERIFIERS = 2
-
-
-@dataclass(frozen=True, slots=True)
-class ExactRun:
-    organisation: str
-    run: int
-    image: str
-    faults: dict[str, int]
-    score: Score
-
-
-@dataclass(frozen=True, slots=True)
-class Suspect:
-    """A fixture that every verifier that answered it got wrong: its label is worth a second look."""
-
-    id: str
-    group: str
-    expected: str
-    got: dict[str, int]
-
-
-@dataclass(frozen=True, slots=True)
-class Exact:
-    holdout: str
-    edition: int
-    task: str
-    runs: list[ExactRun]
-    verifiers: int
-    """Distinct images. With fewer than two, there are no suspects."""
-    suspects: list[Suspect]
-    unreadable: int
-    """Runs from before these keys held the holdout."""
 
 
 @guarded
 def evidence(holdout: str, *, edition: int | None = None, workspace: Where = None) -> Exact:
-    """Exact tables for one edition's runs. Passing any of it to a team is outside the disclosure bound."""
-    ws = Workspace.of(workspace)
-    with ws.ledger() as ledger:
-        history, keyring = ledger.read(), ws.keyring()
-        target = history.holdout(holdout)
-        editions = {manifest.predicate.edition: manifest for manifest in target.manifests}
-        signed = editions.get(target.manifest.edition if edition is None else edition)
-        if not signed:
-            raise BadInput(
-                f"{holdout} has no edition {edition}.", f"The latest is {target.manifest.edition}."
-            )
-        manifest, task = signed.predicate, tasks.get(signed.predicate.task)
-        if not any(keys.party in manifest.holders for keys in keyring.sets):
-            raise Refused(f"The evidence of {holdout} is for its custodians alone.", "Ask the custodian.")
-        runs = [
-            (run, stored)
-            for run in history.runs.values()
-            if (run.charge.holdout, run.manifest.predicate.edition) == (holdout, manifest.edition)
-            and run.attested_at is not None
-            and (stored := ledger.evidence(run.attested_at))
-        ]
-    if not runs:
-        return Exact(holdout, manifest.edition, task.name, [], 0, [], 0)
-    # A pilot's workspace holds the copy that a run's own grant brought.
-    latest = runs[-1][0]
-    source = (latest.manifest, latest.agreement) if target.custodian_key else (signed, None)
-    ciphertext = holdout_folder.locate(ws.holdout_folder(holdout), *source)
-    fixtures, _ = split_examples(
-        task, sealed.open_fixtures(ciphertext, keyring.identities, task), manifest.policy.shots
-    )
-    exact: list[ExactRun] = []
-    by_image: dict[str, list[Any]] = {}
-    for run, stored in runs:
-        if opened := open_evidence(stored, keyring, task):
-            terms, faults = run.charge.terms, Counter(filter(None, opened.faults))
-            score = task.score(fixtures, opened.answers)
-            exact.append(ExactRun(terms.organisation, terms.run, run.charge.image.name, dict(faults), score))
-            by_image[run.charge.image.reference] = opened.answers
-    suspects = []
-    for fixture, *answers in zip(fixtures, *by_image.values(), strict=True):
-        # An error says nothing of the label, so it counts neither way.
-        cases = [task.case(fixture, answer) for answer in answers if answer is not None]
-        if len(cases) >= MIN_VERIFIERS and all(case.credit is not None and case.credit < 1 for case in cases):
-            got = dict(Counter(case.got for case in cases))
-            suspects.append(Suspect(fixture.id, cases[0].group, cases[0].expected, got))
-    return Exact(holdout, manifest.edition, task.name, exact, len(by_image), suspects, len(runs) - len(exact))
+    """Work out the exact scores of one edition's runs, and find labels that may be wrong.
+
+    The disclosure bound does not cover these figures, so pass none of them to an evaluated team.
+
+    Args:
+        holdout: The holdout's name.
+        edition: The edition whose runs to read. Default: the latest.
+        workspace: A `Workspace` or its folder. Default: HARNESS_WORKSPACE, then the current folder.
+
+    Returns:
+        Each run's exact score, and the fixtures that every verifier got wrong.
+
+    Raises:
+        Refused: These keys are not those of a custodian of the holdout.
+    """
+    return exact_figures(Workspace.of(workspace), holdout, edition)

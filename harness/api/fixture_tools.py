@@ -73,7 +73,7 @@ class WrittenSet:
 class FixtureReview:
     fixtures: int
     reviewed: int
-    agreements: list[review.Agreement]
+    agreements: list[review.ReviewerAgreement]
     disagreements: list[review.Disagreement]
     newly_human_reviewed: int
     out: str | None

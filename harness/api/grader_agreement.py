@@ -31,7 +31,7 @@ class Kappa:
 
 
 @dataclass(frozen=True, slots=True)
-class Agreement:
+class GraderAgreement:
     compared: int
     unmatched: int
     """Answers that people graded and the judge did not."""
@@ -41,7 +41,7 @@ class Agreement:
     """By people's grade, then the judge's."""
 
 
-def kappa(judge: StrPath, people: StrPath, *, encoding: str | None = None) -> Agreement:
+def kappa(judge: StrPath, people: StrPath, *, encoding: str | None = None) -> GraderAgreement:
     """Cohen's kappa over the answers that both graded. People usually grade only a sample."""
     ours, theirs = _grades(judge, encoding), _grades(people, encoding)
     pairs = [(grade, ours[name]) for name, grade in theirs.items() if name in ours]
@@ -49,7 +49,7 @@ def kappa(judge: StrPath, people: StrPath, *, encoding: str | None = None) -> Ag
         raise BadInput(f"{judge} and {people} grade no answer in common.", "Give both the fixtures' ids.")
     scores = [(a.score, b.score) for a, b in pairs]
     cells = Counter[tuple[int | None, int | None]](scores)
-    return Agreement(
+    return GraderAgreement(
         len(pairs),
         len(theirs) - len(pairs),
         _kappa(scores),
@@ -58,7 +58,7 @@ def kappa(judge: StrPath, people: StrPath, *, encoding: str | None = None) -> Ag
     )
 
 
-def views(result: Agreement) -> list[View]:
+def views(result: GraderAgreement) -> list[View]:
     rows = [
         [name, "undefined" if each.kappa is None else f"{each.kappa:.3f}", percent(each.agreed)]
         for name, each in (("score", result.score), ("hallucination", result.hallucination))

@@ -4,11 +4,11 @@ from collections.abc import Callable
 from pathlib import Path
 
 from harness import files
-from harness.api.custody import read_card
 from harness.cluster import relay
 from harness.cluster.messages import PING_S
 from harness.cluster.worker_server import WorkerServer, serve
 from harness.cluster.worker_session import local_engine
+from harness.custody.cards import read_card
 from harness.custody.secrecy import guarded
 from harness.custody.workspace import Where, Workspace
 from harness.errors import BadInput

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from importlib.util import find_spec
 from pathlib import Path
 
-from harness.api.custody import read_card
+from harness.custody.cards import read_card
 from harness.errors import BadInput, NotReady, Refused
 from harness.evaluation.launch import Placement, Running
 from harness.files import StrPath

@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, Literal
 
-from harness.errors import BadInput
 from harness.runner.outcome import Batch, Outcome, OutOfTime, Questions, RpcSpec, Runner, restart_cap
 from harness.tasks.base import AnyTask, Judge, Question
+from harness.tasks.examples import split_examples
 
 Stage = Literal["candidate", "judge"]
 OnProgress = Callable[[int, int], None]
@@ -23,16 +23,6 @@ def dialect(speaker: AnyTask | Judge[Any, Any]) -> RpcSpec:
     return RpcSpec(
         task, speaker.method, speaker.read_reply, speaker.remark, speaker.text_param, speaker.context_param
     )
-
-
-def split_examples(task: AnyTask, fixtures: Sequence[Any], shots: int) -> tuple[Sequence[Any], Sequence[Any]]:
-    """The fixtures to score, and the worked examples."""
-    if shots < 0:
-        raise BadInput(f"--shots {shots} is negative.", "Give 0 or more.")
-    scored, examples = task.split_examples(fixtures, shots)
-    if shots and not examples:
-        raise BadInput(f"This {task.name} set has no worked examples to show.", "Leave --shots out.")
-    return scored, examples
 
 
 class Evaluation:

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from harness import files
 from harness.errors import BadInput
-from harness.evaluation.asking import split_examples
 from harness.evaluation.launch import Placement
 from harness.fixtures.columns import ColumnMap, Columns, mapping
 from harness.fixtures.read import FixtureSet
@@ -15,6 +14,7 @@ from harness.public.outputs import open_set
 from harness.public.record import Record
 from harness.public.run_options import LimitChanges, VerifierSource
 from harness.public.selection import Filter, PublicEvaluation
+from harness.tasks.examples import split_examples
 from harness.trust.statements import Manifest
 
 

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from harness.errors import BadInput
-from harness.evaluation.asking import Evaluation, Stage, split_examples
+from harness.evaluation.asking import Evaluation, Stage
 from harness.fixtures.read import FixtureSet
 from harness.fixtures.records import listed
 from harness.public.record import AnyEntry, Entry, Origin, Record
 from harness.runner.outcome import Batch, Outcome
 from harness.tasks.base import AnyTask
+from harness.tasks.examples import split_examples
 from harness.text import excerpt, name_key
 
 

@@ -3,9 +3,9 @@
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from harness.api.agreements import Agreed
-    from harness.api.custody import Identity
-    from harness.api.sealing import Sealed
+    from harness.custody.agreements import Agreed
+    from harness.custody.identity import Identity
+    from harness.custody.sealing import Sealed
     from harness.trust.statements import Party
 
 

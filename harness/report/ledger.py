@@ -7,8 +7,8 @@ from harness.report.terminal import render
 from harness.tasks.views import Table, View
 
 if TYPE_CHECKING:
-    from harness.api.evidence import Exact
-    from harness.api.ledger import Listing
+    from harness.custody.exact import Exact
+    from harness.custody.listing import Listing
     from harness.trust.fate import Fate
 
 

@@ -48,9 +48,9 @@ def charges(workspace):
 
 @contextmanager
 def coordinator_of(cluster, *, holdout):
-    from harness.api.custody import read_card
     from harness.cluster.link import Link, security_for
     from harness.cluster.worker_group import Coordinator
+    from harness.custody.cards import read_card
 
     with Link(cluster.address, security_for(cluster.address, cluster.tls, holdout=holdout)) as link:
         yield Coordinator(link, [read_card(card) for card in cluster.cards.iterdir()], holdout)

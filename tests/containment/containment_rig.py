@@ -74,7 +74,7 @@ class Rig:
             for row, asked, told in zip_longest(fixture_rows(15, 15), candidate, judge, fillvalue="")
         ]
         # It stands for a judge that behaves until it has passed its trial.
-        self.patch.setattr("harness.api.sealing._trial", lambda *_: None)
+        self.patch.setattr("harness.evaluation.for_sealing.DockerForSealing.try_judge", lambda *_: None)
         return self._seal(rows, None, None, judge=self.image)
 
     def _seal(self, rows, at, limits, **terms):

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 import harness
 import support
-from harness.api.custody import read_card
 from harness.custody import revisions
+from harness.custody.cards import read_card
 from harness.text import name_key, printable
 from harness.trust import signing
 from harness.trust.keyfile import KeyFile

@@ -109,7 +109,9 @@ def seal_grouped(workspace, task_name):
     rules = harness.Rules(
         budget_bits=10**6, allow_levels=["exact"], judge="judge" if task_name == "judged" else None
     )
-    with mock.patch.multiple("harness.api.sealing", _pinned=lambda _: JUDGE, _trial=lambda *_: None):
+    with mock.patch.multiple(
+        "harness.evaluation.for_sealing.DockerForSealing", pin=lambda *_: JUDGE, try_judge=lambda *_: None
+    ):
         harness.seal(source, name=task_name, rules=rules, workspace=workspace)
     return harness.read_fixtures(source).fixtures
 

@@ -197,7 +197,7 @@ def test_the_word_matcher_seals_nothing(build_image, tmp_path):
 
 def test_a_holdout_from_before_trials_still_runs_and_keeps_no_reason(build_image, tmp_path, monkeypatch):
     with monkeypatch.context() as earlier:
-        earlier.setattr("harness.api.sealing._trial", lambda *_: None)
+        earlier.setattr("harness.evaluation.for_sealing.DockerForSealing.try_judge", lambda *_: None)
         ws = make_workspace(tmp_path / "ws", rows(), judge=build_image(MATCHING))
     assert (
         harness.reseal(name="main", rules=harness.Rules(budget_bits=9000), workspace=ws).manifest.judge_trial

@@ -70,7 +70,7 @@ def audit(
     as_json: JsonOption = False,
 ) -> None:
     """Replay a published ledger, and check its leaderboard."""
-    from harness.api.ledger import listing
+    from harness.custody.listing import listing
     from harness.report.ledger import listing_text
     from harness.site.build import compared_text
     from harness.trust.caveats import ON_TRUST

@@ -1,0 +1,109 @@
+"""A holdout's policy, made from the rules that its custodian gives and the defaults."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from harness.disclosure.moments import DEFAULT_DEADLINE_S, MAX_DEADLINE_S, MIN_DEADLINE_S
+from harness.disclosure.release import DEFAULT_ORGANISATIONS, LEVELS, Count, default_organisation_bits
+from harness.errors import BadInput
+from harness.profile import Limits
+from harness.tasks.base import AnyTask
+from harness.tasks.examples import split_examples
+from harness.trust.bundle import Subject
+from harness.trust.policy import checked_bits, deadline_of, holdout_plan, level_named
+from harness.trust.statements import Policy
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rules:
+    """A holdout's policy. What is left out takes its default, or on a reseal stays as it was."""
+
+    allow_levels: Sequence[str] = ()
+    """Levels beyond `standard` and `detailed`."""
+    budget_bits: int | None = None
+    """For all organisations together. Default: room for ten, each with the default budget."""
+    deadline_s: float | None = None
+    """The longest that a run may take, in seconds."""
+    limits: Mapping[str, float | None] = field(default_factory=dict)
+    """The fields of `Limits` to change, by name."""
+    gates: Mapping[str, float] = field(default_factory=dict)
+    """The task's gates to change, each as a share from 0 to 1. A result that misses a gate is not ranked."""
+    isolate: bool | None = None
+    """Whether each fixture gets a fresh container."""
+    runtime: str | None = None
+    """The container runtime. Default: gVisor if this machine's engine has it."""
+    shots: int | None = None
+    """How many worked examples go with each question. They are not scored."""
+    judge: str | None = None
+    """The judge's image, for a task that has one."""
+
+
+class SealingEngine(Protocol):
+    """What sealing needs from a Docker engine. The caller supplies it, since this package runs no containers."""
+
+    def default_sandbox(self) -> tuple[Limits, str | None]:
+        """The limits and the runtime that a new holdout gets."""
+
+    def pin(self, image: str) -> Subject:
+        """An image's name and config digest."""
+
+    def try_judge(
+        self, task: AnyTask, policy: Policy, given: str | None, fixtures: Sequence[Any]
+    ) -> dict[str, Count] | None:
+        """The counts from the trial of the policy's judge, if it has one. `given` is the user's name for it."""
+
+
+def make_policy(
+    task: AnyTask, fixtures: Sequence[Any], before: Policy | None, rules: Rules, engine: SealingEngine
+) -> Policy:
+    """The policy `before`, or else the default one, with these rules applied."""
+    if rules.deadline_s is not None and not MIN_DEADLINE_S <= rules.deadline_s <= MAX_DEADLINE_S:
+        raise BadInput(
+            f"A deadline of {rules.deadline_s:g} s is out of range.",
+            f"Choose from {MIN_DEADLINE_S} to {MAX_DEADLINE_S} seconds.",
+        )
+    before = before or _default_policy(task, fixtures, rules, engine)
+    for gate, share in rules.gates.items():
+        if gate not in task.gates or not 0 <= share <= 1:
+            known = ", ".join(task.gates) or "none"
+            raise BadInput(
+                f"{gate}={share} is not a gate.", f"Give a share from 0 to 1; this task's gates: {known}."
+            )
+    levels = {*before.levels, *map(level_named, rules.allow_levels)}
+    policy = Policy(
+        levels=tuple(level for level in LEVELS if level in levels),
+        budget_bits=before.budget_bits if rules.budget_bits is None else checked_bits(rules.budget_bits),
+        gates={**before.gates, **rules.gates},
+        limits=before.limits.changed(**rules.limits),
+        isolate=before.isolate if rules.isolate is None else rules.isolate,
+        runtime=rules.runtime or before.runtime,
+        shots=before.shots if rules.shots is None else rules.shots,
+        judge=engine.pin(rules.judge) if rules.judge else before.judge,
+        deadline_s=float(rules.deadline_s or deadline_of(before)),
+    )
+    if task.judge and not policy.judge:
+        raise BadInput(f"A {task.name} holdout needs a judge.", "Name the judge's image with --judge.")
+    if policy.judge and not task.judge:
+        raise BadInput(f"The {task.name} task has no judge.", "Leave --judge out.")
+    return policy
+
+
+def same_terms(before: Policy, after: Policy) -> bool:
+    """Whether results under the two policies can be compared. Only budgets and levels may differ."""
+    return before.model_copy(update={"deadline_s": deadline_of(before)}) == after.model_copy(
+        update={"budget_bits": before.budget_bits, "levels": before.levels}
+    )
+
+
+def _default_policy(task: AnyTask, fixtures: Sequence[Any], rules: Rules, engine: SealingEngine) -> Policy:
+    scored, _ = split_examples(task, fixtures, rules.shots or 0)
+    standard = holdout_plan(task, task.sizes(scored), "standard", rules.deadline_s or DEFAULT_DEADLINE_S)
+    limits, runtime = engine.default_sandbox()
+    return Policy(
+        levels=("standard", "detailed"),
+        budget_bits=DEFAULT_ORGANISATIONS * default_organisation_bits(len(scored), standard),
+        gates=dict(task.gates),
+        limits=limits,
+        runtime=runtime,
+    )
