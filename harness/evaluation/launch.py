@@ -80,7 +80,7 @@ class Launcher(Protocol):
         """Wait until containers may start. The turn lasts until the launcher is closed."""
 
     def start(
-        self, stack: ExitStack, image: Subject, dialect: RpcSpec, profile: Profile, listener: Listener | None
+        self, stack: ExitStack, image: Subject, spec: RpcSpec, profile: Profile, listener: Listener | None
     ) -> Running:
         """Start the image in the background. Its containers are removed when `stack` closes."""
 
@@ -121,10 +121,10 @@ class EngineLauncher:
         self._has_turn = True
 
     def start(
-        self, stack: ExitStack, image: Subject, dialect: RpcSpec, profile: Profile, listener: Listener | None
+        self, stack: ExitStack, image: Subject, spec: RpcSpec, profile: Profile, listener: Listener | None
     ) -> Running:
         sandbox = self.open_sandbox(stack, image, profile)
-        pool = stack.enter_context(Pool(sandbox, dialect, profile, jobs=self._jobs, listener=listener))
+        pool = stack.enter_context(Pool(sandbox, spec, profile, jobs=self._jobs, listener=listener))
         self.require_fit(profile)
         return pool
 

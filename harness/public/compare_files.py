@@ -31,7 +31,7 @@ def compare_files(
             "--fixtures, --task, --encoding and --column are for predictions files alone.", "Leave them out."
         )
     if isinstance(first, Attestation) and isinstance(second, Attestation):
-        return _compare_claims(first, second)
+        return _compare_attestations(first, second)
     if isinstance(first, Attestation) or isinstance(second, Attestation):
         raise BadInput(
             "An attestation can be compared only with another attestation.",
@@ -52,7 +52,7 @@ def _label(path: files.StrPath, record: Record) -> str:
     return printable(shown.label if source.kind == "predictions" else f"{path}: {source.label}")
 
 
-def _compare_claims(a: Attestation, b: Attestation) -> ReleaseComparison:
+def _compare_attestations(a: Attestation, b: Attestation) -> ReleaseComparison:
     _require_comparable(a, b)
     notes = [] if isinstance(a, Verified) else [UNVERIFIED]
     if a.manifest and a.manifest.sample:

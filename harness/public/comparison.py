@@ -30,7 +30,7 @@ class PairedTest:
 
 @dataclass(frozen=True, slots=True)
 class Difference:
-    """A measure in each run, and B's less A's with its paired 95% bootstrap interval."""
+    """A metric in each run, and B minus A with its paired 95% bootstrap interval."""
 
     a: float
     b: float
@@ -54,32 +54,50 @@ class Change:
 
 @dataclass(frozen=True, slots=True)
 class RunComparison:
+    """Two runs or predictions files, compared on the fixtures that they share."""
+
     kind: str = field(default="runs", init=False)
+    """Tells the two kinds of comparison apart in JSON."""
     task: str
+    """The task's name."""
     a: str
+    """A description of the first."""
     b: str
+    """A description of the second."""
     fixtures: int
-    """Those that both runs asked."""
+    """How many fixtures both runs asked."""
     notes: list[str]
+    """What a reader should know before relying on the figures."""
     differences: dict[str, Difference]
+    """For each metric, its value in each run and the difference."""
     mcnemar: dict[str, PairedTest]
-    """`correct`, and each measure that is a plain share of fixtures."""
+    """A paired test for `correct`, and for each metric that is a plain share of fixtures."""
     changed: list[Change]
-    """The losses first."""
+    """The fixtures whose answer changed, with those that got worse first."""
 
 
 @dataclass(frozen=True, slots=True)
 class ReleaseComparison:
+    """Two attestations on the same fixtures, compared by their released counts."""
+
     kind: str = field(default="attestations", init=False)
+    """Tells the two kinds of comparison apart in JSON."""
     task: str
+    """The task's name."""
     a: str
+    """A description of the first."""
     b: str
+    """A description of the second."""
     verified: bool
+    """Whether the signatures were checked."""
     notes: list[str]
+    """What a reader should know before relying on the figures."""
     better: str | None
+    """`a`, `b` or `mixed`. None if no difference is shown."""
     tests: list[CountTest]
+    """The worst-case McNemar test on each count."""
     mcnemar: dict[str, PairedTest]
-    """Empty for a holdout, whose attestations never say which fixtures were right."""
+    """Paired tests, on a public set. Empty for a holdout, whose attestations never say which fixtures were right."""
 
 
 def compare_runs(a: Record, b: Record, names: tuple[str, str]) -> RunComparison:
@@ -136,7 +154,7 @@ def paired_tests(outcomes: dict[str, list[_Values]]) -> dict[str, PairedTest]:
 
 
 def _same_question(task: AnyTask, x: AnyEntry, y: AnyEntry) -> bool:
-    """An id alone won't do: every file without ids has a `fixture-1`. An edited note changes nothing."""
+    """Ids can't decide this, since every file without ids has a `fixture-1`. Notes are ignored."""
     return bool(x.fixture == y.fixture) or task.case(x.fixture, None) == task.case(y.fixture, None)
 
 

@@ -1,4 +1,4 @@
-"""A local command in place of a container. It contains nothing, so it never gets a holdout."""
+"""A local command in place of a container. It has no sandbox, so it is never given a holdout."""
 
 import os
 import re
@@ -16,7 +16,7 @@ from harness.sandbox.channel import READ_SIZE, Channel, Ending, Sink
 
 class LocalSandbox:
     has_network = True
-    """So the command may depend on an endpoint, and the runner lets it wait for one."""
+    """The command may call a remote endpoint, so the runner lets it ask for more time."""
 
     def __init__(self, command: str) -> None:
         try:

@@ -25,7 +25,10 @@ MARKER = f'"{FORMAT}"'.encode()
 
 @pydantic.dataclasses.dataclass(slots=True, config=STRICT)
 class Entry(Generic[F, A]):
-    """One fixture's fate. Asked and with no answer, it is an error. A `fault` beside an answer is the judge's."""
+    """One fixture's result. If it was asked but has no answer, it is an error.
+
+    If it has both an answer and a `fault`, the fault is the judge's.
+    """
 
     fixture: F
     answer: OmitNone[A | None] = None
@@ -80,7 +83,7 @@ class Origin(Model):
 
 @dataclass(frozen=True, slots=True)
 class FaultGroup:
-    """The fixtures that one kind of fault struck. `detail` describes the first."""
+    """The fixtures that ended in one kind of fault. `detail` describes the first."""
 
     fault: Fault
     of: Literal["verifier", "judge"]
@@ -104,7 +107,7 @@ class Record:
 
     @cached_property
     def asked(self) -> list[AnyEntry]:
-        """Every figure counts these alone."""
+        """The entries that were asked. Every figure counts only these."""
         return [entry for entry in self.entries if entry.asked]
 
     @property
@@ -133,7 +136,7 @@ class Record:
 
     @property
     def score(self) -> Score:
-        """The figures that the answers alone decide."""
+        """The task's figures. They depend only on the answers, and not on timing."""
         return self._scored[0]
 
     @property
@@ -169,7 +172,7 @@ class Record:
 
     @cached_property
     def latency(self) -> dict[str, float] | None:
-        """Seconds a reply, by nearest rank."""
+        """The median, 95th percentile and maximum time for a reply, in seconds, by nearest rank."""
         times = sorted(entry.seconds for entry in self.asked if entry.seconds is not None)
         ranks = {"median": 50, "p95": 95, "max": 100}
         return {name: times[(len(times) * at - 1) // 100] for name, at in ranks.items()} if times else None
@@ -185,10 +188,10 @@ class Record:
     @cached_property
     def faults(self) -> list[FaultGroup]:
         """The crashes, time-outs and invalid replies, grouped by kind."""
-        struck: dict[tuple[Fault, bool], list[AnyEntry]] = defaultdict(list)
+        by_fault: dict[tuple[Fault, bool], list[AnyEntry]] = defaultdict(list)
         for entry in self.asked:
             if entry.fault:
-                struck[entry.fault, entry.answer is None].append(entry)
+                by_fault[entry.fault, entry.answer is None].append(entry)
         return [
             FaultGroup(
                 fault,
@@ -197,7 +200,7 @@ class Record:
                 hit[0].detail,
                 FIXES[fault],
             )
-            for (fault, own), hit in struck.items()
+            for (fault, own), hit in by_fault.items()
         ]
 
     @property

@@ -32,7 +32,7 @@ class _Kind(Model):
     version: object = None
     media_type: object = Field(default=None, alias="mediaType")
     ranked_on_holdout: object = None
-    """Tells what `--json` prints."""
+    """Present in what `--json` prints, which identifies such a file."""
 
 
 def read_saved(path: files.StrPath, key: files.StrPath | None = None) -> Record | Attestation | None:

@@ -54,7 +54,7 @@ def _named(what: str, given: Collection[str], known: Sequence[str]) -> set[str]:
 
 
 class PublicEvaluation(Evaluation):
-    """A evaluation of some of a record's `entries`: those at `positions`."""
+    """An evaluation of some of a record's `entries`: those at `positions`."""
 
     def __init__(
         self, task: AnyTask, entries: list[AnyEntry], positions: Sequence[int], examples: Sequence[Any]
@@ -62,10 +62,10 @@ class PublicEvaluation(Evaluation):
         super().__init__(task, [entries[at].fixture for at in positions])
         self._examples, self._entries, self._positions = examples, entries, positions
         self._earlier: Origin | None = None
-        self._second_chances = False
+        self._retries_mistakes = False
         self._only_graded = 0
         self.begun = False
-        """Whether there is anything new to lose."""
+        """Whether any answer has come in, so that a stopped run is worth saving."""
 
     @classmethod
     def fresh(cls, found: FixtureSet, shots: int, only: Filter) -> "PublicEvaluation":
@@ -90,13 +90,13 @@ class PublicEvaluation(Evaluation):
             return mistakes and (entry.answer is None or bool(task.case(entry.fixture, entry.answer).mistake))
 
         positions = [at for at in only.positions(task, [e.fixture for e in entries]) if due(entries[at])]
-        paper = cls(task, entries, positions, earlier.examples)
-        paper._earlier, paper._second_chances = earlier.origin, mistakes
+        evaluation = cls(task, entries, positions, earlier.examples)
+        evaluation._earlier, evaluation._retries_mistakes = earlier.origin, mistakes
         for place, entry in enumerate(entries[at] for at in positions):
-            if ungraded(entry):  # Only the judge is asked: the answer may have been dear.
-                paper.outcomes["candidate"][place] = Outcome(entry.answer, entry.seconds or 0.0)
-                paper._only_graded += 1
-        return paper
+            if ungraded(entry):  # Ask only the judge. Asking the model again may cost money.
+                evaluation.outcomes["candidate"][place] = Outcome(entry.answer, entry.seconds or 0.0)
+                evaluation._only_graded += 1
+        return evaluation
 
     @property
     def examples(self) -> Sequence[Any]:
@@ -127,7 +127,7 @@ class PublicEvaluation(Evaluation):
         kept = sum(old is new for old, new in pairs) + self._only_graded
         # Asking again only where it was wrong flatters a verifier, unless it is provably the same one
         # and says the same again. A command's code may have changed under its name.
-        flattered = self._second_chances and (
+        flattered = self._retries_mistakes and (
             origin.verifier.kind != "image" or any(old.answer != new.answer for old, new in pairs)
         )
         mixed = bool(kept) and (earlier.mixed or flattered or _identity(earlier) != _identity(origin))

@@ -1,4 +1,4 @@
-"""Files that are in the image, and that the verifier would not find in the sandbox."""
+"""Files that an image holds but that its verifier can't reach in the sandbox, for `run` and `check`."""
 
 import posixpath
 import re

@@ -22,7 +22,16 @@ def band_text(count: Count) -> str:
 
 
 def provenance_text(mix: dict[str, int]) -> str:
-    return ", ".join(f"{number} {kind}" for kind, number in mix.items())
+    """Who labelled the fixtures, such as "400 constructed; 20 fixtures don't say who labelled them"."""
+    stated = ", ".join(f"{number:,} {kind}" for kind, number in mix.items() if kind != "unstated")
+    if not (silent := mix.get("unstated")):
+        return stated
+    unstated = (
+        "1 fixture doesn't say who labelled it"
+        if silent == 1
+        else f"{silent:,} fixtures don't say who labelled them"
+    )
+    return f"{stated}; {unstated}" if stated else unstated
 
 
 def errors_text(result: Result | PublicResult) -> str:

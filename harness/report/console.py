@@ -1,4 +1,4 @@
-"""A public run's listener: it shows what a verifier says beside its replies, as text and nothing more."""
+"""A public run's listener: it prints a verifier's logs, with control characters escaped."""
 
 import codecs
 import sys

@@ -50,7 +50,7 @@ def run_page(record: Record) -> bytes:
         outcomes=[(name, outcomes[name]) for name in order],
         groups=sorted({row.group for row in rows}),
     )
-    # The rows go in as bytes: as text, a large set would be copied several times at four bytes a letter.
+    # The rows go in as bytes: as text, a large set would be copied several times at four bytes a character.
     # Inside a script element, only "<" can begin something that ends it.
     before, opening, after = page.encode().partition(_ROWS)
     return b"".join([before, opening, to_bytes(rows).replace(b"<", rb"\u003c"), after])

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from harness.files import MIB
 from harness.public.gates import Gate
 from harness.public.record import FaultGroup, Record
+from harness.report.attestation import provenance_text
 from harness.report.terminal import columns, render
 from harness.tasks.views import Rates, View, percent
 from harness.text import excerpt
@@ -20,7 +21,7 @@ def facts(record: Record) -> list[tuple[str, str]]:
         ("Judge", origin.judge.label if origin.judge else ""),
         ("Fixtures", f"{score['fixtures']:,}{part} from {origin.set}{shots}"),
         ("Kept", f"{origin.kept:,} answers of an earlier run" if origin.kept else ""),
-        ("Labels", ", ".join(f"{number:,} {kind}" for kind, number in score["provenance"].items())),
+        ("Labels", provenance_text(score["provenance"])),
         ("Errors", f"{score['errors']:,}" + (", each scored as the worst answer" if score["errors"] else "")),
         ("Sandbox", origin.sandbox.describe() if origin.sandbox and origin.verifier.kind == "image" else ""),
         ("Like", origin.like or ""),
@@ -71,7 +72,7 @@ def summary(record: Record, gates: Sequence[Gate] = (), show: int = 10) -> str:
 
 
 def _recap(views: Sequence[View]) -> str:
-    """The leading figures again: by the end, they have left the screen."""
+    """Repeat the main figures, which have scrolled off the screen by the end of the summary."""
     leading = views[0].rows[:5] if views and isinstance(views[0], Rates) else []
     figures = [f"{excerpt(row.label, 40)} {percent(row.value)}" for row in leading if row.value is not None]
     return f"{' | '.join(figures)}\n" if figures else ""

@@ -1,4 +1,4 @@
-"""What became of each question, and the terms in which callers deal with the runner."""
+"""The outcome of a question, and the interfaces between the runner and its callers."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ FIXES: dict[Fault, str] = {
 
 
 class Outcome(NamedTuple, Generic[A]):
-    """An answer, or the fault that stands in its place."""
+    """An answer, or the fault that explains why there is none."""
 
     answer: A | None
     seconds: float = 0.0
@@ -38,18 +38,20 @@ class RpcSpec:
     read: Callable[[bytes], Any]
     """An answer from a reply's `result`, or a ValueError."""
     remark: Callable[[Any], str] = lambda _: ""
-    """What to tell a listener of a valid answer that is useless."""
+    """A note for the listener about an answer that is valid but unusable, such as one that names no choice."""
     text_param: str = ""
     context_param: str = ""
     """With `text_param`, the texts of a request that `check` varies."""
 
 
 class Listener(Protocol):
-    """Hears whatever a verifier says beside its replies. There is none while a holdout runs."""
+    """Receives a verifier's output other than its replies. There is none while a holdout runs."""
 
-    def stderr(self, data: bytes) -> None: ...
+    def stderr(self, data: bytes) -> None:
+        """Called with each piece of the verifier's stderr, which need not be a whole line."""
 
-    def stray_line(self, line: bytes) -> None: ...
+    def stray_line(self, line: bytes) -> None:
+        """Called with each line on its stdout that is not an awaited reply."""
 
 
 Questions = Callable[[int], Mapping[str, object]]
@@ -63,7 +65,7 @@ WAIT_S = 0.1
 
 
 class OutOfTime(Exception):
-    """No more answers are waited for."""
+    """Raised by `on_wait` to stop waiting for the remaining answers."""
 
 
 class Runner(Protocol):
@@ -80,7 +82,7 @@ class Runner(Protocol):
         restarts: int,
         on_wait: Callable[[], None] | None = None,
     ) -> None:
-        """Ask in the order given. `record` hears of each position once, from one thread at a time.
+        """Ask in the order given. `record` gets each position once, from one thread at a time.
 
         `on_wait` is called every `WAIT_S`. It can raise OutOfTime, and the verifier is then ended.
         """

@@ -52,12 +52,15 @@ class _Work:
 
 
 class Pool:
-    """Use it in a `with` block. Verifiers start at once, in the background, and live from one `ask` to the next."""
+    """Runs `jobs` copies of a verifier. They start in the background when its `with` block is entered.
+
+    They keep running from one `ask` to the next.
+    """
 
     def __init__(
         self,
         sandbox: Sandbox,
-        dialect: RpcSpec,
+        spec: RpcSpec,
         profile: Profile,
         *,
         jobs: int | None = None,
@@ -70,7 +73,7 @@ class Pool:
         self.greeting: Greeting | None = None
         self.restarts = 0
         self.peak_memory: int | None = None
-        self._sandbox, self._dialect, self._profile = sandbox, dialect, profile
+        self._sandbox, self._spec, self._profile = sandbox, spec, profile
         self._sessions: list[Session | None] = [None] * jobs
         self._stop = Event()
         self._threads = ThreadPoolExecutor(jobs)
@@ -85,7 +88,7 @@ class Pool:
         self._threads.shutdown()
 
     def ready(self) -> Greeting:
-        """Wait until every job has greeted. Raises CheckFailed if the verifier can't."""
+        """Wait until every copy has answered `initialize`. Raises CheckFailed if one does not."""
         try:
             self._join()
         except Lost as lost:
@@ -141,9 +144,7 @@ class Pool:
             raise
 
     def _start(self, job: int) -> None:
-        session = Session(
-            self._sandbox, self._dialect, self._profile.limits, lambda: self.listener, self._stop
-        )
+        session = Session(self._sandbox, self._spec, self._profile.limits, lambda: self.listener, self._stop)
         self._sessions[job] = session
         self.greeting = self.greeting or session.greeting
 
@@ -162,12 +163,12 @@ class Pool:
             try:
                 if self._sessions[job] is None:
                     self._start(job)
-                self._converse(job, work, suspects)
+                self._exchange(job, work, suspects)
             except Lost as lost:
                 self._recover(job, work, suspects, lost)
         work.queue.extend(suspects)
 
-    def _converse(self, job: int, work: _Work, suspects: deque[int]) -> None:
+    def _exchange(self, job: int, work: _Work, suspects: deque[int]) -> None:
         session = self._sessions[job]
         assert session
         jobs = len(self._sessions)
@@ -193,7 +194,7 @@ class Pool:
         restarting = work.may_restart()
         self.restarts += restarting
         if len(owed) > 1 and restarting:
-            suspects.extend(owed)  # Sent again singly, so that only the culprit is blamed.
+            suspects.extend(owed)  # Resend them one at a time, to find the one that caused the fault.
         elif owed:
             outcome: Outcome[object] = Outcome(None, 0.0, lost.fault, lost.detail if self.listener else "")
             work.record([(position, outcome) for position in owed])

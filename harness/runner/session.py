@@ -1,4 +1,4 @@
-"""One life of one verifier: the greeting, then requests until it ends."""
+"""One verifier process from start to end: `initialize`, then requests."""
 
 import codecs
 from collections.abc import Callable, Iterable
@@ -9,12 +9,12 @@ from harness.errors import CheckFailed, NotReady
 from harness.models import from_known_fields
 from harness.profile import Limits
 from harness.runner import symptoms, wire
-from harness.runner.clock import TICK_S, Clock
 from harness.runner.outcome import FIXES, Batch, Fault, Listener, Outcome, Questions, RpcSpec
+from harness.runner.stopwatch import TICK_S, Stopwatch
 from harness.sandbox.channel import Sandbox
 from harness.text import excerpt
 
-_GOODBYE_S = 1.0
+_SHUTDOWN_GRACE_S = 1.0
 
 
 class Lost(Exception):
@@ -32,36 +32,36 @@ class Outage(NotReady):
 
 
 class Stopped(Exception):
-    """The run was called off."""
+    """The harness stopped the run."""
 
 
 class Session:
     def __init__(
         self,
         sandbox: Sandbox,
-        dialect: RpcSpec,
+        spec: RpcSpec,
         limits: Limits,
         listener: Callable[[], Listener | None],
         stop: Event,
     ) -> None:
-        self._dialect, self._limits, self._listener, self._stop = dialect, limits, listener, stop
+        self._spec, self._limits, self._listener, self._stop = spec, limits, listener, stop
         self._lines = wire.Lines()
-        self._clock = Clock()
+        self._stopwatch = Stopwatch()
         self._waiting_since = 0.0
-        # A container has no endpoint to blame, so it can neither gain time nor call the run off.
+        # Only a local command may ask for more time or report an outage. A container has no network.
         self._has_network: bool = getattr(sandbox, "has_network", False)
         self._has_endpoint = False
         self._excused_until = 0.0
         self._outage: str | None = None
         self._log = b""
-        """The end of what it has said while it owed replies. Nothing is kept while there is no listener."""
+        """The end of its log since the unanswered requests were sent. Nothing is kept while there is no listener."""
         self.sent = 0
         self.owed: dict[int, int] = {}
-        """The position behind each unanswered request id."""
+        """The fixture's position for each unanswered request id."""
         self.channel = sandbox.open(self._on_stderr)
         try:
             self.greeting = self._greet()
-            self.startup_s = self._clock.now() - self._waiting_since
+            self.startup_s = self._stopwatch.now() - self._waiting_since
         except BaseException:
             self.channel.close()
             raise
@@ -69,8 +69,8 @@ class Session:
     def send(self, positions: Iterable[int], questions: Questions) -> None:
         self._raise_outage()
         if not self.owed:
-            self._waiting_since, self._log = self._clock.now(), b""
-        method, requests = self._dialect.method, []
+            self._waiting_since, self._log = self._stopwatch.now(), b""
+        method, requests = self._spec.method, []
         for position in positions:
             self.sent += 1
             self.owed[self.sent] = position
@@ -80,27 +80,25 @@ class Session:
     def collect(self) -> Batch:
         """Wait for at least one owed reply."""
         replies = self._replies(self._limits.timeout_s)
-        now = self._clock.now()
+        now = self._stopwatch.now()
         seconds, self._waiting_since = round((now - self._waiting_since) / len(replies), 6), now
         return [(position, self._outcome(reply, seconds)) for position, reply in replies]
 
     def finish(self) -> None:
-        """Send `shutdown`, then kill. Only a listener could gain from the verifier's last words."""
+        """Send `shutdown`, then kill. Wait briefly for its last output only if there is a listener."""
         try:
             self.channel.send(wire.SHUTDOWN)
-            deadline = self._clock.now() + _GOODBYE_S
-            while self._listener() and not self.owed and self._clock.now() < deadline:
+            deadline = self._stopwatch.now() + _SHUTDOWN_GRACE_S
+            while self._listener() and not self.owed and self._stopwatch.now() < deadline:
                 if self._read(TICK_S) is None:
                     break
         finally:
             self.channel.close()
 
     def _greet(self) -> wire.Greeting:
-        self._waiting_since = self._clock.now()
+        self._waiting_since = self._stopwatch.now()
         self.owed[0] = -1
-        self.channel.send(
-            wire.request(0, "initialize", {"protocol": wire.PROTOCOL, "task": self._dialect.task})
-        )
+        self.channel.send(wire.request(0, "initialize", {"protocol": wire.PROTOCOL, "task": self._spec.task}))
         try:
             [(_, reply)] = self._replies(self._limits.startup_s)
         except Outage as outage:
@@ -119,25 +117,25 @@ class Session:
         self._has_endpoint = self._has_network and greeting.has_endpoint is True
         return greeting
 
-    def _replies(self, patience: float) -> list[tuple[int, wire.Reply]]:
-        """Owed replies. Nothing else that a container writes moves the deadline."""
+    def _replies(self, timeout_s: float) -> list[tuple[int, wire.Reply]]:
+        """Wait for replies to unanswered requests. No other output of a container extends the deadline."""
         while not self._stop.is_set():
             self._raise_outage()
-            left = max(self._waiting_since, self._excused_until) + patience - self._clock.now()
+            left = max(self._waiting_since, self._excused_until) + timeout_s - self._stopwatch.now()
             excused_until = self._excused_until
             replies = self._read(min(max(left, 0), TICK_S))
             if replies:
                 return replies
             self._raise_outage()
             if replies is None:
-                raise self._lost(timed_out=False, patience=patience)
+                raise self._lost(timed_out=False, timeout_s=timeout_s)
             if left < 0 and excused_until == self._excused_until:
                 if self._has_endpoint:
                     raise Outage(
-                        f"The endpoint sent no reply for {patience:g} s.",
+                        f"The endpoint sent no reply for {timeout_s:g} s.",
                         "If the model is just slow, raise --timeout.",
                     )
-                raise self._lost(timed_out=True, patience=patience)
+                raise self._lost(timed_out=True, timeout_s=timeout_s)
         raise Stopped
 
     def _read(self, timeout: float) -> list[tuple[int, wire.Reply]] | None:
@@ -150,10 +148,10 @@ class Session:
             if reply is None or reply.id not in self.owed:
                 noise = b"" if self._grants_wait(line) else line
             elif self._has_network and (outage := wire.outage_in(reply)) is not None:
-                # It stays owed, and is raised once the answers that came with it have been recorded.
+                # The request stays unanswered. The outage is raised after the other replies are recorded.
                 self._outage = outage
             else:
-                # The first reply to an id stands: it takes the id out of `owed`.
+                # Only the first reply to an id counts, since it takes the id out of `owed`.
                 replies.append((self.owed.pop(reply.id), reply))
             if noise.removeprefix(codecs.BOM_UTF8).strip() and (listener := self._listener()):
                 self._keep(noise + b"\n")
@@ -163,7 +161,7 @@ class Session:
     def _grants_wait(self, line: bytes) -> bool:
         if not self._has_network or (seconds := wire.wait_in(line)) is None:
             return False
-        self._excused_until = max(self._excused_until, self._clock.now() + seconds)
+        self._excused_until = max(self._excused_until, self._stopwatch.now() + seconds)
         return True
 
     def _raise_outage(self) -> None:
@@ -177,22 +175,22 @@ class Session:
             fault, detail = "error-reply", f"it replied with the error {_quote(reply.error)}"
         else:
             try:
-                answer = self._dialect.read(reply.result)
+                answer = self._spec.read(reply.result)
             except wire.UNREADABLE as error:
                 fault = "invalid-result"
                 detail = f"its result is invalid: {excerpt(str(error))}, in {_quote(reply.result)}"
-            if answer is not None and (remark := self._dialect.remark(answer)):
+            if answer is not None and (remark := self._spec.remark(answer)):
                 detail = f"{remark} in {_quote(reply.result)}"
         return Outcome(answer, seconds, fault, detail if detail and self._listener() else "")
 
-    def _lost(self, *, timed_out: bool, patience: float) -> Lost:
+    def _lost(self, *, timed_out: bool, timeout_s: float) -> Lost:
         ending = self.channel.ending()
         if ending.out_of_memory:
             return Lost("out-of-memory", f"it ran out of memory at {self._limits.memory_mb} MiB")
         unfinished = self._lines.unfinished
         suffix = f", leaving a line with no newline: {_quote(unfinished)}" if unfinished else ""
         if timed_out:
-            return Lost("timeout", f"it timed out, with no reply for {patience:g} s{suffix}", self._fix())
+            return Lost("timeout", f"it timed out, with no reply for {timeout_s:g} s{suffix}", self._fix())
         if self._listener() and (said := excerpt(symptoms.last_words(self._log), 200).rstrip(".")):
             suffix += f", after logging: {said}"
         if ending.exit_status is None:

@@ -1,4 +1,4 @@
-"""What the sandbox's limits look like in a verifier's own log. No I/O."""
+"""Recognising, in a verifier's log, that it ran into a limit of the sandbox. No I/O."""
 
 import re
 from typing import NamedTuple

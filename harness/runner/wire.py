@@ -20,7 +20,7 @@ SHUTDOWN = b'{"jsonrpc":"2.0","method":"shutdown"}\n'
 UNAVAILABLE = -32075
 """The error code by which a local command says that its endpoint failed, and not its model."""
 
-# Whatever a verifier writes must end as one of these, never as a fault of the harness.
+# All that parsing a verifier's output can raise. Callers catch these, so bad output never crashes the harness.
 UNREADABLE = (ValueError, RecursionError)
 
 # The standard encoder escapes everything outside ASCII, so no locale can damage Arabic.
@@ -43,7 +43,7 @@ class Greeting(Model):
     version: AnyJson = None
     max_in_flight: int | None = None
     has_endpoint: AnyJson = None
-    """True if a local command gets its answers from an endpoint, whose silence is then not scored."""
+    """True if a local command gets its answers from an endpoint. A time-out is then an outage, and not scored."""
 
     @property
     def window(self) -> int:
@@ -74,7 +74,8 @@ def request(number: int, method: str, params: Mapping[str, object]) -> bytes:
 
 
 def _decode(line: bytes) -> Reply:
-    if usual := _USUAL_REPLY.fullmatch(line):  # Nearly every line, and this takes a third of the time.
+    # A fast path: it fits nearly every line, and takes a third of the time.
+    if usual := _USUAL_REPLY.fullmatch(line):
         try:
             from_json(usual[2], allow_inf_nan=False)
             return Reply(int(usual[1]), usual[2], b"")

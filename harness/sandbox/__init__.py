@@ -1,1 +1,1 @@
-"""An image or a local command as a byte stream. It knows nothing of fixtures."""
+"""Running an image in a container, as a byte stream. It knows nothing of fixtures."""

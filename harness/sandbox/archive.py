@@ -169,7 +169,7 @@ def _hash(
 
 
 def _fed(hasher: "hashlib._Hash", chunks: Iterator[bytes]) -> Iterator[bytes]:
-    """The chunks, each of which also goes into the hash."""
+    """Yield the chunks, and add each to the hash."""
     for chunk in chunks:
         hasher.update(chunk)
         yield chunk

@@ -108,7 +108,7 @@ def import_files(
                 tar.addfile(_entry(folder, tarfile.DIRTYPE))
             for name, path in files.items():
                 entry, status = _entry(name, tarfile.REGTYPE), path.stat()
-                # Compiled modules count only while their source keeps its time.
+                # Python uses a compiled module only if its source's modification time is unchanged.
                 entry.size, entry.mtime = status.st_size, int(status.st_mtime)
                 with path.open("rb") as content:
                     tar.addfile(entry, content)

@@ -18,7 +18,7 @@ class Ending:
 
 
 class Channel(ABC):
-    """One running verifier. Writing and reading take turns, so full pipes can't deadlock."""
+    """One running verifier. Writes and reads alternate, so full pipes can't deadlock."""
 
     def __init__(self, on_stderr: Sink) -> None:
         self._on_stderr = on_stderr

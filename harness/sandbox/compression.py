@@ -1,4 +1,4 @@
-"""Decompressing a stranger's bytes within a limit.
+"""Decompressing untrusted data within a size limit.
 
 The standard library's file classes skip what lies between or after compressed streams, where an engine stops
 or fails. Here the streams must follow one another directly.
@@ -17,7 +17,7 @@ from harness.sandbox.archive_errors import Ambiguous, Damaged, TooLarge
 GIB = 1024 * MIB
 CHUNK = 1 << 17
 MAX_BYTES = 64 * GIB
-# A bomb is stopped soon after its first GiB, however long it is.
+# A decompression bomb is stopped soon after its first GiB, however long it is.
 FREE_BYTES = GIB
 MAX_RATIO = 100
 MAX_STREAMS = 500_000

@@ -82,7 +82,7 @@ def unstarted(
 ) -> Iterator[str]:
     """A container that never runs, through which to read or move files."""
     labels = cleanup.labels()
-    # Or the engine would copy each volume's files to its disk. A stopped container has no tmpfs in the way.
+    # A tmpfs stops the engine from copying a volume's files to disk. It hides nothing until the container starts.
     no_copies = dict.fromkeys(map(absolute, volumes), "")
     settings = {
         "Image": image_id,

@@ -1,4 +1,4 @@
-"""Hiding the host's counters. A verifier can drive them, and a later container could read what it left."""
+"""Hiding the host's counters. A verifier can encode data in them, which a later container could read."""
 
 import hashlib
 import io
@@ -40,7 +40,7 @@ def hidden(engine: Engine, image: Image, profile: Profile) -> dict[str, Any]:
 
     The stand-ins lie in a volume, which is the one way to put files on any engine's host.
     """
-    if host.is_gvisor(engine, profile.runtime):  # Its /proc and /sys are its own.
+    if host.is_gvisor(engine, profile.runtime):  # gVisor has its own /proc and /sys.
         return {}
     with engine_errors("store the sandbox's stand-ins for /proc"):
         info = host.info_of(engine)
@@ -92,7 +92,7 @@ def _stand_ins(cpus: int, memory_kb: int) -> bytes:
 def _store(engine: Engine, image: Image, archive: bytes) -> str:
     """The folder on the engine's host that holds `archive` unpacked. It is filled once, for every run."""
     name = f"{_VOLUME}{hashlib.sha256(archive).hexdigest()[:16]}"
-    # A second, empty volume says that the first is complete, which a killed harness may not have left it.
+    # A killed harness may leave the volume half filled, so a second, empty volume marks it as complete.
     complete = f"{name}-complete"
     try:
         engine.inspect_volume(complete)

@@ -65,7 +65,7 @@ def is_local(engine: Engine) -> bool:
 
 
 def require_fit_for_holdout(engine: Engine, info: dict[str, Any]) -> None:
-    """Refuse what a container's own settings can't reveal: a link in clear, or no seccomp."""
+    """Refuse an unencrypted connection, or an engine with no seccomp. A container's settings show neither."""
     address = urlsplit(engine.base_url)
     if address.scheme == "http" and address.hostname not in ("127.0.0.1", "::1", "localhost"):
         raise Refused(
@@ -79,5 +79,5 @@ def require_fit_for_holdout(engine: Engine, info: dict[str, Any]) -> None:
 
 def _client(version: str) -> Engine:
     engine = docker.from_env(version=version, max_pool_size=MAX_CONNECTIONS).api
-    engine.trust_env = False  # Or an HTTP_PROXY setting would route the holdout through a proxy.
+    engine.trust_env = False  # Otherwise HTTP_PROXY would route the holdout through a proxy.
     return engine

@@ -35,7 +35,7 @@ def variables(image: Image, profile: Profile) -> list[str]:
         "HOME": image.home,
         "USER": "verifier",
         "LOGNAME": "verifier",
-        # Or huggingface_hub retries the network before it reads its cache.
+        # Otherwise huggingface_hub retries the network before it reads its cache.
         "HF_HUB_OFFLINE": "1",
     }
     # OpenBLAS, MKL and numexpr follow an image's own OMP_NUM_THREADS only while their own variables are unset.

@@ -16,7 +16,7 @@ _CPU_PERIOD = 100_000
 
 
 def measures(image: Image, profile: Profile) -> dict[str, Settings]:
-    """Each measure's part of the container's settings."""
+    """The container's settings for each measure. The comment above a measure names the leak that it closes."""
     limits = profile.limits
     scratch = f"rw,exec,nosuid,nodev,mode=1777,size={limits.tmp_mb}m"
     volumes = map(absolute, image.volumes)

@@ -23,7 +23,7 @@ def choose_home(engine: Engine, details: dict[str, Any]) -> str:
     """The home of the image's own user, if it holds a cache within reach. Otherwise scratch space."""
     config = details["Config"]
     if any(entry.startswith("HOME=") for entry in config.get("Env") or ()):
-        return SCRATCH  # It goes unused.
+        return SCRATCH  # The image sets its own HOME, so this value is not used.
     with contents_of(engine, details["Id"], config.get("Volumes") or ()) as contents:
         home = home_of(contents, (config.get("User") or "root").partition(":")[0])
         return home if not contents.barrier(home) and any(stores(contents, home)) else SCRATCH

@@ -184,7 +184,7 @@ def _active_users() -> Iterator[int]:
     """The real uid of each live process that is not in a container."""
     own_map = _uid_map(_PROC / "self")
     for process in _PROC.glob("[0-9]*"):
-        with suppress(OSError):  # It has ended.
+        with suppress(OSError):  # The process has ended.
             lines = (process / "status").read_bytes().decode(errors="replace").split("\n")
             status = {name: value.split() for name, _, value in (line.partition(":") for line in lines)}
             uid = int(status["Uid"][0])

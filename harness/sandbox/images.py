@@ -1,4 +1,4 @@
-"""From what the user typed to one image that can't change under us."""
+"""Resolving a tag, a digest or an archive to one image that can't change during the run."""
 
 import json
 import os
@@ -168,7 +168,7 @@ def _identify(engine: Engine, name: str, details: dict[str, Any]) -> tuple[str, 
 
 
 def _id_is_config_digest(engine: Engine, details: dict[str, Any]) -> bool:
-    """So it is on the classic store. On the containerd store, only an export tells the config digest."""
+    """Whether an image's id is its config digest, as on the classic store. The containerd store needs an export."""
     if (details.get("GraphDriver") or {}).get("Data"):
         return True
     return "io.containerd.snapshotter" not in str(engine.info().get("DriverStatus"))

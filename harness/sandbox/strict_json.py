@@ -1,4 +1,4 @@
-"""JSON that Go reads as we do.
+"""Reading JSON only where Go, and so the engine, would read it in the same way.
 
 Go matches a key to a field whatever its case, also takes U+017F for "s" and U+212A for "k", and merges repeated
 keys. A document in which any of that matters is refused.

@@ -1,4 +1,4 @@
-"""The part of the tar format that has one meaning.
+"""A tar reader that accepts only what every reader takes in the same way.
 
 `tarfile` and Go's reader, which engines use, differ over global and repeated extension headers, name prefixes,
 odd numbers and the size of a link. `tarfile` also reads an extension header of any size into memory. This
@@ -132,7 +132,7 @@ class TarReader:
 
 
 def member_name(name: str) -> str:
-    """A name in its one spelling."""
+    """The name in its canonical form."""
     if len(name) > MAX_NAME:
         raise TooLarge(f"a member's name is longer than {MAX_NAME} characters")
     if not _NAME.fullmatch(name) or ".." in name.split("/"):

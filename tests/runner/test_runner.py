@@ -18,7 +18,7 @@ from harness.evaluation.asking import dialect
 from harness.profile import Limits, Profile
 from harness.public.local_command import LocalSandbox
 from harness.public.transcript import Transcript
-from harness.runner import clock, wire
+from harness.runner import stopwatch, wire
 from harness.runner.outcome import restart_cap
 from harness.runner.pool import Pool
 from harness.sandbox.container import DockerSandbox
@@ -186,7 +186,7 @@ def test_a_container_can_neither_wait_nor_call_the_run_off(engine, puppet, monke
 
 
 def test_time_that_the_harness_spends_computing_is_never_taken_for_a_suspension():
-    watch, began = clock.Clock(), time.process_time()
+    watch, began = stopwatch.Stopwatch(), time.process_time()
     while time.process_time() - began < 0.6:
         pass
     assert watch.now() >= 0.6

@@ -95,7 +95,7 @@ def check_verifier(
 
 
 def _judge_trial(task: AnyTask, sandbox: Sandbox, profile: Profile, listener: Listener | None) -> Finding:
-    title = "It passes the trial that `seal` holds"
+    title = "It passes the judge's trial that `seal` runs"
     try:
         try_on_sample(task, sandbox, profile, listener)
     except CheckFailed as failure:

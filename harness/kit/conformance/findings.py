@@ -23,7 +23,7 @@ TITLES = {
     "in-flight": "It honours its max_in_flight",
     "stdout": "Only replies go to stdout",
     "deadlines": "It has time to spare",
-    "log": "Its log shows no brush with the sandbox",
+    "log": "Its log shows no limit of the sandbox being hit",
 }
 
 
@@ -37,7 +37,7 @@ class Finding:
 
 
 class Findings:
-    """The first fault under each name stands, whatever passes later."""
+    """The result of each check so far. A check that has failed keeps its first failure."""
 
     def __init__(self, on_progress: Callable[[int, int], None] | None = None) -> None:
         self._found: dict[str, Finding] = {}

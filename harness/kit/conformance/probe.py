@@ -1,4 +1,4 @@
-"""A verifier under the real runner's `Session`, with a wait cut short once its fault is plain."""
+"""Talks to a verifier through the runner's own `Session`, and stops waiting as soon as a fault is clear."""
 
 import time
 from collections.abc import Iterator, Sequence
@@ -12,9 +12,9 @@ from harness.json_members import members
 from harness.kit.conformance.findings import Findings
 from harness.profile import Limits
 from harness.runner import symptoms, wire
-from harness.runner.clock import TICK_S, Clock
 from harness.runner.outcome import FIXES, Fault, Listener, Outcome, RpcSpec
 from harness.runner.session import Lost, Session, Stopped
+from harness.runner.stopwatch import TICK_S, Stopwatch
 from harness.sandbox.channel import Sandbox
 from harness.tasks.base import Question
 from harness.text import excerpt
@@ -36,17 +36,17 @@ class Broken(Exception):
 
 
 class ProtocolProbe:
-    """It is its own sessions' `Listener`, and passes on what it hears."""
+    """It is also the `Listener` of its sessions, and forwards their output to `listener`."""
 
     def __init__(
         self,
         sandbox: Sandbox,
-        dialect: RpcSpec,
+        spec: RpcSpec,
         limits: Limits,
         findings: Findings,
         listener: Listener | None,
     ) -> None:
-        self._sandbox, self.spec, self._limits = sandbox, dialect, limits
+        self._sandbox, self.spec, self._limits = sandbox, spec, limits
         self._findings, self._listener = findings, listener
         self._session: Session | None = None
         self._stop = Event()
@@ -112,32 +112,34 @@ class ProtocolProbe:
         del self.log[:-MIB]
 
     @contextmanager
-    def _explained(self, patience: float, suspect_flush: Sequence[Question] | None) -> Iterator[None]:
+    def _explained(self, timeout_s: float, suspect_flush: Sequence[Question] | None) -> Iterator[None]:
         self._recent, over = b"", Event()
-        witness = Thread(target=self._witness, args=(suspect_flush, over, min(SILENCE_S, patience / 4)))
+        detector = Thread(
+            target=self._detect_missing_flush, args=(suspect_flush, over, min(SILENCE_S, timeout_s / 4))
+        )
         if suspect_flush is not None:
-            witness.start()
+            detector.start()
         try:
             yield
         except Stopped:
             raise Broken from None
         except Lost as lost:
             over.set()
-            self.close()  # Its last words may hold the reason.
+            self.close()  # What it logs as it ends may hold the reason.
             symptom = symptoms.symptom_in(b"%b\n%b" % (self._recent, lost.detail.encode()))
             fix = symptom.fix if symptom and lost.fault != "out-of-memory" else FIXES[lost.fault]
             raise Failed(lost.detail, fix, lost.fault) from None
         finally:
             over.set()
-            if witness.is_alive():
-                witness.join()
+            if detector.is_alive():
+                detector.join()
 
-    def _witness(self, questions: Sequence[Question], over: Event, silence: float) -> None:
+    def _detect_missing_flush(self, questions: Sequence[Question], over: Event, silence: float) -> None:
         """Most runtimes flush as they exit, so ask a second copy the same and tell it to shut down."""
         if _comes_within(over, silence):
             return
         began, output = time.monotonic(), b""
-        with suppress(HarnessError):  # The first copy's own deadline will tell the story instead.
+        with suppress(HarnessError):  # If this fails, the first copy's own time-out is reported.
             channel = self._sandbox.open(lambda _: None)
             try:
                 greeting = {"protocol": wire.PROTOCOL, "task": self.spec.task}
@@ -162,8 +164,8 @@ class ProtocolProbe:
 
 def _comes_within(event: Event, seconds: float) -> bool:
     """Like `event.wait`, except that a suspension of the harness does not count."""
-    clock = Clock()
-    while (left := seconds - clock.now()) > 0:
+    stopwatch = Stopwatch()
+    while (left := seconds - stopwatch.now()) > 0:
         if event.wait(min(left, TICK_S)):
             return True
     return False

@@ -1,4 +1,4 @@
-"""What is put to a running verifier, in order. A sound one is started twice."""
+"""The protocol checks, in order. A verifier that passes them is started twice."""
 
 import json
 import time
@@ -23,7 +23,7 @@ SPARE = 0.5
 """The share of each deadline that should be left over."""
 
 CONFIRMING_S, CONFIRMING_ROUNDS = 15.0, 300
-"""The most that is spent on telling chance from concurrency, once an answer has changed."""
+"""Once an answer has changed, the most time and rounds spent on finding whether concurrency is the cause."""
 CONVINCING = 8
 """Chance alone would put this many changes in a row among a third of the requests once in 6,561 times."""
 
@@ -43,28 +43,28 @@ _FIXES = {
 
 
 def check_protocol(
-    bench: ProtocolProbe, questions: Sequence[Question], limits: Limits, findings: Findings
+    probe: ProtocolProbe, questions: Sequence[Question], limits: Limits, findings: Findings
 ) -> None:
     try:
-        if _starts(bench, findings) and (answers := _sample(bench, questions, findings)):
+        if _starts(probe, findings) and (answers := _sample(probe, questions, findings)):
             asked = questions[: len(answers)]
-            for name, question in _unusual(bench.spec, asked[0]):
-                _answers_unusual(bench, name, question, findings)
-            _steady(bench, asked, answers, findings)
-            _in_flight(bench, asked, answers, findings)
-            bench.close()  # A second reply or a stray line may come last of all.
+            for name, question in _unusual(probe.spec, asked[0]):
+                _answers_unusual(probe, name, question, findings)
+            _steady(probe, asked, answers, findings)
+            _in_flight(probe, asked, answers, findings)
+            probe.close()  # A second reply or a stray line may come last of all.
             findings.passed("ids", "stdout")
-            _deadlines(bench, limits, findings)
-            _log(bench, findings)
+            _deadlines(probe, limits, findings)
+            _log(probe, findings)
     except Broken:
         pass
     finally:
-        bench.close()
+        probe.close()
 
 
-def _starts(bench: ProtocolProbe, findings: Findings) -> bool:
+def _starts(probe: ProtocolProbe, findings: Findings) -> bool:
     try:
-        bench.restart()
+        probe.restart()
     except Failed as failure:
         findings.fail("start", _sentence(failure.cause), failure.fix.replace("--timeout", "--startup"))
         return False
@@ -72,12 +72,12 @@ def _starts(bench: ProtocolProbe, findings: Findings) -> bool:
     return True
 
 
-def _sample(bench: ProtocolProbe, questions: Sequence[Question], findings: Findings) -> list[Any]:
+def _sample(probe: ProtocolProbe, questions: Sequence[Question], findings: Findings) -> list[Any]:
     answers: list[Any] = []
     enough = time.monotonic() + SAMPLING_S
     for question in questions[:MOST]:
         try:
-            answers += bench.ask([question], first=not answers)
+            answers += probe.ask([question], first=not answers)
         except Failed as failure:
             if failure.fault == "crash" and failure.cause.startswith("it exited with status 0"):
                 cause = f"It exited with status 0, before it answered request {len(answers) + 1}."
@@ -87,7 +87,7 @@ def _sample(bench: ProtocolProbe, questions: Sequence[Question], findings: Findi
                     "replies", _sentence(failure.cause), "Add that method, or name its task with --task."
                 )
             else:
-                findings.fail("replies", f"For {_shown(bench, question)}, {failure.cause}.", failure.fix)
+                findings.fail("replies", f"For {_shown(probe, question)}, {failure.cause}.", failure.fix)
             return []
         if len(answers) >= FEWEST and time.monotonic() > enough:
             break
@@ -106,16 +106,16 @@ def _unusual(spec: RpcSpec, model: Question) -> Iterator[tuple[str, Question]]:
     yield "large", model | {field: _PROSE * -(-LARGE // len(_PROSE.encode()))}
 
 
-def _answers_unusual(bench: ProtocolProbe, name: str, question: Question, findings: Findings) -> None:
+def _answers_unusual(probe: ProtocolProbe, name: str, question: Question, findings: Findings) -> None:
     try:
-        bench.ask([question])
+        probe.ask([question])
         findings.passed("empty-context" if name == "passage" else name)
     except Failed as failure:
         if name == "passage":  # Only a warning, as many sets have none.
-            optional, main = bench.spec.context_param, bench.spec.text_param
+            optional, main = probe.spec.context_param, probe.spec.text_param
             fix = f"Accept an optional `{optional}` beside `{main}`: it is the text that the {main} is about."
             return findings.note("empty-context", "warn", f"Given a {optional}, {failure.cause}.", fix)
-        if name == "large" and failure.fault == "timeout" and _answers_padded(bench, question):
+        if name == "large" and failure.fault == "timeout" and _answers_padded(probe, question):
             cause = f"It can read a request that long, but with so much text to work on, {failure.cause}."
             return findings.note(
                 name, "warn", cause, "Cap the work done for one request: a time-out is an error."
@@ -125,28 +125,28 @@ def _answers_unusual(bench: ProtocolProbe, name: str, question: Question, findin
         findings.fail(name, _sentence(failure.cause), failure.fix if specific else _FIXES[name])
 
 
-def _answers_padded(bench: ProtocolProbe, question: Question) -> bool:
-    """As long a line, of JSON's own white space, tells a slow verifier from one that can't read it."""
+def _answers_padded(probe: ProtocolProbe, question: Question) -> bool:
+    """Pad a short request with spaces to the same length, to tell a slow verifier from one that can't read it."""
     try:
-        return bool(bench.ask([question | {bench.spec.text_param: _PROSE}], indent=len(json.dumps(question))))
+        return bool(probe.ask([question | {probe.spec.text_param: _PROSE}], indent=len(json.dumps(question))))
     except Failed:
         return False
 
 
-def _steady(bench: ProtocolProbe, asked: Sequence[Question], answers: list[Any], findings: Findings) -> None:
+def _steady(probe: ProtocolProbe, asked: Sequence[Question], answers: list[Any], findings: Findings) -> None:
     def afresh(order: Sequence[Question]) -> list[Any]:
-        bench.restart()
-        return [bench.ask([question])[0] for question in order]
+        probe.restart()
+        return [probe.ask([question])[0] for question in order]
 
     blamed = "order"
     try:
         backwards = afresh(asked[::-1])[::-1]
-        if not (reordered := _change(bench, asked, answers, backwards)):
+        if not (reordered := _change(probe, asked, answers, backwards)):
             return findings.passed("repeatable", "order")
         blamed = "repeatable"
         # The order is to blame only if each order gives its own answers again.
-        repeated = _change(bench, asked, answers, afresh(asked)) or _change(
-            bench, asked, backwards, afresh(asked[::-1])[::-1]
+        repeated = _change(probe, asked, answers, afresh(asked)) or _change(
+            probe, asked, backwards, afresh(asked[::-1])[::-1]
         )
     except Failed as failure:
         return findings.fail(
@@ -163,33 +163,33 @@ def _steady(bench: ProtocolProbe, asked: Sequence[Question], answers: list[Any],
 
 
 def _in_flight(
-    bench: ProtocolProbe, asked: Sequence[Question], answers: list[Any], findings: Findings
+    probe: ProtocolProbe, asked: Sequence[Question], answers: list[Any], findings: Findings
 ) -> None:
-    assert bench.greeting
-    window = bench.greeting.window
+    assert probe.greeting
+    window = probe.greeting.window
     if window == 1:
         return findings.passed("in-flight")
     burst, expected = (list(islice(cycle(each), window)) for each in (asked, answers))
     try:
-        got = bench.ask(burst)
-        if not findings.failed("repeatable", "order") and _change(bench, burst, expected, got):
-            _chance_or_concurrency(bench, burst, expected, got, findings)
+        got = probe.ask(burst)
+        if not findings.failed("repeatable", "order") and _change(probe, burst, expected, got):
+            _chance_or_concurrency(probe, burst, expected, got, findings)
     except Failed as failure:
         return findings.fail("in-flight", f"Sent {window} requests at once, {failure.cause}.", _KEEP_APART)
     findings.passed("in-flight")
 
 
 def _chance_or_concurrency(
-    bench: ProtocolProbe, burst: Sequence[Question], expected: list[Any], got: list[Any], findings: Findings
+    probe: ProtocolProbe, burst: Sequence[Question], expected: list[Any], got: list[Any], findings: Findings
 ) -> None:
     """An answer changed in a burst. Concurrency is to blame only if that recurs, and never one by one."""
-    change, changes = _change(bench, burst, expected, got), 0
+    change, changes = _change(probe, burst, expected, got), 0
     enough = time.monotonic() + CONFIRMING_S
     for _ in range(CONFIRMING_ROUNDS):
         for _ in range(2):
-            if alone := _change(bench, burst, expected, [bench.ask([question])[0] for question in burst]):
+            if alone := _change(probe, burst, expected, [probe.ask([question])[0] for question in burst]):
                 return findings.fail("repeatable", f"It is not repeatable. {alone}", _SEED)
-        again = zip(expected, bench.ask(burst), strict=True)
+        again = zip(expected, probe.ask(burst), strict=True)
         changes += sum(_canonical(old) != _canonical(new) for old, new in again)
         if changes >= CONVINCING or time.monotonic() > enough:
             break
@@ -201,27 +201,27 @@ def _chance_or_concurrency(
         findings.fail("repeatable", cause, f"{_SEED} If there is none, try a max_in_flight of 1.")
 
 
-def _deadlines(bench: ProtocolProbe, limits: Limits, findings: Findings) -> None:
+def _deadlines(probe: ProtocolProbe, limits: Limits, findings: Findings) -> None:
     findings.passed("deadlines")
     for what, took, limit in (
-        ("Starting", bench.startup_s, limits.startup_s),
-        ("Its slowest reply", bench.slowest_s, limits.timeout_s),
+        ("Starting", probe.startup_s, limits.startup_s),
+        ("Its slowest reply", probe.slowest_s, limits.timeout_s),
     ):
         if took > limit * (1 - SPARE):
             cause = f"{what} took {took:.1f} s of the {limit:g} s allowed."
             findings.note("deadlines", "warn", cause, "Leave more room: the holdout's machine may be slower.")
 
 
-def _log(bench: ProtocolProbe, findings: Findings) -> None:
+def _log(probe: ProtocolProbe, findings: Findings) -> None:
     """A verifier that can't reach its model often says so, and carries on without it."""
     findings.passed("log")
-    if symptom := symptom_in(bench.log):
+    if symptom := symptom_in(probe.log):
         line, fix = symptom
         findings.note("log", "warn", f"It may be doing without something: {excerpt(line, 200)}", fix)
 
 
 def _change(
-    bench: ProtocolProbe, asked: Sequence[Question], before: Sequence[Any], after: Sequence[Any]
+    probe: ProtocolProbe, asked: Sequence[Question], before: Sequence[Any], after: Sequence[Any]
 ) -> str:
     """The first answer that changed, as a sentence. Nothing if none did."""
     pairs = zip(asked, map(_canonical, before), map(_canonical, after), strict=True)
@@ -231,12 +231,12 @@ def _change(
     question, old, new = changed[0]
     return (
         f"{len(changed)} of {len(asked)} answers changed: "
-        f"{_shown(bench, question)} got {excerpt(old)}, then {excerpt(new)}."
+        f"{_shown(probe, question)} got {excerpt(old)}, then {excerpt(new)}."
     )
 
 
 def _canonical(answer: Any) -> str:
-    # The order of flags counts for nothing.
+    # The order of flags is ignored.
     fields = {
         name: sorted(value) if isinstance(value, list | tuple) else value
         for name, value in to_builtins(answer).items()
@@ -244,8 +244,8 @@ def _canonical(answer: Any) -> str:
     return to_bytes(fields).decode()
 
 
-def _shown(bench: ProtocolProbe, question: Question) -> str:
-    return f'"{excerpt(question[bench.spec.text_param], 60)}"'
+def _shown(probe: ProtocolProbe, question: Question) -> str:
+    return f'"{excerpt(question[probe.spec.text_param], 60)}"'
 
 
 def _sentence(clause: str) -> str:

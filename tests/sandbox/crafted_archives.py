@@ -5,7 +5,7 @@ import gzip
 import json
 import tarfile
 
-from kit_images import digest, legacy, members, tar_of
+from support.images import digest, legacy, members, tar_of
 
 OCI = "application/vnd.oci.image"
 END = bytes(1024)

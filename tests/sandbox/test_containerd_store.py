@@ -8,7 +8,6 @@ import subprocess
 
 import pytest
 from crafted_archives import Layout, as_json, by_manifests, image_of
-from kit_images import digest, legacy, oci, tar_of
 
 import harness
 from harness.profile import Profile
@@ -16,9 +15,10 @@ from harness.sandbox.archive import read_archive
 from harness.sandbox.container import DockerSandbox
 from harness.sandbox.engine import connect
 from harness.sandbox.images import digest_of, resolve
+from support.images import digest, legacy, oci, tar_of
 from support.second_engine import DOCKER_28, SecondEngine
 
-pytestmark = pytest.mark.xdist_group("kit-containerd-store")
+pytestmark = pytest.mark.xdist_group("sandbox-containerd-store")
 
 
 @pytest.fixture(scope="module")

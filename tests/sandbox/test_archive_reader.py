@@ -27,7 +27,6 @@ from crafted_archives import (
 )
 from hypothesis import given
 from hypothesis import strategies as st
-from kit_images import digest, legacy, members, oci, parts_of, tar_of
 
 from harness import BadInput
 from harness.files import MIB
@@ -35,6 +34,7 @@ from harness.sandbox import archive, compression
 from harness.sandbox.archive import read_archive
 from harness.sandbox.compression import GIB, Allowance, unpacked
 from harness.sandbox.strict_tar import TarReader
+from support.images import digest, legacy, members, oci, parts_of, tar_of
 
 SHOWN, HIDDEN = image_of("shown"), image_of("other")
 CRAFTED = by_manifests(SHOWN, HIDDEN) | by_tar(SHOWN, HIDDEN)

@@ -1,13 +1,13 @@
-"""The time that counts against a verifier: it stands still while the harness is suspended."""
+"""A stopwatch for a verifier's time-outs. It pauses while the harness is suspended, as by Ctrl-Z."""
 
 import time
 
 TICK_S = 0.2
-"""Whoever is waiting must read the clock at least this often."""
+"""Whoever is waiting must read the stopwatch at least this often."""
 _SUSPENDED_S = TICK_S + 0.3
 
 
-class Clock:
+class Stopwatch:
     """SIGSTOP can't be caught, so a suspension is recognised by the gap that it leaves between two readings."""
 
     def __init__(self) -> None:
@@ -15,7 +15,7 @@ class Clock:
         self._elapsed = 0.0
 
     def now(self) -> float:
-        """Seconds since the clock was made, less any suspensions."""
+        """Seconds since the stopwatch was made, less any suspensions."""
         wall, cpu = time.monotonic(), time.process_time()
         passed, busy = wall - self._wall, cpu - self._cpu
         self._wall, self._cpu = wall, cpu

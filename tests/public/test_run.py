@@ -99,7 +99,7 @@ def test_the_summary_has_every_figure_and_the_false_passes(tmp_path):
         "False-pass rate by category other 100.0%",
         "False-pass rate by language ar 0.0%",
         "precision recall x 1 2 50.0% 100.0%",
-        "Labels 1 constructed, 3 unstated",
+        "Labels 1 constructed; 3 fixtures don't say who labelled them",
         "Latency median",
         "crash × 1 (f3) On the first, it exited with status 7. Fix:",
         f"false pass: f1 (other), expected fail, got pass > {rows[1]['answer']} Note: The verse is 2:282.",

@@ -5,15 +5,15 @@ import json
 import os
 
 import pytest
-from kit_images import digest, legacy, members, oci, parts_of, tar_of
 
 import harness
 from harness.sandbox.archive import read_archive
 from harness.sandbox.images import find, resolve
 from support import cli, make_workspace
+from support.images import digest, legacy, members, oci, parts_of, tar_of
 from support.second_engine import SecondEngine
 
-pytestmark = pytest.mark.xdist_group("kit-archives")
+pytestmark = pytest.mark.xdist_group("sandbox-archives")
 
 LAYOUTS = {
     "legacy": legacy,
