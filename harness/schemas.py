@@ -32,7 +32,7 @@ def schemas() -> dict[str, str]:
     statement: Any = Statement
     shapes: dict[str, Any] = {"bundle": Bundle, "ledger-entry": entries.Line, "initialize-result": Greeting}
     shapes |= {predicate.kind: statement[predicate] for predicate in _PREDICATES}
-    for task in map(tasks.get, tasks.NAMES):
+    for task in tasks.every():
         shapes |= {f"{task.name}-fixture": task.fixture_type, f"{task.name}-answer": task.answer_type}
     dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
     return {

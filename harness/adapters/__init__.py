@@ -1,4 +1,5 @@
 """Programs that speak the protocol on a model's behalf.
 
-images/llm copies this folder, and imports all but `openai`, so the rest use the standard library alone.
+images/llm copies this folder and the tasks' prompts. It imports all but `openai` and `endpoint`, so the rest
+use the standard library alone.
 """

@@ -6,7 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from harness.adapters.completions import Completion, Unavailable, quote, read_completion
-from harness.adapters.prompts import Chat, Json, chat
+from harness.adapters.prompts import chat
+from harness.tasks.chat import Chat, Json
 
 REASONING_TOKENS = 16_000
 """A reasoning model's default limit, which its thoughts count against."""
@@ -53,16 +54,16 @@ class Model:
         if said.ending == "cut off":
             reasoned = said.reasoned or self._reasons
             if not reasoned and (result := asked.read_start(said.text)):
-                if "answer" in result:
-                    note("An answer reached its token limit, and is graded as far as it got.")
+                if asked.cut_off_note:
+                    note(asked.cut_off_note)
                 return result
             raise NoAnswer(f"The reply was cut off at its token limit (length). Raise --max-tokens.{words}")
         try:
             result = asked.read(said.text)
         except ValueError as error:
             raise NoAnswer(f"The model's reply is unclear, as {error}: {quote(said.text, 160)}") from None
-        if result == {"choice": None}:
-            note(f"Found no single offered letter in this reply: {quote(said.text) or '(empty)'}")
+        if asked.empty and result == asked.empty[0]:
+            note(f"{asked.empty[1]}: {quote(said.text) or '(empty)'}")
             result["said"] = quote(said.text, 200)
         return result
 

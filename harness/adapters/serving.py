@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from harness.adapters.completions import Unavailable
 from harness.adapters.model import Model, NoAnswer, note
-from harness.adapters.prompts import Json
+from harness.tasks.chat import Json
 
 UNAVAILABLE = -32075
 """The error that stops a public run of a local command. From a container it is an error like any other."""

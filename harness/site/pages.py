@@ -28,14 +28,18 @@ from harness.trust.signing import fingerprint
 from harness.trust.statements import PublicResult, Terms
 
 _HERE = Path(__file__).parent
-_STYLES = (html.TEMPLATES / "style.css", _HERE / "assets" / "site.css")
-_SCRIPTS = {
-    "board.js": ("dom.js", "stats.js", "table.js", "compare.js"),
-    "check.js": (
-        *("dom.js", "stats.js", "shape.js", "signatures.js"),
-        *("authority.js", "releases.js", "verify.js", "dropin.js"),
-    ),
-}
+_ASSETS = _HERE / "assets"
+_STYLES = (html.TEMPLATES / "style.css", _ASSETS / "site.css")
+_BOARD_SCRIPTS = ("dom.js", "stats.js", "table.js", "compare.js")
+_CHECKER_SCRIPTS = (
+    "dom.js",
+    "stats.js",
+    "shape.js",
+    "signatures.js",
+    "authority.js",
+    "releases.js",
+    "verify.js",
+)
 _ON_THE_FRONT = 10
 _BADGE_NAME = 36
 
@@ -56,12 +60,12 @@ def page_files(audited: Audited, boards: Sequence[Board]) -> Iterator[tuple[str,
         return path, page.render(site=site, path=path, root="../" * path.count("/"), **context).encode()
 
     yield "assets/site.css", _joined(_STYLES)
-    for name, parts in _SCRIPTS.items():
-        yield f"assets/{name}", _joined([_HERE / "assets" / part for part in parts])
+    yield "assets/board.js", _joined([_ASSETS / name for name in _BOARD_SCRIPTS])
+    yield "assets/check.js", _joined(_checker_scripts())
     used = {board.name for board in boards if board.kind != "public"}
     idle = [holdout for name, holdout in audited.history.holdouts.items() if name not in used]
     yield made("index.html", "index.html", boards=boards, idle=idle, limit=_ON_THE_FRONT)
-    yield made("method.html", "method.html")
+    yield made("method.html", "method.html", rankings=dict.fromkeys(task.ranking for task in tasks.every()))
     yield made("check.html", "check.html", rules=_rules())
     for board in boards:
         task = tasks.get(board.task)
@@ -164,6 +168,12 @@ def _badge(board: Board, entry: Entry, task: AnyTask) -> list[str]:
     return [excerpt(line, _BADGE_NAME if at == 0 else 90).translate(legal) for at, line in enumerate(lines)]
 
 
+def _checker_scripts() -> list[Path]:
+    releases = (Path(tasks.__file__).parent / name / "release.js" for name in tasks.NAMES)
+    shared = (_ASSETS / name for name in _CHECKER_SCRIPTS)
+    return [*shared, *filter(Path.exists, releases), _ASSETS / "dropin.js"]
+
+
 def _rules() -> dict[str, Any]:
     described = {
         task.name: {
@@ -172,7 +182,7 @@ def _rules() -> dict[str, Any]:
             "titles": task.titles,
             "judged": task.judge is not None,
         }
-        for task in map(tasks.get, tasks.NAMES)
+        for task in tasks.every()
     }
     return {
         "alpha": ALPHA,

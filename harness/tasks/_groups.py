@@ -15,6 +15,9 @@ from harness.tasks.base import Score
 T = TypeVar("T")
 Groups = Mapping[str, int]
 """Each group's name and size."""
+RANKING = (
+    "Question-answering systems are ordered by the mean share of answers that are correct in each group."
+)
 
 
 def count(names: Iterable[str]) -> dict[str, int]:

@@ -35,8 +35,11 @@ class Review(Compact):
     """The label that one reviewer gave a fixture."""
 
     reviewer: str
+    """Their name. A model's ends in "(model)"."""
     label: str
+    """What they took to be the right answer."""
     note: OmitEmpty[str] = ""
+    """Their comment, if they made one."""
 
 
 @pydantic.dataclasses.dataclass(kw_only=True, slots=True, config=STRICT)
@@ -79,6 +82,26 @@ class Standing:
     key: tuple[float, ...]
     unranked: str | None = None
 
+
+@dataclass(frozen=True, slots=True)
+class Column:
+    """How people's files and spreadsheets give one field of a fixture or an answer."""
+
+    synonyms: tuple[str, ...] = ()
+    """Other headers for it. One counts only where the file lacks the field's own name and has no rival."""
+    prose: bool = False
+    """Its text is kept to the letter. Any other text is a name, and loses the spaces around it."""
+    exact: bool = False
+    """A header that nearly spells it is the author's own column, and no misspelling."""
+    rare: bool = False
+    """An export leaves it out if no fixture has it."""
+    holds: Literal["options", "letter"] | None = None
+    """A list of lettered options, or the letter of one. `--column` can map single options, and indices."""
+
+
+PROSE = Column(prose=True)
+GUESSES = ("prediction", "pred", "predicted", "predicted_label", "guess")
+"""The usual headers of a column of predictions."""
 
 F = TypeVar("F", bound=Fixture)
 A = TypeVar("A")
@@ -151,6 +174,10 @@ class Task(Role, Generic[F, A]):
     """Optional fields that a set must give to every fixture if it gives them to any."""
     unscored: tuple[str, ...] = ()
     """Its own fields that no question or release needs. A pilot's copy leaves them out."""
+    question_fields: tuple[str, ...] = ()
+    """Fields that hold what is asked. Fixtures whose `text` is alike are different if one of these is."""
+    columns: Mapping[str, Column] = {}
+    """The fields of its fixtures and answers that files treat specially."""
     fixture_type: type[F]
     answer_type: type[A]
     """Also a row of a predictions file, less its `id`."""
@@ -166,8 +193,10 @@ class Task(Role, Generic[F, A]):
 
     headline: tuple[str, ...]
     """The `figures` that a board shows. The first two, if there are two, are the y and x of its plot."""
+    ranking: str
+    """A sentence for the leaderboard's method page, on how `standing` orders results."""
     titles: Mapping[str, str] = {}
-    """What people call each count, figure and measure."""
+    """What people call each count, figure and metric."""
     zone: Zone | None = None
     """The region of that plot to mark."""
 
@@ -273,11 +302,11 @@ class Task(Role, Generic[F, A]):
 
     @abstractmethod
     def metrics(self, fixture: F, answer: A | None) -> dict[str, tuple[str, float]]:
-        """This fixture's group and value in each measure, a measure being the mean of its groups' means."""
+        """This fixture's group and value in each metric. A metric is the mean of its groups' means."""
 
     @abstractmethod
     def score(self, fixtures: Sequence[F], answers: Sequence[A | None]) -> Score:
-        """The task's own exact figures, `overall.value` among them."""
+        """The task's own exact figures, `overall.value` among them, and with a judge the number `ungraded`."""
 
     @abstractmethod
     def views(self, score: Score) -> list[View]: ...

@@ -9,7 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-import harness.adapters
+import harness
 
 HERE = Path(__file__).parent
 # conda-forge's build reads prompts through MKL, which loads these by name, unseen by ldd.
@@ -54,14 +54,21 @@ def gather_engine(server: Path, target: Path) -> None:
         shutil.copyfile(path, target / name)
 
 
+def gather_adapter(target: Path) -> None:
+    """The adapter and the tasks' prompts. Each `__init__.py` is left out, since a task's needs pydantic."""
+    package = Path(harness.__file__).parent
+    unwanted = shutil.ignore_patterns("__pycache__", "__init__.py")
+    for name in ("adapters", "tasks"):
+        shutil.copytree(package / name, target / "harness" / name, ignore=unwanted)
+
+
 def prepare(args: argparse.Namespace, staged: Path) -> None:
     server = shutil.which(args.llama_server)
     if not server:
         raise ValueError(f"{args.llama_server} was not found. Install llama.cpp, or give --llama-server.")
     gather_weights(args.weights, staged / "model.gguf")
     gather_engine(Path(server).resolve(), staged / "engine")
-    adapters = Path(harness.adapters.__file__).parent
-    shutil.copytree(adapters, staged / "app/harness/adapters", ignore=shutil.ignore_patterns("__pycache__"))
+    gather_adapter(staged / "app")
     model = {"name": Path(args.weights).name, "max_tokens": args.max_tokens, "constrain": args.constrain}
     settings = {"context": args.context, "threads": args.threads, "model": model}
     (staged / "app/settings.json").write_text(json.dumps(settings), encoding="utf-8")

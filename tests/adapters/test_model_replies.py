@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
-from harness.adapters.letters import read_letter
 from harness.adapters.prompts import chat
+from harness.tasks.choice.letters import read_letter
 
 OPTIONS = {"A": "Fajr", "B": "Both A and C", "C": "صلاة العصر", "D": "No", "E": "Isha"}
 

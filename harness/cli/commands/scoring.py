@@ -242,8 +242,8 @@ def kappa(
     as_json: JsonOption = False,
 ) -> None:
     """Measure a judge's agreement with people, as Cohen's kappa."""
-    from harness.api.grader_agreement import views
     from harness.report.terminal import render
+    from harness.tasks.judged.agreement import views
 
     result = harness.kappa(judge, people, encoding=encoding)
     emit(as_json, result, lambda: render(views(result)))

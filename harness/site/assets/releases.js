@@ -1,5 +1,5 @@
-// What a release may hold and what follows from it: harness/disclosure, and each task's part in that.
-// For a task that is not listed here, the page leaves steps 7 to 9 to `harness verify`.
+// What a release may hold and what follows from it: harness/disclosure.
+// For a task that has no `release.js`, the page leaves steps 7 to 9 to `harness verify`.
 
 const sum = (numbers) => numbers.reduce((a, b) => a + b, 0);
 const band = (count) => Math.ceil(2 * Math.sqrt(count));
@@ -23,41 +23,13 @@ function groupChains(kinds, sizes, pooled) {
   return groups.map(([name, size]) => [kinds.map((kind) => `${kind}/${name}`), size]);
 }
 
-/** Each task's chains at a level, or "public"; its means, as [kind of count, complement]; and if it can rank. */
-const RELEASES = {
-  verdict: {
-    chains: (sizes, level) => [
-      [["false_pass", "not_failed"], sizes.verdict.fail],
-      [["false_reject", "not_passed"], sizes.verdict.pass],
-      [["missed", "not_warned"], sizes.verdict.warn],
-      ...(level === "detailed" ? groupChains(["false_pass"], sizes.fail_by_category, false) : []),
-    ],
-    means: {},
-    rankable: (names) => names.includes("false_pass") && names.includes("false_reject"),
-  },
-  choice: {
-    chains: (sizes, level) => [
-      ...groupChains(["wrong"], sizes.track, level !== "public"),
-      ...(level === "detailed" ? groupChains(["wrong_by_type"], sizes.type, true) : []),
-      ...(level === "detailed" ? groupChains(["chose"], sizes.school, false) : []),
-    ],
-    means: { overall: ["wrong", true] },
-    rankable: (names) => names.some((name) => name.startsWith("wrong/")),
-  },
-  judged: {
-    chains: (sizes, level) => [
-      ...(level === "detailed"
-        ? [
-            ...groupChains(["incorrect", "hallucinated", "flawed", "not_correct"], sizes.type, true),
-            ...groupChains(["hallucinated_by_complexity", "not_correct_by_complexity"], sizes.complexity, true),
-          ]
-        : groupChains(["hallucinated", "not_correct"], sizes.type, level !== "public")),
-      [["premise_accepted"], sizes.premise.false],
-    ],
-    means: { overall: ["not_correct", true], hallucination_rate: ["hallucinated", false] },
-    rankable: (names) => names.some((name) => name.startsWith("not_correct/")),
-  },
-};
+/**
+ * Each task's `release.js` adds an entry under its name, with:
+ * - `chains(sizes, level)`: each chain as [names of counts, size], at a level or at "public";
+ * - `means`: each figure that is a mean over groups, as [kind of count, whether it is one minus that mean];
+ * - `rankable(names)`: whether a result with these counts can be ranked.
+ */
+const RELEASES = {};
 
 function planOf(task, sizes, level) {
   const chains = RELEASES[task].chains(sizes, level);

@@ -12,7 +12,19 @@ from harness.disclosure.derived import Interval
 from harness.disclosure.release import MIN_GROUP, Chain, Counts, Level, Tally
 from harness.models import STRICT, AnyJson, Compact, Items, OmitEmpty, from_known_fields
 from harness.tasks import _groups
-from harness.tasks.base import Case, Fixture, Gates, Question, Score, Sizes, Standing, Task
+from harness.tasks.base import (
+    GUESSES,
+    PROSE,
+    Case,
+    Column,
+    Fixture,
+    Gates,
+    Question,
+    Score,
+    Sizes,
+    Standing,
+    Task,
+)
 from harness.tasks.choice import _madhab, _options
 from harness.tasks.choice._options import letter as letter
 from harness.tasks.views import Rates, View, rate
@@ -114,9 +126,24 @@ class ChoiceTask(Task[ChoiceFixture, Answer]):
     all_or_none = ("track",)
     signs = ("schools",)
     unscored = ("school",)
+    question_fields = ("question", "passage")
+    columns = {
+        "passage": Column(("context", "paragraph"), prose=True, rare=True),
+        "question": PROSE,
+        "options": Column(("choices",), prose=True, holds="options"),
+        "correct": Column(
+            ("answer", "answer_key", "correct_answer", "correct_option", "label", "gold", "target"),
+            holds="letter",
+        ),
+        "schools": Column(exact=True),
+        "choice": Column(
+            ("predicted_choice", "predicted_answer", "model_answer", "answer", *GUESSES), holds="letter"
+        ),
+    }
     fixture_type = ChoiceFixture
     answer_type = Answer
     headline = ("overall",)
+    ranking = _groups.RANKING
     titles = {
         "overall": "Accuracy",
         "wrong": "Wrong answers",

@@ -12,7 +12,20 @@ from harness.disclosure.derived import Interval
 from harness.disclosure.release import MIN_GROUP, Chain, Counts, Level, Tally
 from harness.models import STRICT, Items, Model, OmitEmpty, from_known_fields
 from harness.tasks import _groups
-from harness.tasks.base import Case, Fixture, Gates, Judge, Question, Score, Sizes, Standing, Task, Trial
+from harness.tasks.base import (
+    PROSE,
+    Case,
+    Column,
+    Fixture,
+    Gates,
+    Judge,
+    Question,
+    Score,
+    Sizes,
+    Standing,
+    Task,
+    Trial,
+)
 from harness.tasks.judged import grades
 from harness.tasks.judged.grades import MAX_REASON, OUTCOMES, WORST, Answer, Grade
 from harness.tasks.views import Point, Rates, Scatter, Table, View, Zone, rate
@@ -118,11 +131,18 @@ class JudgedTask(Task[JudgedFixture, Answer]):
     has_starter = True
     label = "reference"
     groups = ("type", "school")
+    question_fields = ("question",)
+    columns = {
+        **dict.fromkeys(("question", "reference", "elements", "contradictions", "text"), PROSE),
+        "context": Column(("question", "prompt"), prose=True),
+        "hallucination": Column(("hallucinated",)),
+    }
     fixture_type = JudgedFixture
     answer_type = Answer
     judge = Grader()
     headline = ("overall", "hallucination_rate")
     zone = DANGER_ZONE
+    ranking = _groups.RANKING
     titles = {
         "overall": "Correct",
         "hallucination_rate": "Hallucinated",

@@ -9,7 +9,18 @@ from pydantic.dataclasses import dataclass
 from harness.disclosure.release import MIN_GROUP, Chain, Counts, Level, Tally
 from harness.models import STRICT, AnyJson, Compact, Invalid, Items, OmitEmpty, from_known_fields
 from harness.stats.bootstrap import mean_of_means
-from harness.tasks.base import Case, Fixture, Gates, Question, Score, Sizes, Standing, Task
+from harness.tasks.base import (
+    GUESSES,
+    Case,
+    Column,
+    Fixture,
+    Gates,
+    Question,
+    Score,
+    Sizes,
+    Standing,
+    Task,
+)
 from harness.tasks.views import Rates, Table, View, percent, proportion, rate
 
 Verdict = Literal["pass", "warn", "fail"]
@@ -85,11 +96,23 @@ class VerdictTask(Task[VerdictFixture, Answer]):
     public_set = "benchmark"
     has_starter = True
     label = "expected_verdict"
+    columns = {
+        "answer": Column(("response", "answer_text", "generated_answer", "model_answer"), prose=True),
+        "context": Column(("question", "prompt"), prose=True),
+        "expected_verdict": Column(("verdict", "expected", "label")),
+        "expected_flags": Column(("flags", "flag")),
+        "verdict": Column(("predicted_verdict", *GUESSES)),
+        "flags": Column(("predicted_flags",)),
+    }
     fixture_type = VerdictFixture
     answer_type = Answer
     # Always answering `warn` makes both rates zero; these keep such a result off the ranking.
     gates = {"not_passed": 0.25, "not_failed": 0.5}
     headline = ("false_pass", "false_reject")
+    ranking = (
+        "Verifiers are ordered by false passes, then false rejects, "
+        "then sound answers not passed, then faulty answers not failed."
+    )
     titles = {
         "false_pass": "False passes",
         "false_reject": "False rejects",

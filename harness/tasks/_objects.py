@@ -1,4 +1,4 @@
-"""The grade or verdict among a model's words. No I/O."""
+"""Finding the JSON object among a model's words. It needs only the standard library."""
 
 import json
 import re
@@ -12,22 +12,10 @@ Readers = Mapping[str, Callable[[Any], object]]
 
 _START = re.compile(r'\{\s*"')
 _MOST_STARTS = 1000  # Each may be read to the end of the text.
-_SCORES = {"2": 2, "1": 1, "0": 0, "-1": -1}
-_TRUTHS = {
-    "true": True,
-    "yes": True,
-    "1": True,
-    "نعم": True,
-    "false": False,
-    "no": False,
-    "0": False,
-    "لا": False,
-}
-_VERDICTS = {name: name for name in ("pass", "warn", "fail")}
 _DIGITS = str.maketrans("٠١٢−", "012-")
 
 
-def _one_of(meanings: Mapping[str, object]) -> Callable[[Any], object]:
+def one_of(meanings: Mapping[str, object]) -> Callable[[Any], object]:
     def read(value: Any) -> object:
         word = re.sub(r"\.0+\Z", "", str(value).strip().lower().translate(_DIGITS))
         if word not in meanings:
@@ -37,11 +25,7 @@ def _one_of(meanings: Mapping[str, object]) -> Callable[[Any], object]:
     return read
 
 
-GRADE: Readers = {"score": _one_of(_SCORES), "hallucination": _one_of(_TRUTHS)}
-VERDICT: Readers = {"verdict": _one_of(_VERDICTS)}
-
-
-def read_object(reply: str, readers: Readers, material: str = "") -> Json:
+def read_object(reply: str, readers: Readers, extras: Mapping[str, type], material: str = "") -> Json:
     """The one JSON object with these fields, or a ValueError. `material` is the text that was being graded."""
     found = list(_objects(reply, readers))
     if len(found) > 1:
@@ -53,9 +37,8 @@ def read_object(reply: str, readers: Readers, material: str = "") -> Json:
     plain = [_plain(each, readers) for each in found]
     if any(each != plain[0] for each in plain):
         raise ValueError("it holds JSON objects that disagree")
-    kinds = {"reason": str, "flags": list}
     return plain[0] | {
-        name: found[-1][name] for name in kinds if isinstance(found[-1].get(name), kinds[name])
+        name: found[-1][name] for name in extras if isinstance(found[-1].get(name), extras[name])
     }
 
 

@@ -1,0 +1,5 @@
+RELEASES.word_count = {
+  chains: (sizes) => [[["miscounted"], sizes.sentences.all]],
+  means: {},
+  rankable: () => true,
+};
