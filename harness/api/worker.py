@@ -26,10 +26,20 @@ def worker(
     workspace: Where = None,
     on_notice: Callable[[str], None] | None = None,
 ) -> None:
-    """Answer the letters that this machine's Dask worker brings to `socket`, until interrupted.
+    """Serve a cluster's runs on this machine's Docker engine, until interrupted.
 
-    The workspace's card is the worker's identity. A run's containers end `lease` seconds after its
-    coordinator was last heard. `trust_dask` accepts a holdout from a Dask worker that could read the keys.
+    Args:
+        socket: The Unix socket on which this machine's Dask worker passes messages. Default:
+            HARNESS_WORKER_SOCKET, then /run/holdout-harness/worker.sock.
+        lease: How many seconds a run's containers and turn last after its coordinator was last heard.
+        trust_dask: Accept a holdout even from a Dask worker whose user could read this worker's keys.
+        workspace: The workspace whose card is the worker's identity, as a `Workspace` or its folder. Default:
+            HARNESS_WORKSPACE, then the current folder.
+        on_notice: Called with a sentence for the operator once the worker is listening.
+
+    Raises:
+        BadInput: The lease is out of range, or the socket can't be used.
+        Refused: The Docker engine is not a local socket.
     """
     if not _LEASES_S[0] <= lease <= _LEASES_S[1]:
         raise BadInput(f"--lease {lease:g} is out of range.", "Choose from {:g} to {:g}.".format(*_LEASES_S))
@@ -37,5 +47,5 @@ def worker(
     keys = ws.keyring().acting_as([read_card(ws.card)])  # This also makes the process non-dumpable.
     local_engine().close()
     notice = f"{keys.name} ({signing.fingerprint(keys.party.signing_key)}) is listening on {path}."
-    desk = WorkerServer(keys, lease_s=lease, trust_dask=trust_dask)
-    serve(desk, path, lambda: on_notice(notice) if on_notice else None)
+    server = WorkerServer(keys, lease_s=lease, trust_dask=trust_dask)
+    serve(server, path, lambda: on_notice(notice) if on_notice else None)

@@ -1,6 +1,13 @@
-"""One verifier on many machines. Dask carries sealed letters, and is trusted with nothing else.
+"""One verifier on many machines. Dask carries encrypted, signed messages, and is trusted with nothing else.
 
-    coordinator: runner → crew → link ─ Dask's scheduler ─ Dask's worker: relay → desk → seat → Pool
+    The coordinator     ClusterLauncher → ClusterRunner → WorkerGroup → Link → scheduler_wire
+                            │ TCP, with mutual TLS for a holdout
+    Dask's scheduler    on_scheduler
+                            │ Dask's own connections
+    Dask's worker       relay
+                            │ a Unix socket
+    `harness worker`    WorkerServer → TurnSession → a claim on the engine
+                                     → VerifierSession → Pool
 
-`desk` and `seat` run in `harness worker`, apart from Dask, because a scheduler can run any code in a Dask worker.
+`harness worker` is a process apart from Dask, because a scheduler can run any code in a Dask worker.
 """

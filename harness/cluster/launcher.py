@@ -55,12 +55,12 @@ class ClusterLauncher:
         self._stack.enter_context(take_turns(self._coordinator))
 
     def start(
-        self, stack: ExitStack, image: Subject, dialect: RpcSpec, profile: Profile, listener: Listener | None
+        self, stack: ExitStack, image: Subject, spec: RpcSpec, profile: Profile, listener: Listener | None
     ) -> Running:
         from harness.cluster.runner import ClusterRunner
 
         return stack.enter_context(
-            ClusterRunner(self._coordinator, image, dialect.task, profile, jobs=self._jobs, listener=listener)
+            ClusterRunner(self._coordinator, image, spec.task, profile, jobs=self._jobs, listener=listener)
         )
 
 

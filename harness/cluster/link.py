@@ -1,4 +1,4 @@
-"""The coordinator's way to the workers. Bytes go in and bytes come out, and any failure is an empty reply."""
+"""The coordinator's connection to the workers. Bytes go in and bytes come out, and any failure is an empty reply."""
 
 import asyncio
 import json
@@ -82,13 +82,13 @@ class Link:
             return [*map(str, json.loads(listed))]
         return []
 
-    def send(self, letter: bytes, worker: str, patience: float) -> Future[bytes]:
+    def send(self, message: bytes, worker: str, patience: float) -> Future[bytes]:
         """To one worker, past its queue of tasks."""
-        return self._soon(self._call(patience, on_scheduler.send, letter, worker, patience))
+        return self._soon(self._call(patience, on_scheduler.send, message, worker, patience))
 
-    def submit(self, letter: bytes, workers: Sequence[str]) -> Future[tuple[str, bytes]]:
+    def submit(self, message: bytes, workers: Sequence[str]) -> Future[tuple[str, bytes]]:
         """As a task, which Dask places, and places again if its worker dies. Where it ran, and the reply."""
-        return self._soon(self._submit(letter, workers))
+        return self._soon(self._submit(message, workers))
 
     def _start_loop(self, stack: ExitStack) -> None:
         started: Future[None] = Future()
@@ -121,8 +121,8 @@ class Link:
             while not await self._call(None, on_scheduler.list_workers):
                 await asyncio.sleep(RETRY_S)
 
-    async def _submit(self, letter: bytes, workers: Sequence[str]) -> tuple[str, bytes]:
-        if not (result := await self._call(None, on_scheduler.submit, letter, list(workers))):
-            await asyncio.sleep(RETRY_S)  # Or a short outage would use up a shard's tries at once.
+    async def _submit(self, message: bytes, workers: Sequence[str]) -> tuple[str, bytes]:
+        if not (result := await self._call(None, on_scheduler.submit, message, list(workers))):
+            await asyncio.sleep(RETRY_S)  # Wait, so that a short outage does not use up a shard's tries.
         worker, _, reply = result.partition(b"\n")
         return worker.decode(errors="replace"), reply

@@ -1,7 +1,7 @@
-"""What a coordinator and its workers say: each letter is a signed statement, inside an age file.
+"""What a coordinator and its workers say: each message is a signed statement, inside an age file.
 
 The coordinator makes keys for one run, and each worker an age identity for that run, which it signs
-with the key on its card. So a letter means nothing in another run, and can't be opened after its own.
+with the key on its card. So a message means nothing in another run, and can't be opened after its own.
 """
 
 from collections.abc import Iterable
@@ -17,6 +17,7 @@ from harness.models import Base64, Model, OmitEmpty, OmitNone
 from harness.profile import Profile
 from harness.runner.outcome import RpcSpec
 from harness.runner.wire import Greeting
+from harness.sandbox.turns import Blocker
 from harness.trust import signing
 from harness.trust.bundle import Bundle, Subject
 from harness.trust.statements import Party
@@ -33,36 +34,38 @@ class Verifier(Model):
 
 
 class Invitation(Model):
-    """The one letter that is not encrypted. It holds nothing that an attestation would not."""
+    """The one message that is not encrypted. It holds nothing that an attestation would not."""
 
     kind: ClassVar[str] = "cluster-invitation"
     coordinator: Party
     invited: tuple[Base64, ...]
     """The trusted workers' signing keys."""
     verifier: Verifier | None
-    """None asks for a turn on the engine, which a coordinator must hold to start a verifier."""
+    """None opens a session for a turn on the engine, which a coordinator must hold to start a verifier."""
     holdout: bool
     version: str
 
 
 class Order(Model):
     kind: ClassVar[str] = "cluster-order"
-    action: Literal["greet", "ping", "ask", "close"]
+    action: Literal["claim", "greet", "ping", "ask", "close"]
     number: int
     """Rises with each order, so that no two are the same statement."""
     listening: bool = False
     questions: tuple[dict[str, Any], ...] = ()
-    """Without their positions: a file's order may follow its labels."""
+    """Their positions in the file are not sent, since a file may be sorted by label."""
     restarts: int = 0
 
 
 class Answered(NamedTuple):
     place: int
-    """Of its question in the order."""
+    """The index of its question in the order."""
     restarts: int
     """How many the shard had used by then."""
     outcome: Any
     """An `Outcome`, which only the coordinator reads, by the type of its task's answers."""
+    reason: str = ""
+    """A judge's reason, which an encoded grade leaves out. Always empty on a holdout: it may quote a reference."""
 
 
 class Failure(Model):
@@ -72,12 +75,12 @@ class Failure(Model):
 
 
 class Reply(Model):
-    """Its subject is the letter that it answers, so it can't stand in for another's reply."""
+    """Its subject is the message that it answers, so it can't stand in for another's reply."""
 
     kind: ClassVar[str] = "cluster-reply"
     failure: OmitNone[Failure | None] = None
-    busy: OmitEmpty[bool] = False
-    """Another run has the engine."""
+    blocked_by: OmitNone[Blocker | None] = None
+    """After a claim, what keeps the run from its turn. None if it has the turn."""
     recipient: OmitEmpty[str] = ""
     image: OmitEmpty[str] = ""
     profile: OmitNone[Profile | None] = None
@@ -88,8 +91,8 @@ class Reply(Model):
     peak_memory: OmitNone[int | None] = None
 
 
-def signed(keys: KeySet, letter: Invitation | Order) -> Bundle:
-    return keys.sign(key_subject(keys.party), letter)
+def signed(keys: KeySet, message: Invitation | Order) -> Bundle:
+    return keys.sign(key_subject(keys.party), message)
 
 
 def sealed(bundle: Bundle, recipients: Iterable[str]) -> bytes:
@@ -104,25 +107,25 @@ def unsealed(data: bytes, identity: pyrage.x25519.Identity) -> Bundle | None:
         return None
 
 
-def reply_to(letter: Bundle, reply: Reply, keys: KeySet, coordinator: Party) -> bytes:
-    return sealed(keys.sign(Subject.of("letter", letter.id), reply), [coordinator.recipient])
+def reply_to(message: Bundle, reply: Reply, keys: KeySet, coordinator: Party) -> bytes:
+    return sealed(keys.sign(Subject.of("message", message.id), reply), [coordinator.recipient])
 
 
 def read_reply(
-    data: bytes, letter: Bundle, keys: KeySet, trusted: Iterable[bytes]
+    data: bytes, message: Bundle, keys: KeySet, trusted: Iterable[bytes]
 ) -> tuple[bytes, Reply] | None:
-    """Which of the `trusted` keys answered this very letter, and what it said. None for anything else."""
+    """Which of the `trusted` keys answered this very message, and what it said. None for anything else."""
     try:
         if not (bundle := unsealed(data, keys.identity)):
             return None
         reply = signing.Signed(bundle, Reply, trusted)
     except CheckFailed:
         return None
-    return (reply.signer, reply.predicate) if reply.subject.digest.sha256 == letter.id else None
+    return (reply.signer, reply.predicate) if reply.subject.digest.sha256 == message.id else None
 
 
-def speaker(name: str) -> tuple[RpcSpec, Any]:
-    """The dialect that a task or its judge speaks, and the type of its answers."""
+def rpc_spec_of(name: str) -> tuple[RpcSpec, Any]:
+    """How to talk to the verifier or judge with this task name, and the type of its answers."""
     task = tasks.owner(name)
     if task.judge and task.judge.task == name:
         return dialect(task.judge), task.judge.grade_type

@@ -1,6 +1,7 @@
-"""All that runs inside a Dask scheduler: a client that passes the coordinator's letters on to the workers.
+"""All that runs inside a Dask scheduler: a client that passes the coordinator's messages on to the workers.
 
-A scheduler can run code in the process of any Dask client. This client is in its own, so it gains nothing.
+A scheduler can run code in the process of any Dask client. This client lives in the scheduler's own process,
+so the scheduler gains nothing by that.
 Dask fills in each `dask_scheduler` parameter.
 """
 
@@ -20,19 +21,19 @@ async def list_workers(dask_scheduler: Scheduler) -> bytes:
     return json.dumps(list(await (await _client(dask_scheduler)).nthreads())).encode()
 
 
-async def send(letter: bytes, worker: str, patience: float, dask_scheduler: Scheduler) -> bytes:
+async def send(message: bytes, worker: str, patience: float, dask_scheduler: Scheduler) -> bytes:
     client = await _client(dask_scheduler)
     async with asyncio.timeout(patience):
-        call = client.run(relay.deliver_now, letter, workers=[worker])
+        call = client.run(relay.deliver_now, message, workers=[worker])
         replies = await _while_any_lives([worker], call, dask_scheduler)
     return replies[worker] if replies else b""
 
 
-async def submit(letter: bytes, workers: list[str], dask_scheduler: Scheduler) -> bytes:
+async def submit(message: bytes, workers: list[str], dask_scheduler: Scheduler) -> bytes:
     """The first line names the worker that ran the task or, if all are gone, one of those."""
     client = await _client(dask_scheduler)
-    # A random key: Dask's own would be a hash of the letter, for no gain.
-    task = client.submit(relay.deliver_shard, letter, key=f"shard-{os.urandom(8).hex()}", workers=workers)
+    # A random key: Dask's own would be a hash of the message, for no gain.
+    task = client.submit(relay.deliver_shard, message, key=f"shard-{os.urandom(8).hex()}", workers=workers)
     try:
         return await _while_any_lives(workers, task, dask_scheduler) or workers[0].encode()
     finally:

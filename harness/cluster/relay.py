@@ -1,6 +1,6 @@
-"""All that runs inside a Dask worker: it hands a sealed letter to `harness worker`, and brings the reply.
+"""All that runs inside a Dask worker: it hands a sealed message to `harness worker`, and brings the reply.
 
-It raises nothing and logs nothing. An empty reply means that no one took the letter.
+It raises nothing and logs nothing. An empty reply means that no one took the message.
 """
 
 import asyncio
@@ -18,26 +18,26 @@ def socket_path() -> str:
     return os.environ.get(SOCKET_VARIABLE) or DEFAULT_SOCKET
 
 
-def deliver(letter: bytes) -> bytes:
+def deliver(message: bytes) -> bytes:
     try:
-        with socket.socket(socket.AF_UNIX) as desk:
-            desk.settimeout(SILENCE_S)
-            desk.connect(socket_path())
-            desk.sendall(letter)
-            desk.shutdown(socket.SHUT_WR)
-            with desk.makefile("rb") as stream:
+        with socket.socket(socket.AF_UNIX) as server:
+            server.settimeout(SILENCE_S)
+            server.connect(socket_path())
+            server.sendall(message)
+            server.shutdown(socket.SHUT_WR)
+            with server.makefile("rb") as stream:
                 return stream.read().lstrip(PULSE)
     except OSError:
         return b""
 
 
-async def deliver_now(letter: bytes) -> bytes:
+async def deliver_now(message: bytes) -> bytes:
     """For `Client.run`, which skips the queue of tasks and must not block the event loop."""
-    return await asyncio.to_thread(deliver, letter)
+    return await asyncio.to_thread(deliver, message)
 
 
-def deliver_shard(letter: bytes) -> bytes:
+def deliver_shard(message: bytes) -> bytes:
     """A task. The first line says where it ran, so that a worker that fails can be left out."""
     from distributed import get_worker
 
-    return b"%b\n%b" % (get_worker().address.encode(), deliver(letter))
+    return b"%b\n%b" % (get_worker().address.encode(), deliver(message))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from harness.cluster import messages
-from harness.cluster.messages import Reply, Verifier
+from harness.cluster.messages import Answered, Reply, Verifier
 from harness.cluster.worker_group import Call, Coordinator, Member, WorkerGroup
 from harness.errors import NotReady
 from harness.files import MIB
@@ -19,10 +19,10 @@ from harness.runner.wire import Greeting
 from harness.trust.bundle import Bundle, Subject
 
 SHARD_S = 5.0
-"""The work to aim for in a shard: long beside its journey, and short beside what a kill may lose."""
+"""Seconds of work to aim for in a shard: much longer than sending it takes, yet little to lose in a kill."""
 MAX_SHARD = 2000
 MAX_SHARD_BYTES = 4 * MIB
-SHARDS_A_WORKER = 2  # One running and one waiting, so that no worker idles while its reply travels.
+SHARDS_PER_WORKER = 2  # One running and one waiting, so that no worker idles while its reply travels.
 _SPARE_TRIES = 3
 _SLACK_S = 60.0
 
@@ -30,13 +30,13 @@ _SLACK_S = 60.0
 @dataclass
 class _Shard:
     positions: list[int]
-    letter: Bundle
+    message: Bundle
     sealed: bytes
     tries: int = 0
 
 
 class ClusterRunner:
-    """Use it in a `with` block, as a `Pool`. Entering it seats every trusted worker, or raises."""
+    """Use it in a `with` block, as a `Pool`. Entering it admits every trusted worker, or raises."""
 
     def __init__(
         self,
@@ -52,15 +52,16 @@ class ClusterRunner:
         self.greeting: Greeting | None = None
         self.restarts = 0
         self.peak_memory: int | None = None
-        self._link, self._crew = coordinator.link, WorkerGroup(coordinator)
+        self._link, self._group = coordinator.link, WorkerGroup(coordinator)
+        self._holdout = coordinator.holdout
         self._image, self._task, self._profile, self._jobs = image, task, profile, jobs
         outcome: Any = Outcome
-        self._outcome_type: type[Outcome[Any]] = outcome[messages.speaker(task)[1]]
-        self._goodbyes: list[Call] | None = None
+        self._outcome_type: type[Outcome[Any]] = outcome[messages.rpc_spec_of(task)[1]]
+        self._close_calls: list[Call] | None = None
 
     def __enter__(self) -> Self:
         try:
-            self._crew.admit(
+            self._group.admit(
                 Verifier(image=self._image, profile=self._profile, task=self._task, jobs=self._jobs)
             )
         except BaseException:
@@ -70,8 +71,8 @@ class ClusterRunner:
 
     def __exit__(self, *_: object) -> None:
         self.dismiss()
-        for goodbye in self._goodbyes or ():
-            if reply := goodbye.reply():
+        for call in self._close_calls or ():
+            if reply := call.reply():
                 self._pass_on(reply)
                 self.peak_memory = max(reply.peak_memory or 0, self.peak_memory or 0) or None
 
@@ -91,7 +92,7 @@ class ClusterRunner:
 
     @property
     def width(self) -> int:
-        return len(self._crew.members) * self._width_of_one()
+        return len(self._group.members) * self._width_of_one()
 
     def ask(
         self,
@@ -114,29 +115,28 @@ class ClusterRunner:
         patience = len(questions) * (limits.startup_s + limits.timeout_s) + _SLACK_S
         asked = tuple(map(dict, questions))
         replies = map(self._required, self._tell_all(patience, action="ask", questions=asked))
-        return [(one.place, self._decode(one.outcome)) for reply in replies for one in reply.answers]
+        return [(one.place, self._decode(one)) for reply in replies for one in reply.answers]
 
     def dismiss(self) -> None:
         """Begin ending the verifiers. Leaving the `with` block waits for that."""
-        if self._goodbyes is None:
-            self._goodbyes = self._crew.close(listening=self.listener is not None)
+        if self._close_calls is None:
+            self._close_calls = self._group.close(listening=self.listener is not None)
 
-    def _decode(self, outcome: object) -> Outcome[Any]:
-        return from_bytes(self._outcome_type, to_bytes(outcome))
+    def _decode(self, answered: Answered) -> Outcome[Any]:
+        outcome = from_bytes(self._outcome_type, to_bytes(answered.outcome))
+        answer: Any = outcome.answer
+        if answered.reason and not self._holdout and not answer.reason:
+            answer.reason = answered.reason
+        return outcome
 
     def _tell_all(self, patience: float, **order: Any) -> list[Call]:
         listening = self.listener is not None
         return [
-            self._crew.tell(member, patience, listening=listening, **order) for member in self._crew.members
+            self._group.tell(member, patience, listening=listening, **order) for member in self._group.members
         ]
 
     def _required(self, call: Call) -> Reply:
-        reply = call.reply()
-        if not reply:
-            raise NotReady(
-                f"The worker {call.member.party.name} stopped answering.",
-                "Start it again, or leave its card out.",
-            )
+        reply = call.required_reply()
         self._pass_on(reply)
         if reply.failure:
             raise call.member.error(reply.failure)
@@ -153,22 +153,22 @@ class ClusterRunner:
     def _spread(
         self, queue: deque[int], questions: Questions, record: Recorder, cap: int, on_wait: Callable[[], None]
     ) -> None:
-        flying: dict[Future[tuple[str, bytes]], _Shard] = {}
+        in_flight: dict[Future[tuple[str, bytes]], _Shard] = {}
         width = self._width_of_one()
         size, left = width, cap
         try:
-            while (queue or flying) and left >= 0:
+            while (queue or in_flight) and left >= 0:
                 on_wait()
                 present = self._present()
-                while queue and len(flying) < SHARDS_A_WORKER * len(present):
+                while queue and len(in_flight) < SHARDS_PER_WORKER * len(present):
                     # A fair share, so that near the end one worker doesn't hold all that is left.
-                    share = -(-len(queue) // (SHARDS_A_WORKER * len(present)))
+                    share = -(-len(queue) // (SHARDS_PER_WORKER * len(present)))
                     shard = self._cut(queue, min(size, share, MAX_SHARD), questions, left, present)
-                    flying[self._submit(shard, present)] = shard
-                for future in wait(flying, WAIT_S, FIRST_COMPLETED).done:
-                    shard = flying.pop(future)
+                    in_flight[self._submit(shard, present)] = shard
+                for future in wait(in_flight, WAIT_S, FIRST_COMPLETED).done:
+                    shard = in_flight.pop(future)
                     if not (reply := self._reply_to(shard, *future.result())):
-                        flying[self._submit(shard, self._present())] = shard
+                        in_flight[self._submit(shard, self._present())] = shard
                         continue
                     batch = self._within_cap(shard, reply, left)
                     record(batch)
@@ -177,14 +177,14 @@ class ClusterRunner:
                     each = sum(outcome.seconds for _, outcome in batch) / len(batch)
                     size = max(width, min(4 * len(batch), int(SHARD_S / max(each, 1e-6))))
         finally:
-            for future in flying:
+            for future in in_flight:
                 future.cancel()
-        queue.extend(position for shard in flying.values() for position in shard.positions)
+        queue.extend(position for shard in in_flight.values() for position in shard.positions)
         if queue:
             record([(position, Outcome(None, fault="not-asked")) for position in queue])
 
     def _present(self) -> list[Member]:
-        if present := self._crew.present:
+        if present := self._group.present:
             return present
         raise NotReady(
             "Every worker was lost, or the scheduler was.", "Start them again, and repeat the command."
@@ -201,24 +201,24 @@ class ClusterRunner:
             length += len(to_bytes(asked[-1]))
         # One restart more than is left, so that the reply shows when the cap was passed.
         order = {"action": "ask", "questions": tuple(asked), "restarts": left + 1}
-        return _Shard(positions, *self._crew.write(readers, listening=self.listener is not None, **order))
+        return _Shard(positions, *self._group.write(readers, listening=self.listener is not None, **order))
 
     def _submit(self, shard: _Shard, present: list[Member]) -> Future[tuple[str, bytes]]:
         shard.tries += 1
-        if shard.tries > len(self._crew.members) + _SPARE_TRIES:
+        if shard.tries > len(self._group.members) + _SPARE_TRIES:
             raise NotReady("The cluster keeps failing to answer a shard.", "Read the scheduler's log.")
         return self._link.submit(shard.sealed, [member.address for member in present])
 
     def _reply_to(self, shard: _Shard, address: str, data: bytes) -> Reply | None:
         """None if the shard must go elsewhere: Dask can't tell that a worker which is up has failed."""
-        reply = self._crew.read(data, shard.letter, self._crew.members)
+        reply = self._group.read(data, shard.message, self._group.members)
         if reply and not reply.failure:
             self._pass_on(reply)
             return reply
-        for member in self._crew.present:
+        for member in self._group.present:
             if member.address == address:
                 member.lost = True
-                if reply and reply.failure and not self._crew.present:
+                if reply and reply.failure and not self._group.present:
                     raise member.error(reply.failure)
         return None
 
@@ -226,7 +226,7 @@ class ClusterRunner:
         """Shards that run at once can each use what is left of the cap. Answers past it don't count."""
         batch: Batch = []
         for answered in reply.answers:
-            outcome = self._decode(answered.outcome)
+            outcome = self._decode(answered)
             if answered.restarts > left and not outcome.fault:
                 outcome = Outcome(None, fault="not-asked")
             batch.append((shard.positions[answered.place], outcome))

@@ -1,4 +1,4 @@
-"""The trusted workers of one run: admitting them, keeping in touch, and letting them go."""
+"""The trusted workers of one run: opening their sessions, pinging them, and taking turns on their engines."""
 
 import itertools
 import logging
@@ -6,7 +6,7 @@ import random
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, as_completed, wait
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from threading import Event, Thread
 from typing import Any
@@ -16,6 +16,7 @@ from harness.cluster.link import Link
 from harness.cluster.messages import Failure, Invitation, Order, Reply, Verifier
 from harness.custody.keys import KeySet
 from harness.errors import BadInput, CheckFailed, HarnessError, NotReady, Refused
+from harness.sandbox.turns import Blocker
 from harness.trust import signing
 from harness.trust.bundle import Bundle
 from harness.trust.statements import Party
@@ -24,7 +25,9 @@ from harness.version import VERSION
 INVITATION_S = 120.0
 PING_PATIENCE_S = 20.0
 MISSED_PINGS = 3
-GOODBYE_S = 20.0
+CLOSE_S = 20.0
+CLAIM_POLL_S = 0.5
+_WAITING = "Waiting for another run on the workers, since a holdout has its engines to itself."
 _log = logging.getLogger(__name__)
 _ERRORS = {kind.exit_status: kind for kind in (BadInput, CheckFailed, NotReady, Refused)}
 
@@ -55,20 +58,46 @@ class Coordinator:
 
 @contextmanager
 def take_turns(coordinator: Coordinator) -> Iterator[None]:
-    """Wait for a turn on every worker's engine, and keep them until the block ends."""
-    for attempt in itertools.count():
-        crew = WorkerGroup(coordinator)
-        try:
-            if crew.admit(None):
+    """Wait for a turn on every worker's engine, and keep them until the block ends.
+
+    A holdout keeps its claims while it waits for public work, so new public runs can't keep it waiting for ever.
+    Any run that meets a holdout gives up all its claims and starts again. Public work is blocked only by
+    holdouts, so it never waits while it holds a claim, and no two runs can wait for each other.
+    """
+    told = False
+    while True:
+        with ExitStack() as stack:
+            group = WorkerGroup(coordinator)
+            stack.callback(_close_and_wait, group)
+            group.admit(None)
+            while blockers := _claim_engines(group):
+                if not told:
+                    _log.warning(_WAITING)
+                    told = True
+                if "holdout" in blockers:
+                    break
+                time.sleep(CLAIM_POLL_S)
+            else:
                 yield
                 return
-        finally:
-            # All or none: two runs that each kept some engines would wait for each other for ever.
-            for goodbye in crew.close(listening=False):
-                goodbye.reply()
-        if not attempt:
-            _log.warning("Waiting for another run on the workers, since a holdout has its engines to itself.")
         time.sleep(random.uniform(0, messages.PING_S))
+
+
+def _claim_engines(group: "WorkerGroup") -> set[Blocker]:
+    """Have every worker try for the turn. Returns what blocked any of them."""
+    blockers = set()
+    for call in [group.tell(member, INVITATION_S, action="claim") for member in group.members]:
+        reply = call.required_reply()
+        if reply.failure:
+            raise call.member.error(reply.failure)
+        if reply.blocked_by:
+            blockers.add(reply.blocked_by)
+    return blockers
+
+
+def _close_and_wait(group: "WorkerGroup") -> None:
+    for call in group.close(listening=False):
+        call.reply()
 
 
 class WorkerGroup:
@@ -77,15 +106,15 @@ class WorkerGroup:
         self.members: list[Member] = []
         self._link, self._holdout, self._numbers = coordinator.link, coordinator.holdout, coordinator.numbers
         self._trusted = {party.signing_key: party for party in coordinator.trusted}
-        self._parting = Event()
-        self._keeper = Thread(target=self._keep_in_touch, daemon=True)
+        self._closing = Event()
+        self._pinger = Thread(target=self._ping_members, daemon=True)
 
     @property
     def present(self) -> list[Member]:
         return [member for member in self.members if not member.lost]
 
-    def admit(self, verifier: Verifier | None) -> bool:
-        """Have every trusted worker accept an `Invitation`, or raise. False if an engine is busy."""
+    def admit(self, verifier: Verifier | None) -> None:
+        """Have every trusted worker accept an `Invitation`, or raise."""
         invitation = Invitation(
             coordinator=self.keys.party,
             invited=tuple(self._trusted),
@@ -93,60 +122,57 @@ class WorkerGroup:
             holdout=self._holdout,
             version=VERSION,
         )
-        letter = messages.signed(self.keys, invitation)
-        self._keeper.start()
-        calls = {self._link.send(letter.to_bytes(), at, INVITATION_S): at for at in self._link.workers()}
-        refusals, busy = [], False
-        # As they come, so that the first are pinged while the last are awaited.
+        message = messages.signed(self.keys, invitation)
+        self._pinger.start()
+        calls = {self._link.send(message.to_bytes(), at, INVITATION_S): at for at in self._link.workers()}
+        refusals = []
+        # Take replies as they come, so that early workers are pinged while late ones are awaited.
         for call in as_completed(calls):
-            if found := messages.read_reply(call.result(), letter, self.keys, self._trusted):
+            if found := messages.read_reply(call.result(), message, self.keys, self._trusted):
                 signer, reply = found
                 member = Member(self._trusted[signer], calls[call], reply.recipient)
                 if reply.failure:
                     refusals.append(member.error(reply.failure))
-                elif reply.busy:
-                    busy = True
                 else:
                     self.members.append(member)
         if refusals:
             raise refusals[0]
-        if busy:
-            return False
-        seated = {member.party.signing_key for member in self.members}
-        if absent := [party for key, party in self._trusted.items() if key not in seated]:
+        admitted = {member.party.signing_key for member in self.members}
+        if absent := [party for key, party in self._trusted.items() if key not in admitted]:
             others = f" and {len(absent) - 1} more" if absent[1:] else ""
             raise NotReady(
                 f"None of the scheduler's {len(calls)} workers proved to be {absent[0].name} "
                 f"({signing.fingerprint(absent[0].signing_key)}){others}.",
                 "Start `harness worker` and `dask worker` there with one socket, or leave its card out.",
             )
-        return True
 
     def write(self, readers: Sequence[Member], **fields: Any) -> tuple[Bundle, bytes]:
         """An `Order`, and the same sealed for its readers."""
-        letter = messages.signed(self.keys, Order(number=next(self._numbers), **fields))
-        return letter, messages.sealed(letter, [member.recipient for member in readers])
+        message = messages.signed(self.keys, Order(number=next(self._numbers), **fields))
+        return message, messages.sealed(message, [member.recipient for member in readers])
 
-    def read(self, data: bytes, letter: Bundle, writers: Sequence[Member]) -> Reply | None:
-        found = messages.read_reply(data, letter, self.keys, [member.party.signing_key for member in writers])
+    def read(self, data: bytes, message: Bundle, writers: Sequence[Member]) -> Reply | None:
+        found = messages.read_reply(
+            data, message, self.keys, [member.party.signing_key for member in writers]
+        )
         return found[1] if found else None
 
     def tell(self, member: Member, patience: float, **fields: Any) -> "Call":
-        letter, sealed = self.write([member], **fields)
+        message, sealed = self.write([member], **fields)
         sent = self._link.send(sealed, member.address, patience)
-        return Call(member, sent, lambda data: self.read(data, letter, [member]))
+        return Call(member, sent, lambda data: self.read(data, message, [member]))
 
     def close(self, *, listening: bool) -> list["Call"]:
-        """Stop the pings and say goodbye. A worker that hears neither ends its containers by itself."""
-        self._parting.set()
-        if self._keeper.is_alive():
-            self._keeper.join()
-        return [self.tell(member, GOODBYE_S, action="close", listening=listening) for member in self.members]
+        """Stop the pings and close the sessions. A worker that misses this ends them when the lease runs out."""
+        self._closing.set()
+        if self._pinger.is_alive():
+            self._pinger.join()
+        return [self.tell(member, CLOSE_S, action="close", listening=listening) for member in self.members]
 
-    def _keep_in_touch(self) -> None:
+    def _ping_members(self) -> None:
         pings: dict[Member, Call] = {}
         missed: dict[Member, int] = {}
-        while not self._parting.wait(messages.PING_S):
+        while not self._closing.wait(messages.PING_S):
             for member in self.present:
                 if ping := pings.get(member):
                     if not ping.sent.done():
@@ -170,3 +196,11 @@ class Call:
             if self.member.lost:
                 return None
         return self.read(self.sent.result())
+
+    def required_reply(self) -> Reply:
+        if reply := self.reply():
+            return reply
+        raise NotReady(
+            f"The worker {self.member.party.name} stopped answering.",
+            "Start it again, or leave its card out.",
+        )

@@ -14,52 +14,51 @@ from threading import BoundedSemaphore, Lock, Thread
 from harness import files
 from harness.cluster import messages, relay
 from harness.cluster.messages import Invitation, Order, Reply
-from harness.cluster.worker_session import WorkerSession, failed
+from harness.cluster.worker_session import TurnSession, VerifierSession, WorkerSession, failed, turn_ended
 from harness.custody.keys import KeySet
 from harness.errors import BadInput, NotReady, Refused
-from harness.sandbox.turns import Busy
 from harness.trust import signing
 from harness.trust.bundle import Bundle, unverified
 from harness.version import VERSION
 
-MAX_LETTER = 128 * files.MIB
-MAX_SEATS = 16
+MAX_MESSAGE = 128 * files.MIB
+MAX_SESSIONS = 16
 MAX_CALLERS = 64
 _TICK_S = 0.5
 
 
 class WorkerServer:
-    """Answers letters. It has no part in how they travel."""
+    """Answers messages. It has no part in how they travel."""
 
     def __init__(self, keys: KeySet, *, lease_s: float, trust_dask: bool) -> None:
         self._keys, self._lease_s, self._trust_dask = keys, lease_s, trust_dask
-        self._seats: list[WorkerSession] = []
-        self._lock, self._seating = Lock(), Lock()
+        self._sessions: list[WorkerSession] = []
+        self._lock, self._opening = Lock(), Lock()
 
     def answer(self, data: bytes, *, caller_is_apart: bool) -> bytes:
-        """The sealed reply, or nothing for a letter that is forged, damaged or meant for another."""
+        """The sealed reply, or nothing for a message that is forged, damaged or meant for another."""
         # No error is shown or passed on: its text could quote a fixture.
         with suppress(Exception):
             if data.startswith(b"{"):
                 return self._accept(Bundle.parse(data), caller_is_apart)
-            for seat in list(self._seats):
-                if bundle := messages.unsealed(data, seat.identity):
-                    order = signing.Signed(bundle, Order, [seat.coordinator.signing_key]).predicate
-                    reply = seat.obey(order)
+            for session in list(self._sessions):
+                if bundle := messages.unsealed(data, session.identity):
+                    order = signing.Signed(bundle, Order, [session.coordinator.signing_key]).predicate
+                    reply = session.execute(order)
                     if order.action == "close":
-                        self._vacate(seat)
-                    return messages.reply_to(bundle, reply, self._keys, seat.coordinator)
+                        self._end_session(session)
+                    return messages.reply_to(bundle, reply, self._keys, session.coordinator)
         return b""
 
-    def vacate_abandoned(self) -> None:
-        for seat in list(self._seats):
-            if time.monotonic() - seat.last_heard > self._lease_s:
-                # Aside, or a slow engine would hold up the pings of other runs.
-                Thread(target=self._vacate, args=[seat], daemon=True).start()
+    def end_abandoned_sessions(self) -> None:
+        for session in list(self._sessions):
+            if time.monotonic() - session.last_heard > self._lease_s:
+                # In a thread, so that a slow engine does not hold up the pings of other runs.
+                Thread(target=self._end_session, args=[session], daemon=True).start()
 
     def close(self) -> None:
-        for seat in list(self._seats):
-            self._vacate(seat)
+        for session in list(self._sessions):
+            self._end_session(session)
 
     def _accept(self, bundle: Bundle, caller_is_apart: bool) -> bytes:
         coordinator = unverified(bundle, Invitation).predicate.coordinator
@@ -67,14 +66,12 @@ class WorkerServer:
         if self._keys.party.signing_key not in invitation.invited:
             return b""
         try:
-            reply = Reply(recipient=str(self._seat(invitation, caller_is_apart).identity.to_public()))
-        except Busy:
-            reply = Reply(busy=True)
+            reply = Reply(recipient=str(self._open_session(invitation, caller_is_apart).identity.to_public()))
         except Exception as error:
             reply = failed(error)
         return messages.reply_to(bundle, reply, self._keys, coordinator)
 
-    def _seat(self, invitation: Invitation, caller_is_apart: bool) -> WorkerSession:
+    def _open_session(self, invitation: Invitation, caller_is_apart: bool) -> WorkerSession:
         if invitation.version != VERSION:
             raise NotReady(
                 f"It runs harness {VERSION}, and the coordinator {invitation.version}.",
@@ -86,36 +83,49 @@ class WorkerServer:
                 "read its keys.",
                 "Run `dask worker` as a user of its own, or start `harness worker` with --trust-dask.",
             )
-        with self._seating:
-            if len(self._seats) >= MAX_SEATS:
+        with self._opening:
+            if len(self._sessions) >= MAX_SESSIONS:
                 raise NotReady("It already serves as many runs as it can.", "Wait for another run to end.")
-            turns = [(seat.coordinator, seat.holdout) for seat in self._seats if seat.is_turn]
-            if invitation.verifier and (invitation.coordinator, invitation.holdout) not in turns:
-                raise NotReady("The run's turn on its engine has ended.", "Repeat the command.")
-            seat = WorkerSession(invitation)
+            session: WorkerSession
+            if not invitation.verifier:
+                session = TurnSession(invitation)
+            elif self._has_turn(invitation):
+                session = VerifierSession(invitation, invitation.verifier)
+            else:
+                raise turn_ended()
             with self._lock:
-                self._seats.append(seat)
-        return seat
+                self._sessions.append(session)
+        return session
 
-    def _vacate(self, seat: WorkerSession) -> None:
+    def _has_turn(self, invitation: Invitation) -> bool:
+        return any(
+            isinstance(session, TurnSession)
+            and session.has_turn
+            and (session.coordinator, session.holdout) == (invitation.coordinator, invitation.holdout)
+            for session in self._sessions
+        )
+
+    def _end_session(self, session: WorkerSession) -> None:
         with self._lock:
             # No container outlasts its run's turn.
-            within = [
-                s for s in self._seats if seat.is_turn and s.coordinator == seat.coordinator and not s.is_turn
+            same_run = [other for other in self._sessions if other.coordinator == session.coordinator]
+            verifiers = [other for other in same_run if isinstance(other, VerifierSession)]
+            within = verifiers if isinstance(session, TurnSession) else []
+            self._sessions = [
+                other for other in self._sessions if other is not session and other not in within
             ]
-            self._seats = [other for other in self._seats if other is not seat and other not in within]
-        for ending in (*within, seat):
+        for ending in (*within, session):
             with suppress(Exception):  # A watchdog takes over what could not be removed.
                 ending.close()
 
 
-def serve(desk: WorkerServer, path: Path, on_ready: Callable[[], None]) -> None:
+def serve(server: WorkerServer, path: Path, on_ready: Callable[[], None]) -> None:
     """Until the process is interrupted."""
     callers = BoundedSemaphore(MAX_CALLERS)
 
-    def attend(caller: socket.socket) -> None:
+    def handle(caller: socket.socket) -> None:
         with caller, suppress(OSError):
-            _converse(desk, caller)
+            _answer_caller(server, caller)
         callers.release()
 
     with _listening(path) as listener:
@@ -125,21 +135,21 @@ def serve(desk: WorkerServer, path: Path, on_ready: Callable[[], None]) -> None:
                 with suppress(TimeoutError):
                     caller, _ = listener.accept()
                     if callers.acquire(blocking=False):
-                        Thread(target=attend, args=[caller], daemon=True).start()
+                        Thread(target=handle, args=[caller], daemon=True).start()
                     else:
                         caller.close()
-                desk.vacate_abandoned()
+                server.end_abandoned_sessions()
         finally:
             path.unlink(missing_ok=True)
-            desk.close()
+            server.close()
 
 
-def _converse(desk: WorkerServer, caller: socket.socket) -> None:
+def _answer_caller(server: WorkerServer, caller: socket.socket) -> None:
     caller.settimeout(relay.SILENCE_S)
     with caller.makefile("rb") as stream:
-        letter = stream.read(MAX_LETTER)
+        message = stream.read(MAX_MESSAGE)
     with ThreadPoolExecutor(1) as thread:
-        reply = thread.submit(desk.answer, letter, caller_is_apart=_is_apart(caller))
+        reply = thread.submit(server.answer, message, caller_is_apart=_is_apart(caller))
         while not wait([reply], messages.PING_S).done:
             caller.sendall(relay.PULSE)
     caller.sendall(reply.result())

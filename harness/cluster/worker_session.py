@@ -1,15 +1,16 @@
-"""A worker's part in one run: its warm containers, and the orders that they obey."""
+"""A worker's part in one run: a session that holds its turn, and one for each verifier that it runs."""
 
 import hashlib
 import time
+from abc import ABC, abstractmethod
 from collections import deque
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from threading import Lock
 from typing import Literal
 
 import pyrage
 
-from harness.cluster.messages import Answered, Failure, Invitation, Order, Reply, speaker
+from harness.cluster.messages import Answered, Failure, Invitation, Order, Reply, Verifier, rpc_spec_of
 from harness.errors import HarnessError, NotReady, Refused
 from harness.runner.outcome import Batch
 from harness.runner.pool import Pool
@@ -17,11 +18,10 @@ from harness.sandbox.container import DockerSandbox
 from harness.sandbox.engine import Engine, connect, engine_errors
 from harness.sandbox.host import require_fit
 from harness.sandbox.images import Image, find, resolve
-from harness.sandbox.turns import take_turn
+from harness.sandbox.turns import Claim
 from harness.trust.bundle import Subject
 
 MAX_SAID = 1 << 20
-_TURN_PATIENCE_S = 3.0
 
 
 def local_engine() -> Engine:
@@ -34,12 +34,16 @@ def local_engine() -> Engine:
         ) from None
 
 
+def turn_ended() -> NotReady:
+    return NotReady("The run's turn on its engine has ended.", "Repeat the command.")
+
+
 def failed(error: Exception) -> Reply:
     known = error if isinstance(error, HarnessError) else NotReady.unexpected(error)
     return Reply(failure=Failure(exit_status=known.exit_status, cause=known.cause, next_step=known.next_step))
 
 
-class _Notes:
+class _Output:
     """What the verifier said since the last reply, or the end of it."""
 
     def __init__(self) -> None:
@@ -66,55 +70,92 @@ class _Notes:
                 self._size -= len(self._said.popleft()[1])
 
 
-class WorkerSession:
-    """What an invitation asked for: a turn on the engine, or a verifier within that turn. Raises Busy."""
+class WorkerSession(ABC):
+    """What one invitation opened. It has its own age identity, and lasts as long as its coordinator pings it."""
 
-    def __init__(self, invitation: Invitation) -> None:
+    def __init__(self, invitation: Invitation, resources: ExitStack) -> None:
         self.coordinator, self.holdout = invitation.coordinator, invitation.holdout
-        self.is_turn = invitation.verifier is None
         self.identity = pyrage.x25519.Identity.generate()
-        self._last_ping = -1
-        self._notes = _Notes()
-        self._asking, self._closing = Lock(), Lock()
-        self._replies: dict[int, Reply] = {}
-        with ExitStack() as stack:
-            engine = stack.enter_context(local_engine())
-            if verifier := invitation.verifier:
-                require_fit(engine, verifier.profile, secret=self.holdout)
-                image, (dialect, _) = _image(engine, verifier.image), speaker(verifier.task)
-                listener = None if self.holdout else self._notes
-                self._sandbox = stack.enter_context(
-                    DockerSandbox(engine, image, verifier.profile, secret=self.holdout)
-                )
-                self._pool = stack.enter_context(
-                    Pool(self._sandbox, dialect, verifier.profile, jobs=verifier.jobs, listener=listener)
-                )
-            else:
-                run = hashlib.sha256(self.coordinator.signing_key).hexdigest() if self.holdout else ""
-                stack.enter_context(take_turn(engine, holdout_run=run, patience_s=_TURN_PATIENCE_S))
-            self._stack = stack.pop_all()
         self.last_heard = time.monotonic()
+        self._last_ping = -1
+        self._resources, self._closing = resources, Lock()
 
-    def obey(self, order: Order) -> Reply:
+    def execute(self, order: Order) -> Reply:
         try:
-            reply = self._obey(order)
+            if order.action != "ping":
+                return self._execute(order)
         except Exception as error:
-            reply = failed(error)
-        return reply.model_copy(update={"said": self._notes.take()}) if order.listening else reply
+            return failed(error)
+        # Replaying an old ping must not keep a dead coordinator's containers alive.
+        if order.number > self._last_ping:
+            self._last_ping, self.last_heard = order.number, time.monotonic()
+        return Reply()
 
     def close(self) -> None:
         with self._closing:
-            self._stack.close()
+            self._resources.close()
 
-    def _obey(self, order: Order) -> Reply:
-        if order.action == "ping":
-            # Replaying an old ping must not keep a dead coordinator's containers alive.
-            if order.number > self._last_ping:
-                self._last_ping, self.last_heard = order.number, time.monotonic()
-            return Reply()
+    @abstractmethod
+    def _execute(self, order: Order) -> Reply:
+        """Carry out any order but a ping."""
+
+
+class TurnSession(WorkerSession):
+    """A run's claim on this worker's engine. A holdout's claim stands between one order and the next."""
+
+    def __init__(self, invitation: Invitation) -> None:
+        self.has_turn = self._closed = False
+        run = hashlib.sha256(invitation.coordinator.signing_key).hexdigest() if invitation.holdout else ""
+        with ExitStack() as stack:
+            engine = stack.enter_context(local_engine())
+            # A coordinator that gave way opens a new session for each try.
+            self._claim = stack.enter_context(closing(Claim(engine, run, look_first=True)))
+            stack.callback(self._mark_closed)
+            super().__init__(invitation, stack.pop_all())
+
+    def _execute(self, order: Order) -> Reply:
         if order.action == "close":
             self.close()
-            return Reply(peak_memory=None if self.is_turn else self._pool.peak_memory)
+            return Reply()
+        with self._closing:
+            # An order that arrives during `close` must not make a claim that nothing would withdraw.
+            if self._closed:
+                raise turn_ended()
+            if not self.has_turn and (obstacle := self._claim.try_for_turn()):
+                return Reply(blocked_by=obstacle.blocker)
+            self.has_turn = True
+        return Reply()
+
+    def _mark_closed(self) -> None:
+        self.has_turn, self._closed = False, True
+
+
+class VerifierSession(WorkerSession):
+    """A verifier's containers, kept running between shards."""
+
+    def __init__(self, invitation: Invitation, verifier: Verifier) -> None:
+        self._output, self._asking = _Output(), Lock()
+        self._replies: dict[int, Reply] = {}
+        secret = invitation.holdout
+        with ExitStack() as stack:
+            engine = stack.enter_context(local_engine())
+            require_fit(engine, verifier.profile, secret=secret)
+            image, (spec, _) = _image(engine, verifier.image), rpc_spec_of(verifier.task)
+            listener = None if secret else self._output
+            self._sandbox = stack.enter_context(DockerSandbox(engine, image, verifier.profile, secret=secret))
+            self._pool = stack.enter_context(
+                Pool(self._sandbox, spec, verifier.profile, jobs=verifier.jobs, listener=listener)
+            )
+            super().__init__(invitation, stack.pop_all())
+
+    def execute(self, order: Order) -> Reply:
+        reply = super().execute(order)
+        return reply.model_copy(update={"said": self._output.take()}) if order.listening else reply
+
+    def _execute(self, order: Order) -> Reply:
+        if order.action == "close":
+            self.close()
+            return Reply(peak_memory=self._pool.peak_memory)
         with self._asking:
             if order.action == "greet":
                 # A container greets only after its settings were read back from the engine.
@@ -122,7 +163,7 @@ class WorkerSession:
                 return Reply(
                     greeting=greeting, image=self._sandbox.image.digest, profile=self._sandbox.profile
                 )
-            # A shard that comes again gets the same answers, so a replay can't fish for better ones.
+            # A shard that comes again gets the same answers, so replaying it can't get better ones.
             if order.number not in self._replies:
                 self._replies[order.number] = self._ask(order)
             return self._replies[order.number]
@@ -133,7 +174,7 @@ class WorkerSession:
 
         def record(batch: Batch) -> None:
             used = pool.restarts - before
-            answers.extend(Answered(at, used, outcome) for at, outcome in batch)
+            answers.extend(Answered(at, used, outcome, self._reason(outcome.answer)) for at, outcome in batch)
 
         questions = order.questions
         pool.ask(
@@ -143,6 +184,10 @@ class WorkerSession:
             restarts=order.restarts,
         )
         return Reply(answers=tuple(answers), restarts=pool.restarts - before)
+
+    def _reason(self, answer: object) -> str:
+        # On a holdout a judge's reason could quote a reference answer, so it never leaves the worker.
+        return "" if self.holdout else getattr(answer, "reason", "")
 
 
 def _image(engine: Engine, wanted: Subject) -> Image:

@@ -9,12 +9,12 @@ so of two that race, at least one sees the other.
 """
 
 import logging
-import math
 import os
 import random
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
+from typing import Literal, NamedTuple
 
 from harness.errors import NotReady
 from harness.sandbox import cleanup
@@ -26,66 +26,76 @@ HOLDOUT_RUN = "holdout-harness.holdout-run"
 
 _PROCESS = "holdout-harness.process"
 _POLL_S = 0.1
+_A_HOLDOUT = "a holdout run, which has the engine to itself"
+_PUBLIC_WORK = "another run, since a holdout must have the engine to itself"
 _log = logging.getLogger(__name__)
 
 
-class Busy(Exception):
-    """The turn did not come in time."""
+Blocker = Literal["holdout", "public"]
+
+
+class Obstacle(NamedTuple):
+    """Why it is not yet a claim's turn."""
+
+    blocker: Blocker
+    """Against a holdout the claim is withdrawn. Against public work, or a leftover container, it stands."""
+    reason: str
 
 
 @contextmanager
-def take_turn(engine: Engine, *, holdout_run: str = "", patience_s: float = math.inf) -> Iterator[None]:
-    """Wait until containers may start, and keep that right until the block ends.
-
-    Claims with one `holdout_run` belong together, as those of a cluster's workers on one engine do.
-    """
-    claim, give_up = _Claim(engine, holdout_run), time.monotonic() + patience_s
-    with ExitStack() as stack:
-        stack.callback(claim.close)
+def take_turn(engine: Engine, *, holdout_run: str = "") -> Iterator[None]:
+    """Wait until containers may start, and keep that right until the block ends."""
+    with closing(Claim(engine, holdout_run)) as claim:
         told = False
-        while reason := claim.obstacle():
-            if time.monotonic() > give_up:
-                raise Busy
-            if not told and patience_s == math.inf:
-                _log.warning(reason)
+        while obstacle := claim.try_for_turn():
+            if not told:
+                _log.warning(obstacle.reason)
                 told = True
-            # At random, so that two claims that met do not meet again.
+            # Wait a random time, so that two claims that collided are unlikely to collide again.
             time.sleep(random.uniform(0.5, 1.5) * _POLL_S)
         yield
 
 
-class _Claim:
-    def __init__(self, engine: Engine, holdout_run: str) -> None:
+class Claim:
+    """One run's claim on one engine. Call `try_for_turn` until it succeeds, and `close` in any case.
+
+    Claims with one `holdout_run` belong together, as those of a cluster's workers on one engine do.
+    A caller that may have tried before passes `look_first`, so that it does not displace a waiting holdout.
+    """
+
+    def __init__(self, engine: Engine, holdout_run: str, *, look_first: bool = False) -> None:
         self._engine, self._holdout_run = engine, holdout_run
         self._labels = cleanup.labels() | {HOLDOUT_RUN: holdout_run, _PROCESS: str(os.getpid())}
         self._name = f"holdout-harness-turn-{os.urandom(8).hex()}"
-        self._made = self._waited = False
+        self._made, self._look_first = False, look_first
         self._watchdog = cleanup.Watchdog(self._labels[cleanup.RUN])
         if holdout_run:
             # If this process is killed, the turn must last until its containers and their traces are gone.
             self._labels[cleanup.OWNER] = cleanup.owner(self._watchdog.pid)
 
-    def obstacle(self) -> str | None:
-        """Try for the turn. If it is not ours yet, the reason as a sentence."""
+    def try_for_turn(self) -> Obstacle | None:
+        """None once the turn is ours."""
         with engine_errors("list the runs that use it"):
             # While another holdout runs, only look: the claims of those who wait must not block each other.
-            if self._waited and not self._made and (holdouts := self._others()[0]):
-                return _waiting_for("a holdout run, which has the engine to itself", holdouts[0])
-            self._waited = True
+            if self._look_first and not self._made and (holdouts := self._others()[0]):
+                return Obstacle("holdout", _waiting_for(_A_HOLDOUT, holdouts[0]))
+            self._look_first = True
             if not self._made:
                 self._made = True
                 self._engine.create_volume(self._name, labels=self._labels)
             holdouts, public = self._others()
             if holdouts:
                 self._withdraw()
-                return _waiting_for("a holdout run, which has the engine to itself", holdouts[0])
+                return Obstacle("holdout", _waiting_for(_A_HOLDOUT, holdouts[0]))
             if not self._holdout_run:
                 return None
             # The claim stands meanwhile, so that new public runs cannot keep a holdout waiting for ever.
             if public:
-                return _waiting_for("another run, since a holdout must have the engine to itself", public[0])
+                return Obstacle("public", _waiting_for(_PUBLIC_WORK, public[0]))
             if self._engine.containers(filters={"label": cleanup.OWNER}):
-                return "Waiting for a container of the harness to end; `docker ps` lists it."
+                return Obstacle(
+                    "public", "Waiting for a container of the harness to end; `docker ps` lists it."
+                )
         return None
 
     def close(self) -> None:

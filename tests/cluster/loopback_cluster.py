@@ -43,7 +43,7 @@ class LoopbackCluster:
         self._engines = dict(zip(NAMES, engines, strict=False))
         self._apart, self._worker_options = apart, worker_options
         self._started = []
-        self.dask, self.desks = {}, {}
+        self.dask, self.servers = {}, {}
 
     def __enter__(self):
         # Not pytest's folder: a socket's path must fit in 108 bytes, and another user must reach it.
@@ -89,7 +89,7 @@ class LoopbackCluster:
         scheduler = self._home("scheduler")
         self.dask["scheduler"] = self._spawn(documented("dask scheduler"), scheduler, "dask", PORT="0")
         for name, engine in self._engines.items():
-            self._start_desk(name, engine)
+            self._start_server(name, engine)
         self.address = self._await(scheduler / "dask.log", r"Scheduler at:\s+(tls://127.0.0.1:\d+)")[1]
         for name in self._engines:
             self._start_dask_worker(name)
@@ -107,13 +107,13 @@ class LoopbackCluster:
     def _socket(self, name):
         return {"HARNESS_WORKER_SOCKET": str(self.folder / f"{name}-run" / "worker.sock")}
 
-    def _start_desk(self, name, engine):
+    def _start_server(self, name, engine):
         home, run = self.folder / f"{name}-keys", self.folder / f"{name}-run"
         subprocess.run(["install", "-d", "-g", str(NOBODY), "-m", "2750", run], check=True)
         home.mkdir(0o700)
         shutil.copy(harness.init(name, locked=False, workspace=home).card, self.cards / f"{name}.json")
         command = f"{documented('harness worker').rstrip()} {self._worker_options}"
-        self.desks[name] = self._spawn(command, home, "harness", **self._socket(name), **engine)
+        self.servers[name] = self._spawn(command, home, "harness", **self._socket(name), **engine)
 
     def _start_dask_worker(self, name):
         home, command = self._home(name), documented("dask worker")

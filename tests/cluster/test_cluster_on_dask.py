@@ -97,7 +97,7 @@ def test_two_engines_give_the_local_result_lose_a_worker_and_show_dask_nothing(e
         for process in cluster.dask.values():
             assert not marked(memory_of(process))
             assert any(b"age-encryption.org/v1" in region for region in memory_of(process))
-        assert marked(memory_of(cluster.desks["worker-2"])), "the search can't find what is there"
+        assert marked(memory_of(cluster.servers["worker-2"])), "the search can't find what is there"
 
 
 def test_nothing_that_a_scheduler_says_is_printed(puppet, tmp_path, monkeypatch):
@@ -176,7 +176,7 @@ def test_a_lost_cluster_fails_the_run_and_leaves_it_resumable(engine, own_image,
         until(lambda: saved_bytes(workspace) > 1500, "some progress")
         victims = {
             "dask workers": [cluster.dask["worker-1"], cluster.dask["worker-2"]],
-            "harness workers": cluster.desks.values(),
+            "harness workers": cluster.servers.values(),
             "coordinator": [evaluation],
         }.get(lost, [cluster.dask["scheduler"]])
         for process in victims:
@@ -210,7 +210,7 @@ def test_a_dead_or_hung_harness_worker_is_left_out(puppet, tmp_path, how):
             puppet,
             fixtures=source,
             placement=cluster.placement(),
-            on_progress=lambda *_: cluster.desks["worker-1"].send_signal(how),
+            on_progress=lambda *_: cluster.servers["worker-1"].send_signal(how),
         )
     assert done.score["errors"] == 0
     assert done.score["confusion"]["fail"]["pass"] == 17

@@ -70,8 +70,8 @@ def test_the_link_runs_no_pickle_and_prints_nothing(route, tmp_path, capfd, monk
     def use(address):
         with link.Link(address, link.security_for(address, None, holdout=False)) as dask:
             assert dask.workers() == []
-            assert isinstance(dask.send(b"letter", "worker", 30).result(), bytes)
-            assert isinstance(dask.submit(b"letter", ["worker"]).result()[1], bytes)
+            assert isinstance(dask.send(b"message", "worker", 30).result(), bytes)
+            assert isinstance(dask.submit(b"message", ["worker"]).result()[1], bytes)
 
     requests = against_pickles(route, tmp_path / "marker", lambda address: asyncio.to_thread(use, address))
     assert len(requests) == 3

@@ -3,7 +3,7 @@
 import logging
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 
 import pytest
 from containment_rig import wait_until
@@ -109,10 +109,10 @@ def test_one_runs_workers_share_an_engine_and_another_machines_turn_is_explained
         with monkeypatch.context() as patch:
             patch.setattr(cleanup, "_machine", lambda: "far:1")
             elsewhere.enter_context(turns.take_turn(engine, holdout_run="a"))
-        with turns.take_turn(engine, holdout_run="a", patience_s=0):
-            pass
-        with pytest.raises(turns.Busy), turns.take_turn(engine, patience_s=0):
-            pass
+        with closing(turns.Claim(engine, "a")) as same_run:
+            assert same_run.try_for_turn() is None
+        with closing(turns.Claim(engine, "")) as public:
+            assert public.try_for_turn().blocker == "holdout"
 
         def take():
             with turns.take_turn(engine):
