@@ -1,4 +1,4 @@
-"""A chat completion, as endpoints of many makes send it. No I/O."""
+"""A chat completion, as the various OpenAI-compatible endpoints send it. No I/O."""
 
 import json
 import re
@@ -55,14 +55,14 @@ def read_completion(body: bytes) -> Completion:
     while _THOUGHT_BEGINS.match(text):
         text = "".join(_THOUGHT_ENDS.split(text, maxsplit=1)[1:])
     ending: Ending = "cut off" if finish in _CUT_OFF else "filtered" if finish in _FILTERED else "finished"
-    # Whatever spent the tokens and left no words was reasoning too.
+    # A reply that used up its tokens and has no text must have spent them on reasoning.
     return Completion(
         text.strip(), ending, bool(hidden) or text != whole or (ending == "cut off" and not whole)
     )
 
 
 def quote(said: str | bytes, width: int = 300) -> str:
-    """Someone else's text on one line. Of a long one, both ends: a model's answer often comes last."""
+    """Someone else's text on one line. A long text keeps both ends, since a model's answer often comes last."""
     line = " ".join((said.decode(errors="replace") if isinstance(said, bytes) else said).split())
     return line if len(line) <= width else f"{line[: width // 2]} … {line[-width // 2 :]}"
 

@@ -21,11 +21,11 @@ BACKOFF_S = 0.5
 _PASSING_FAULTS = frozenset({408, 409, 425, 429, *range(500, 600)} - {501, 505})
 
 OnWait = Callable[[float, str], None]
-"""Hears how many seconds will pass before the next try, and why."""
+"""Called with the seconds until the next try, and the reason for it."""
 
 
 class _AnnouncedRetry(Retry):
-    """It says how long it will sleep before it does."""
+    """A retry policy that reports each wait before it sleeps."""
 
     on_wait: OnWait
 

@@ -43,7 +43,7 @@ def serve(model: Model, parallel: int = 1, *, has_endpoint: bool = False) -> Non
 
 
 def announce_wait(seconds: float, cause: str) -> None:
-    """Tell the harness that this time is the endpoint's, and the user why."""
+    """Tell the harness not to count this wait against the time-out, and log its cause for the user."""
     note(f"{cause} Trying again in {seconds:.0f} s.")
     _write({"method": "wait", "params": {"seconds": seconds}})
 

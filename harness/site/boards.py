@@ -258,7 +258,7 @@ def _fill(
         assert other.rank
         return Difference(other.rank, test(entry, other))
 
-    # Two tests an entry keep this linear. The side-by-side view tests any other pair when asked.
+    # Each entry gets two tests, so the work is linear. The side-by-side view tests any other pair when asked.
     for upper, lower in pairwise(places):
         for entry in upper:
             entry.against_next = against(entry, lower[0])
@@ -286,7 +286,7 @@ def _latest(audited: Audited, board: Board, entries: Iterable[Entry]) -> list[En
 
 def _missing_runs(runs: Iterable[Run]) -> dict[int, int]:
     missing = {}
-    # Run numbers go on through a holdout's editions, whoever operates.
+    # Run numbers continue across a holdout's editions, whether the custodian or a pilot ran them.
     for own in _grouped(runs, lambda run: (run.charge.holdout, name_key(run.charge.terms.organisation))):
         known = sorted({run.charge.terms.run for run in own})
         for run in own:

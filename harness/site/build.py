@@ -63,7 +63,7 @@ def site_files(audited: Audited, scope: Scope = "all") -> Iterator[tuple[str, by
 
 
 def compare(folder: Path, audited: Audited, scope: Scope) -> Compared:
-    """The auditor alone chooses the scope. If a version named in the folder could, a forger would."""
+    """The auditor alone chooses the scope. If the folder could narrow it, a forger would use that."""
     others, matched = published.other_files(folder, audited.attestations, audited.checkpoint.size), 0
     for name, expected in site_files(audited, scope):
         is_data = name in (data.JSON, data.CSV)

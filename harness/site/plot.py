@@ -63,7 +63,7 @@ def plot_of(task: AnyTask, entries: Sequence[Entry]) -> Plot | None:
 
 
 def centre(entry: Entry, name: str) -> float:
-    """The figure itself where it is known, and otherwise the middle of what is."""
+    """The exact figure where it is known, and otherwise the middle of its band or interval."""
     if name in entry.values:
         return entry.values[name]
     if count := entry.counts.get(name):

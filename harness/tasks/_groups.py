@@ -92,6 +92,6 @@ def bootstrap(groups: Sequence[Sequence[bool]]) -> Score:
         return {"value": None, "low": 0.0, "high": 1.0}
     value, low, high = mean_of_means(groups)
     if low == high:
-        # Resampling three right answers of three finds no doubt, and there is plenty.
+        # If all answers are alike, the bootstrap's interval has no width, so use the exact limits instead.
         low, high = mean_limits([(sum(group), sum(group), len(group)) for group in groups])
     return {"value": value, "low": min(low, value), "high": max(high, value)}

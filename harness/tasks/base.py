@@ -165,9 +165,9 @@ class Task(Role, Generic[F, A]):
     name: str
     """The name of its folder."""
     label: str
-    """The fixture field that holds the right answer. It tells a file's task."""
+    """The fixture field that holds the right answer. A file that has this field is taken to be of this task."""
     signs: tuple[str, ...] = ()
-    """Other fields that tell it, for fixtures that have no right answer."""
+    """Other fields that identify the task, for fixtures that have no right answer."""
     groups: tuple[str, ...] = ()
     """Fields whose names each make a group that is scored apart, however few its fixtures."""
     all_or_none: tuple[str, ...] = ()
@@ -221,7 +221,7 @@ class Task(Role, Generic[F, A]):
 
     @abstractmethod
     def stratum(self, fixture: F) -> tuple[str, ...]:
-        """The groups that a split must keep in proportion."""
+        """The fixture's groups, which a split must keep in proportion."""
 
     def split_examples(self, fixtures: Sequence[F], shots: int) -> tuple[Sequence[F], Sequence[F]]:
         """The fixtures to score, and those that are shown as worked examples instead."""
@@ -237,11 +237,11 @@ class Task(Role, Generic[F, A]):
     # Predictions
 
     def read_prediction(self, fixture: F, cell: Any) -> tuple[Any, str]:
-        """A filled cell as the answer's first field takes it and, if it names no answer, a word for why."""
+        """A cell's value for the answer's first field and, if it names no answer, a short code for the reason."""
         return cell, ""
 
     def misread(self, doubts: Mapping[str, int], cells: int, column: str) -> tuple[str, str] | None:
-        """A cause and a next step, if these counts of those words show a notation that was not understood."""
+        """A cause and a next step, if the counts of those codes show a notation that was not understood."""
         return None
 
     # The wire
@@ -257,7 +257,7 @@ class Task(Role, Generic[F, A]):
         """
 
     def settle(self, fixture: F, answer: A) -> A:
-        """The answer in the fixture's own terms, where `question` disguised them."""
+        """Undo what `question` changed, such as the order of options, so that the answer fits the fixture."""
         return answer
 
     def for_evidence(self, fixtures: Sequence[F], answers: Sequence[A | None]) -> list[A | None]:

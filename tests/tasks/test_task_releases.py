@@ -131,7 +131,7 @@ def test_the_bits_that_the_docs_give_for_the_papers_sizes():
     mmlu = [f for track, ns in types.items() for i, n in enumerate(ns) for f in [mcq(track, type=str(i))] * n]
     mmlu += [mcq("fiqh", correct="", schools=SCHOOLS)] * 800
     sizes = [49, 48, 49, 267, 83, 13, 34, 21, 57, 63, 12, 5, 17]
-    bench = [
+    legal_set = [
         legal(
             f"T{i}", complexity="low" if i < 7 else "moderate" if i < 10 else "high", false_premise=n < false
         )
@@ -139,4 +139,4 @@ def test_the_bits_that_the_docs_give_for_the_papers_sizes():
         for n in range(size)
     ]
     assert [plan_for(choice.TASK, mmlu, level).bits for level in LEVELS] == [25, 112, 39]
-    assert [plan_for(judged.TASK, bench, level).bits for level in LEVELS] == [77, 147, 114]
+    assert [plan_for(judged.TASK, legal_set, level).bits for level in LEVELS] == [77, 147, 114]

@@ -33,7 +33,7 @@ async function authorityOf(trusted, rotations) {
     await signerOf(rotation, [replaces], "change of key");
     links.push([replaces, party.signing_key]);
   }
-  // A former key can name no successor: a thief would.
+  // A former key may not name a successor, since whoever stole it could then name their own.
   const unrestricted = new Set([trusted.current]);
   for (const [old, next] of links) if (unrestricted.has(old) && !trusted.former.has(next)) unrestricted.add(next);
   const keys = new Set([...unrestricted, ...trusted.former.keys(), ...trusted.unlisted]);

@@ -1,4 +1,4 @@
-// Two entries side by side. The tests are those of report/significance.py and of `paired` in boards.py.
+// Two entries side by side. The tests are those of public/significance.py and of `paired` in boards.py.
 
 /** For each decisive count: its name, its p (Holm-adjusted across groups), and which side (0 or 1) has fewer. */
 function worstCaseTests(names, a, b) {

@@ -163,7 +163,7 @@
     return start.includes("c2sp.org/tlog-proof") ? "proof" : /-----BEGIN|AGE-SECRET-KEY/.test(start) ? "key" : "attestation";
   };
 
-  // The proof of the attestation before would fail the next one.
+  // The earlier attestation's proof would make the new attestation fail.
   const changeAttestation = () => {
     if (hadAttestation) inputs.proof.value = "";
     hadAttestation = true;

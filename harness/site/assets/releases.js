@@ -38,7 +38,7 @@ function planOf(task, sizes, level) {
   return { chains: chains.filter(([, size]) => size >= least), banded: !["exact", "public"].includes(level) };
 }
 
-/** disclosure/moments.py: in how many ways a run's timing can turn out. With no deadline it is not paid for. */
+/** disclosure/moments.py: in how many ways a run's timing can turn out. A run with no deadline is not charged for it. */
 function endingsOf(task, deadline) {
   if (deadline === null) return 1;
   let count = 2;
@@ -91,7 +91,7 @@ function figuresOf(task, counts) {
   return figures;
 }
 
-/** trust/fate.py: a finer level buys no way past a gate. */
+/** trust/fate.py: gates apply to the standard bands, so a finer level can't get a result past one. */
 const standardBands = (counts) =>
   Object.fromEntries(Object.entries(counts).map(([name, { low, of }]) => [name, { of, high: Math.min(of, Math.floor(band(low) ** 2 / 4)) }]));
 

@@ -94,7 +94,7 @@ async function holdoutSteps(found, step) {
   }
 }
 
-/** Only a ledger knows what the earlier runs cost, so each is taken at the least that it can have. */
+/** Only a ledger knows what the earlier runs cost, so each is assumed to have cost the least possible. */
 function fitsBudget(result, manifest, agreement) {
   const { self_run: grant } = agreement;
   const earlier = result.run - 1 - (grant?.carried_runs ?? 0);

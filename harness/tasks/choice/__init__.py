@@ -196,7 +196,7 @@ class ChoiceTask(Task[ChoiceFixture, Answer]):
         return "?", "arabic" if _options.is_arabic_letter(cell) else "unoffered" if named else "other"
 
     def misread(self, doubts: Mapping[str, int], cells: int, column: str) -> tuple[str, str] | None:
-        # A model that now and then names no option is wrong there. A file in another notation is not.
+        # A few cells that name no option are wrong answers. Many suggest a notation that was not understood.
         header, typed = f"`{excerpt(column, 60)}`", shlex.quote(excerpt(column, 60))
         if 10 * doubts["index"] > cells:
             return (

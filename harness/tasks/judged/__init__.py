@@ -151,7 +151,7 @@ class JudgedTask(Task[JudgedFixture, Answer]):
     }
 
     def tidy(self, row: dict[str, Any]) -> dict[str, Any]:
-        # The paper numbers its types, and so do people's files.
+        # IslamicLegalBench numbers its types, and so do people's files.
         return row | {key: str(row[key]) for key in ("type", "complexity") if type(row.get(key)) is int}
 
     def text(self, fixture: JudgedFixture) -> str:
