@@ -89,6 +89,13 @@ class Plan:
                 return False
         return True
 
+    def values(self, size: int) -> list[Count]:
+        """Everything that a count over `size` fixtures can be released as, in order."""
+        found = [self._count(0, size)]
+        while found[-1].high < size:
+            found.append(self._count(found[-1].high + 1, size))
+        return found
+
     def _values(self, size: int) -> int:
         # Band 1 is empty, so the bands 0 to band(size) number band(size).
         return band(size) if self.banded else size + 1

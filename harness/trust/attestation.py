@@ -9,6 +9,7 @@ from typing import Any, Literal
 from harness import tasks
 from harness.disclosure.derived import DECIMALS, Interval
 from harness.disclosure.release import Plan
+from harness.disclosure.rescoring import rescore_bits, within_reach
 from harness.errors import BadInput, CheckFailed, Refused
 from harness.trust import entries, policy
 from harness.trust.authority import Authority
@@ -26,7 +27,17 @@ from harness.trust.checkpoint import Checkpoint, Proof
 from harness.trust.fate import Fate
 from harness.trust.keyfile import KeyFile, Trusted
 from harness.trust.signing import Signed
-from harness.trust.statements import Agreement, Manifest, Party, PublicResult, Result, Terms
+from harness.trust.statements import (
+    Agreement,
+    Manifest,
+    Party,
+    PublicResult,
+    Rescoring,
+    Result,
+    Submission,
+    Terms,
+)
+from harness.trust.submissions import require_submitted
 
 Role = Literal["current key", "former key", "later key", "co-custodian", "pilot"]
 
@@ -73,6 +84,8 @@ class Verified(Attestation):
     """Who the signer is to the holder of the key file."""
     on_trust: bool
     """It rests on a former key, and the key file is too old to list what that key had signed."""
+    submission: Signed[Submission] | None = None
+    """The team's request for the run, if its agreement binds its key."""
     fate: Fate | None = None
     """What has become of it. Only a ledger can tell."""
 
@@ -116,13 +129,20 @@ def verify_attestation(bundle: Bundle, trusted: Trusted) -> Verified:
 
     with _recomputing():
         # 6. The date, the level and the sandbox are ones that the agreement and the policy allow.
+        #    If the agreement binds the team's key, the team signed for this image and level.
         policy.require_allowed(manifest, agreement, result.disclosure.level, result.sandbox, result.date)
+        submission = require_submitted(agreement, result.submission, signed.subject, result.disclosure.level)
 
         # 7. The bits are the level's cost and the budget can pay for so many runs.
+        #    A rescore costs only the counts that its changed labels can reach.
         plan = policy.plan_for(manifest, result.disclosure.level)
-        cost = policy.price(manifest, result.disclosure.level, timed=result.disclosure.deadline_s is not None)
-        _require(result.disclosure == cost, f"states the wrong cost, which is {cost.bits} bits")
-        _require(_fits_budget(result, manifest, agreement), "is for a run beyond its agreement's budget")
+        if result.rescoring:
+            _require_rescored(plan, result, result.rescoring)
+        else:
+            timed = result.disclosure.deadline_s is not None
+            cost = policy.price(manifest, result.disclosure.level, timed=timed)
+            _require(result.disclosure == cost, f"states the wrong cost, which is {cost.bits} bits")
+            _require(_fits_budget(result, manifest, agreement), "is for a run beyond its agreement's budget")
 
         # 8. The counts are one of the outcomes that those bits pay for.
         # 9. The intervals and the standing follow from the counts.
@@ -132,7 +152,7 @@ def verify_attestation(bundle: Bundle, trusted: Trusted) -> Verified:
             _require_counts(plan, result)
             task = tasks.get(manifest.task)
             _require_derived(result, *policy.derived(task, result.counts, manifest.policy.gates))
-    return Verified(signed, manifest, agreement, role, authority.on_trust)
+    return Verified(signed, manifest, agreement, role, authority.on_trust, submission)
 
 
 def verify_proof(attestation: Verified, proof: Proof) -> Checkpoint:
@@ -195,6 +215,21 @@ def _fits_budget(result: Result, manifest: Manifest, agreement: Agreement) -> bo
         least = 1
     needed = (grant.carried_bits if grant else 0) + earlier * least + from_here * result.disclosure.bits
     return earlier >= 0 and from_here >= 1 and needed <= agreement.budget_bits
+
+
+def _require_rescored(plan: Plan, result: Result, rescoring: Rescoring) -> None:
+    _require(
+        (result.status, result.operator) == ("scored", "custodian"),
+        "is a rescore that the ledger would refuse",
+    )
+    _require(
+        result.date <= rescoring.date and result.run <= result.runs_allowed,
+        "misstates the run that it rescores",
+    )
+    bits = rescore_bits(plan, rescoring.counts, rescoring.changed)
+    _require(result.disclosure.bits == bits, f"states the wrong cost, which is {bits} bits")
+    reached = within_reach(plan, rescoring.counts, rescoring.changed, result.counts)
+    _require(reached, "has counts that so few changed labels can't reach")
 
 
 def _require_counts(plan: Plan, result: Result | PublicResult) -> None:

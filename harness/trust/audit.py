@@ -103,7 +103,9 @@ def audit_ledger(publication: Publication, trusted: Trusted) -> Audited:
             if isinstance(pending, _Attested):
                 found = _attestation(history, position, pending, publication.attachments.get(position))
                 attestations[position] = found
-                date = found.result.date if isinstance(pending.entry, entries.Public) else None
+                _require_rescored_from(pending.entry, found, history, attestations)
+                public = isinstance(pending.entry, entries.Public)
+                date = found.result.date if public else dates.written_on(pending.entry, None)
             else:
                 date = pending
             if date:
@@ -165,6 +167,18 @@ def _attestation(
         head = verify_proof(attestation, Proof.parse(attachment.proof or b""))
         _require(head == _head(history, position + 1), "Its proof is of another history.")
     return attestation
+
+
+def _require_rescored_from(
+    entry: entries.Attested, attestation: Verified, history: History, earlier: Mapping[int, Verified]
+) -> None:
+    rescoring = attestation.result.rescoring if isinstance(attestation.result, Result) else None
+    if isinstance(entry, entries.Rescore):
+        stated = rescoring and (rescoring.of, rescoring.date, rescoring.counts)
+        before = earlier[history.attestations[entry.of]].result.counts
+        _require(stated == (entry.of, entry.date, before), "Its attestation misstates what it rescores.")
+    else:
+        _require(not rescoring, "Its attestation is a rescore, and was entered as a run.")
 
 
 def _require_owner(history: History, grants: Sequence[entries.Accept], trusted: KeyFile) -> bool:

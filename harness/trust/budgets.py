@@ -12,6 +12,7 @@ from harness.trust.entries import Charge
 from harness.trust.policy import price, require_allowed
 from harness.trust.signing import Signed
 from harness.trust.statements import MAX_BITS, Agreement, Manifest, Party, SelfRun, Terms
+from harness.trust.submissions import require_submitted
 
 MAX_FAILED_REHEARSALS = 5
 """Under one agreement. A failure is free and says which of a few things went wrong, so it must be rare."""
@@ -29,6 +30,9 @@ class Account:
     runs: int = 0
     failed_rehearsals: int = 0
     """Under the present agreement."""
+    agreement_ids: set[str] = field(default_factory=set)
+    """Of every agreement since the last revocation. A submission must name one of them."""
+    used_submissions: set[str] = field(default_factory=set)
 
     @property
     def revoked(self) -> bool:
@@ -38,6 +42,17 @@ class Account:
     def left(self) -> int:
         return max(0, self.agreement.predicate.budget_bits - self.spent)
 
+    def require_requested(self, submission: Bundle | None, image: Subject, level: Level) -> None:
+        """Under an agreement that binds the team's key, a run needs a submission of its own."""
+        if signed := require_submitted(self.agreement.predicate, submission, image, level):
+            if signed.bundle.id in self.used_submissions:
+                raise Refused("This submission has had its run.", "For another run, the team submits again.")
+            if signed.predicate.agreement not in self.agreement_ids:
+                raise Refused(
+                    "The submission names an agreement that was revoked, or that this ledger does not have.",
+                    "Send the team its present agreement, and have it submit again.",
+                )
+
 
 @dataclass
 class Holdout:
@@ -46,7 +61,7 @@ class Holdout:
     spent: int = 0
     retired_on: datetime.date | None = None
     granted: bool = False
-    """A pilot has had a copy, so the holdout backs no custodian-run board."""
+    """A pilot has had a copy, so later runs by the custodian are not ranked."""
     custodian_key: bytes | None = None
     """Set in a pilot's ledger alone, as are `rotations`."""
     rotations: tuple[Bundle, ...] = ()
@@ -91,6 +106,7 @@ class Holdout:
         self._require_custodian()
         account = self.account(organisation)
         account.revoked_through = account.agreement.predicate.number
+        account.agreement_ids.clear()
 
     def _require_custodian(self) -> None:
         if self.custodian_key:
@@ -150,9 +166,11 @@ class Holdout:
         version: str,
         *,
         timed: bool = True,
+        submission: Bundle | None = None,
     ) -> Charge:
         """The one charge that may be entered for this run."""
         account = self.admit(organisation, level, sandbox, date)
+        account.require_requested(submission, image, level)
         cost = price(self.manifest, level, timed=timed)
         self.require_affordable(account, cost.bits)
         terms = Terms(
@@ -163,6 +181,7 @@ class Holdout:
             date=date,
             sandbox=sandbox,
             harness_version=version,
+            submission=submission,
         )
         return Charge(holdout=self.manifest.name, image=image, disclosure=cost, terms=terms)
 
@@ -200,4 +219,5 @@ class Holdout:
         """Make this the organisation's agreement. Its spend stays."""
         account = self.accounts.setdefault(name_key(agreement.predicate.organisation), Account(agreement))
         account.agreement, account.failed_rehearsals = agreement, 0
+        account.agreement_ids.add(agreement.bundle.id)
         return account

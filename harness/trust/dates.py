@@ -6,7 +6,7 @@ from harness.errors import Refused
 from harness.trust import entries
 from harness.trust.bundle import Bundle, unverified
 from harness.trust.history import History
-from harness.trust.statements import Agreement, Manifest, PublicResult, Rotation
+from harness.trust.statements import Agreement, Manifest, PublicResult, Rotation, Withdrawal
 
 
 def written_on(entry: entries.Entry, attestation: bytes | None) -> datetime.date | None:
@@ -21,8 +21,10 @@ def written_on(entry: entries.Entry, attestation: bytes | None) -> datetime.date
             return unverified(entry.manifest, Manifest).predicate.date
         case entries.Agree():
             return unverified(entry.agreement, Agreement).predicate.date
-        case entries.Revoke() | entries.Retire() | entries.Rehearsal():
+        case entries.Revoke() | entries.Retire() | entries.Rehearsal() | entries.Rescore():
             return entry.date
+        case entries.Withdraw():
+            return unverified(entry.withdrawal, Withdrawal).predicate.date
         case entries.Charge():
             return entry.terms.date
         case entries.Public() if attestation:

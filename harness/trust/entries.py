@@ -4,9 +4,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import ConfigDict, Field
 
-from harness.models import INTEGER, Base64, ClosedModel, Date, Items, to_bytes
+from harness.models import INTEGER, Base64, ClosedModel, Date, Items, OmitNone, to_bytes
 from harness.trust.bundle import Bundle, Sha256, Subject, decode
-from harness.trust.statements import Disclosure, Status, Terms
+from harness.trust.statements import Bits, Disclosure, Status, Terms
 
 RehearsalFault = Literal[
     "did-not-start", "error-reply", "invalid-result", "timeout", "crash", "out-of-memory", "too-slow"
@@ -78,6 +78,8 @@ class Rehearsal(_Entry):
     image: Subject
     fault: RehearsalFault
     date: Date
+    submission: OmitNone[Sha256 | None] = None
+    """The id of the submission that asked for it, which is then used up."""
 
 
 class Charge(_Entry):
@@ -108,6 +110,24 @@ class Import(_Entry):
     attestation: Sha256
 
 
+class Rescore(_Entry):
+    """A result on the current edition, made from the stored answers of a run on an earlier one."""
+
+    kind: Literal["rescore"] = "rescore"
+    of: Sha256
+    """The id of the earlier attestation."""
+    bits: Bits
+    date: Date
+    attestation: Sha256
+
+
+class Withdraw(_Entry):
+    """A result was a mistake. It stays in the ledger, and nothing is refunded."""
+
+    kind: Literal["withdraw"] = "withdraw"
+    withdrawal: Bundle
+
+
 class Public(_Entry):
     """A signed run on a public set. It costs nothing."""
 
@@ -116,10 +136,23 @@ class Public(_Entry):
 
 
 Entry = (
-    Open | Rotate | Seal | Agree | Revoke | Retire | Accept | Rehearsal | Charge | Finish | Import | Public
+    Open
+    | Rotate
+    | Seal
+    | Agree
+    | Revoke
+    | Retire
+    | Accept
+    | Rehearsal
+    | Charge
+    | Finish
+    | Import
+    | Public
+    | Rescore
+    | Withdraw
 )
 Line: Any = Annotated[Entry, Field(discriminator="kind")]
-Attested = Finish | Import | Public
+Attested = Finish | Import | Public | Rescore
 
 
 def to_line(entry: Entry) -> bytes:

@@ -13,17 +13,18 @@ from harness.tasks.base import Standing
 from harness.text import name_key
 from harness.trust import policy
 from harness.trust.history import History, Run
-from harness.trust.statements import Manifest, PublicResult, Result
+from harness.trust.statements import Manifest, PublicResult, Result, Withdrawal
 
-Reason = Literal["void", "unfinished", "granted", "gate", "replaced"]
+Reason = Literal["void", "unfinished", "granted", "gate", "replaced", "withdrawn"]
 ResultAt = Callable[[int], Result | PublicResult]
 """The result whose attestation is named at this position of the ledger."""
 
 _SENTENCES: dict[Reason, str] = {
     "void": policy.VOID,
     "unfinished": "The run was charged and has no result, so it counts as void.",
-    "granted": "A pilot was given a copy of this holdout, so it backs no custodian-run ranking.",
+    "granted": "A pilot had been given a copy of this holdout before this run.",
     "replaced": "A later run by the same organisation counts in its place.",
+    "withdrawn": "The custodian withdrew it.",
 }
 
 
@@ -40,6 +41,8 @@ class Fate:
     retired: bool = False
     revoked: bool = False
     """Its agreement was revoked after the run."""
+    withdrawal: Withdrawal | None = None
+    """The custodian's reason, if it was withdrawn."""
     awaits_import: bool = False
     """This is a pilot's own ledger, and the board is the custodian's."""
 
@@ -78,7 +81,9 @@ def public_board_of(result: PublicResult) -> Hashable:
 def fates(history: History, result_at: ResultAt) -> dict[int, Fate]:
     """Of every run, by the position of its charge, and of every public result, by its own."""
     public = {at: result for at in history.public_runs if isinstance(result := result_at(at), PublicResult)}
-    return _run_fates(history, list(history.runs.values()), result_at) | _public_fates(public)
+    return _run_fates(history, list(history.runs.values()), result_at) | _public_fates(
+        public, history.withdrawn_public
+    )
 
 
 def fate_of(history: History, run: Run, result: Result) -> Fate:
@@ -94,7 +99,8 @@ def _run_fates(history: History, runs: Sequence[Run], result_at: ResultAt) -> di
 
 def _latest(runs: Sequence[Run]) -> set[int]:
     # By number: a pilot chooses the order in which it hands results in.
-    ordered = sorted(runs, key=lambda run: run.charge.terms.run)
+    # A withdrawn run replaces nothing, so the one before it counts again.
+    ordered = sorted((run for run in runs if not run.withdrawal), key=lambda run: run.charge.terms.run)
     return {
         *{(board_of(run), name_key(run.charge.terms.organisation)): run.position for run in ordered}.values()
     }
@@ -104,13 +110,15 @@ def _run_fate(history: History, run: Run, latest: bool, result_at: ResultAt) -> 
     holdout, manifest, terms = history.holdout(run.charge.holdout), run.manifest.predicate, run.charge.terms
     reason: Reason | None = None
     gate = None
-    if run.attested_at is None:
+    if run.withdrawal:
+        reason = "withdrawn"
+    elif run.attested_at is None:
         reason = "unfinished"
     elif run.status == "void":
         reason = "void"
     elif not latest:
         reason = "replaced"
-    elif holdout.granted and terms.operator == "custodian":
+    elif run.after_grant and terms.operator == "custodian":
         reason = "granted"
     elif gate := own_bar(result_at(run.attested_at), manifest):
         reason = "gate"
@@ -122,15 +130,26 @@ def _run_fate(history: History, run: Run, latest: bool, result_at: ResultAt) -> 
         superseded=manifest.edition < holdout.manifest.edition,
         retired=holdout.retired,
         revoked=run.agreement.predicate.number <= holdout.account(terms.organisation).revoked_through,
+        withdrawal=run.withdrawal,
         awaits_import=holdout.custodian_key is not None,
     )
 
 
-def _public_fates(results: Mapping[int, PublicResult]) -> dict[int, Fate]:
-    latest = {*{(public_board_of(r), name_key(r.organisation)): at for at, r in results.items()}.values()}
+def _public_fates(
+    results: Mapping[int, PublicResult], withdrawn: Mapping[int, Withdrawal]
+) -> dict[int, Fate]:
+    standing = ((at, result) for at, result in results.items() if at not in withdrawn)
+    latest = {
+        *{(public_board_of(result), name_key(result.organisation)): at for at, result in standing}.values()
+    }
     found = {}
     for at, result in results.items():
-        if at not in latest:
+        if at in withdrawn:
+            sentence = _SENTENCES["withdrawn"]
+            found[at] = Fate(
+                ranked=False, reason="withdrawn", unranked=sentence, latest=False, withdrawal=withdrawn[at]
+            )
+        elif at not in latest:
             found[at] = Fate(ranked=False, reason="replaced", unranked=_SENTENCES["replaced"], latest=False)
         elif gate := own_bar(result, None):
             found[at] = Fate(ranked=False, reason="gate", unranked=gate)

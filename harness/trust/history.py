@@ -1,7 +1,7 @@
 """The rules of a ledger, as a replay of its entries. The writer and the auditor run this same code."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from harness.errors import BadInput, CheckFailed, Refused
 from harness.text import excerpt, name_key
@@ -13,12 +13,12 @@ from harness.trust.keyfile import KeyFile
 from harness.trust.merkle import Tree
 from harness.trust.policy import price
 from harness.trust.signing import Signed
-from harness.trust.statements import Agreement, Manifest, Party, Status
+from harness.trust.statements import Agreement, Manifest, Party, Status, Withdrawal
 
 
 @dataclass
 class Run:
-    """A charge, or a result that a pilot handed in."""
+    """A charge, a result that a pilot handed in, or a rescore."""
 
     position: int
     line: bytes
@@ -29,6 +29,11 @@ class Run:
     status: Status = "void"
     attested_at: int | None = None
     """The position of the entry that names its attestation. None while it is unfinished."""
+    after_grant: bool = False
+    """A pilot already had a copy of the holdout when the image ran."""
+    rescores: "Run | None" = None
+    """The run on an earlier edition whose answers this one scores again."""
+    withdrawal: Withdrawal | None = None
 
 
 class History:
@@ -45,6 +50,9 @@ class History:
         """The position of each attestation's entry, by its id."""
         self.public_runs: list[int] = []
         self.failed_rehearsals: dict[int, entries.Rehearsal] = {}
+        self.withdrawn_public: dict[int, Withdrawal] = {}
+        """By the position of the public result."""
+        self._run_by_attestation: dict[str, Run] = {}
         self._runs_by_account: dict[tuple[str, str], list[Run]] = {}
         self._former: dict[bytes, set[str]] = {}
         self._entered: set[str] = set()
@@ -112,7 +120,9 @@ class History:
             case entries.Accept():
                 self._accept(entry)
             case entries.Rehearsal():
-                self.holdout(entry.holdout).account(entry.organisation).failed_rehearsals += 1
+                account = self.holdout(entry.holdout).account(entry.organisation)
+                account.failed_rehearsals += 1
+                account.used_submissions.update(filter(None, [entry.submission]))
                 self.failed_rehearsals[len(self.tree)] = entry
             case entries.Charge():
                 self._charge(entry, line)
@@ -121,10 +131,16 @@ class History:
                 _require(run and run.attested_at is None, "a result needs an unfinished charge")
                 assert run
                 run.status, run.attested_at = entry.status, len(self.tree)
+                self._run_by_attestation[entry.attestation] = run
             case entries.Import():
                 self._import(entry, line)
             case entries.Public():
                 self.public_runs.append(len(self.tree))
+            case entries.Rescore():
+                self._rescore(entry, line)
+            case entries.Withdraw():
+                self._withdraw(Signed(entry.withdrawal, Withdrawal, [self.owner.signing_key]))
+                self._entered.add(entry.withdrawal.id)
         if isinstance(entry, entries.Attested):
             _require(entry.attestation not in self.attestations, "an attestation is entered once")
             self.attestations[entry.attestation] = len(self.tree)
@@ -211,12 +227,17 @@ class History:
             terms.date,
             terms.harness_version,
             timed=charge.disclosure.deadline_s is not None,
+            submission=terms.submission,
         )
         _require(charge == expected, "a charge has the next run number and its level's full cost")
         account = holdout.account(terms.organisation)
         holdout.spend(account, charge.disclosure.bits)
         account.runs += 1
-        self._add_run(Run(len(self.tree), line, charge, holdout.current, account.agreement))
+        if terms.submission:
+            account.used_submissions.add(terms.submission.id)
+        self._add_run(
+            Run(len(self.tree), line, charge, holdout.current, account.agreement, after_grant=holdout.granted)
+        )
 
     def _import(self, entry: entries.Import, line: bytes) -> None:
         if entry.agreement not in self._grants:
@@ -251,6 +272,58 @@ class History:
             )
         position = len(self.tree)
         self._add_run(Run(position, line, entry.charge, sealed, agreed, entry.status, position))
+        self._run_by_attestation[entry.attestation] = self.runs[position]
+
+    def _rescore(self, entry: entries.Rescore, line: bytes) -> None:
+        earlier = self._run_by_attestation.get(entry.of)
+        _require(earlier and earlier.status == "scored", "a rescore follows a scored run")
+        assert earlier
+        holdout, position = self.holdout(earlier.charge.holdout), len(self.tree)
+        holdout.require_ours()
+        _require(earlier.charge.terms.operator == "custodian", "a pilot's result is not rescored")
+        _require(not earlier.withdrawal, "a withdrawn result is not rescored")
+        editions = (run.manifest.predicate.edition for run in self._scorings_of(earlier))
+        _require(holdout.manifest.edition not in editions, "a run is scored once on each edition")
+        # The bits are the holdout's alone: the team did not ask for the correction.
+        holdout.require_left(entry.bits, "This rescore costs")
+        holdout.spent += entry.bits
+        disclosure = earlier.charge.disclosure.model_copy(update={"bits": entry.bits})
+        run = replace(
+            earlier,
+            position=position,
+            line=line,
+            charge=earlier.charge.model_copy(update={"disclosure": disclosure}),
+            manifest=holdout.current,
+            attested_at=position,
+            rescores=earlier,
+        )
+        self._add_run(run)
+        self._run_by_attestation[entry.attestation] = run
+
+    def _withdraw(self, withdrawn: Signed[Withdrawal]) -> None:
+        attestation = withdrawn.subject.digest.sha256
+        _require(attestation in self.attestations, "a withdrawal names a result in the ledger")
+        if run := self._run_by_attestation.get(attestation):
+            _require(not run.withdrawal, "a result is withdrawn once")
+            _require(
+                not self.holdout(run.charge.holdout).custodian_key, "only the custodian withdraws a result"
+            )
+            for scoring in self._scorings_of(run):
+                scoring.withdrawal = withdrawn.predicate
+        else:
+            _require(
+                self.attestations[attestation] not in self.withdrawn_public, "a result is withdrawn once"
+            )
+            self.withdrawn_public[self.attestations[attestation]] = withdrawn.predicate
+
+    def _scorings_of(self, run: Run) -> list[Run]:
+        """The run and its rescores, which all have its terms."""
+        terms = run.charge.terms
+        return [
+            each
+            for each in self.runs_of(run.charge.holdout, terms.organisation)
+            if each.charge.terms == terms
+        ]
 
     def _add_run(self, run: Run) -> None:
         self.runs[run.position] = run

@@ -20,6 +20,8 @@ Bits = Annotated[int, Field(ge=0, le=MAX_BITS)]
 Ordinal = Annotated[int, Field(ge=1, le=10**9)]
 Size = Annotated[int, Field(ge=1, le=10**7)]
 Deadline = Annotated[float, Field(ge=MIN_DEADLINE_S, le=MAX_DEADLINE_S)]
+MAX_REASON = 500
+Reason = Annotated[str, Field(min_length=1, max_length=MAX_REASON)]
 Operator = Literal["custodian", "pilot"]
 Status = Literal["scored", "void"]
 
@@ -149,6 +151,10 @@ class Agreement(ClosedModel):
         default=None, json_schema_extra=_drop_default
     )
     """In a grant that follows another agreement: the lowest price of a run that counts against it."""
+    team: OmitNone[Party | None] = None
+    """The team's keys. If they are bound, only what the team has signed a `Submission` for can run."""
+    terms: OmitNone[Sha256 | None] = None
+    """The SHA-256 of the legal document that the two parties agreed to."""
 
     @field_validator("cheapest_run_bits")
     @classmethod
@@ -156,6 +162,44 @@ class Agreement(ClosedModel):
         if bits is None and info.mode == "json":
             raise ValueError("the value must be an integer")
         return bits
+
+
+class Submission(ClosedModel):
+    """A team's request for one run. Its subject is the product's name and the image's config digest."""
+
+    kind: ClassVar[str] = "submission"
+    holdout: str
+    lineage: str
+    organisation: str
+    agreement: Sha256
+    """The id of the agreement that the team held, which it so countersigns."""
+    terms: Sha256 | None
+    """That agreement's hash of the legal document."""
+    level: Level
+    date: Date
+    nonce: Annotated[str, Field(pattern="^[0-9a-f]{32}$")]
+    """Each submission runs once, so one that is made again must differ."""
+
+
+class Withdrawal(ClosedModel):
+    """The custodian's word that a result was a mistake. Its subject is the id of the attestation."""
+
+    kind: ClassVar[str] = "withdrawal"
+    reason: Reason
+    date: Date
+
+
+class Rescoring(ClosedModel):
+    """How a result follows from an earlier one: the same answers, under corrected labels."""
+
+    of: Sha256
+    """The id of the earlier attestation."""
+    counts: ByName[Count]
+    """What that one released."""
+    changed: Annotated[int, Field(ge=0, le=10**7)]
+    """How many fixtures have since been given another label or group, or been taken out."""
+    reason: Reason
+    date: Date
 
 
 class Terms(ClosedModel):
@@ -168,6 +212,8 @@ class Terms(ClosedModel):
     date: Date
     sandbox: Profile
     harness_version: str
+    submission: OmitNone[Bundle | None] = None
+    """The team's signed request, under an agreement that binds its key."""
 
 
 class Disclosure(ClosedModel):
@@ -194,6 +240,8 @@ class Result(Terms):
     manifest: Bundle
     agreement: Bundle
     rotations: Items[Bundle]
+    rescoring: OmitNone[Rescoring | None] = None
+    """Set if no image ran for this result. Its terms are then the earlier run's, and its bits the holdout's to pay."""
 
 
 class PublicSet(ClosedModel):
