@@ -17,6 +17,8 @@ _PREDICATES = (
     statements.Rotation,
     statements.Manifest,
     statements.Agreement,
+    statements.Submission,
+    statements.Withdrawal,
     statements.Result,
     statements.PublicResult,
 )

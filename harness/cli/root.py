@@ -10,7 +10,9 @@ from typer.core import TyperGroup
 from harness.cli.commands import (
     agreements,
     attestations,
+    backups,
     cluster,
+    corrections,
     fixtures,
     getting_started,
     holdouts,
@@ -19,6 +21,7 @@ from harness.cli.commands import (
     publication,
     questions,
     scoring,
+    submissions,
     verifiers,
 )
 from harness.cli.declare import command
@@ -37,6 +40,7 @@ SECTIONS: dict[str, dict[str, Callable[..., None] | typer.Typer]] = {
         "score": scoring.score,
         "compare": scoring.compare,
         "report": scoring.report,
+        "submit": submissions.submit,
     },
     "For people who write fixtures": {
         "fixtures": fixtures.group,
@@ -54,6 +58,10 @@ SECTIONS: dict[str, dict[str, Callable[..., None] | typer.Typer]] = {
         "publish": publication.publish,
         "evidence": holdouts.evidence,
         "reseal": holdouts.reseal,
+        "rescore": corrections.rescore,
+        "backup": backups.backup,
+        "restore": backups.restore,
+        "passphrase": backups.passphrase,
         "share": holdouts.share,
         "rotate": keys.rotate,
         "revoke": agreements.revoke,

@@ -1,0 +1,6 @@
+"""Commands."""
+
+
+def rescore() -> None:
+    """Not built yet."""
+    raise NotImplementedError

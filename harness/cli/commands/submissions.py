@@ -1,0 +1,6 @@
+"""Commands."""
+
+
+def submit() -> None:
+    """Not built yet."""
+    raise NotImplementedError
