@@ -24,6 +24,10 @@ def excerpt(text: str, width: int = 120) -> str:
     return printable(line if len(line) <= width else line[: width - 1] + "…")
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"
+
+
 def clean_name(name: str, what: str = "organisation") -> str:
     """A person's or organisation's name, in any script, as it is stored."""
     tidy = unicodedata.normalize("NFC", " ".join(name.split()))

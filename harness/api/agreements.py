@@ -4,8 +4,8 @@ import datetime
 from pathlib import Path
 
 from harness import files
-from harness.custody import agreements
-from harness.custody.agreements import Agreed, Pilot
+from harness.custody import agreements, legal_terms
+from harness.custody.agreements import Agreed, Request
 from harness.custody.cards import read_card
 from harness.custody.secrecy import guarded
 from harness.custody.workspace import Where, Workspace
@@ -22,6 +22,8 @@ def agree(
     holdout: str,
     budget_bits: int | None = None,
     expires: datetime.date | None = None,
+    card: files.StrPath | None = None,
+    terms: files.StrPath | None = None,
     self_run: files.StrPath | None = None,
     out: files.StrPath | None = None,
     workspace: Where = None,
@@ -34,25 +36,42 @@ def agree(
         budget_bits: How much the organisation's results may disclose in all. Default: the holdout's default for
             one organisation, or on a renewal the earlier budget.
         expires: The last day, in UTC, on which a run may be charged. Default: 365 days from today.
+        card: The team's card. Only what the team has signed with `submit` can then run. A renewal keeps it.
+        terms: The legal document, whose hash the agreement then holds. A renewal keeps it.
         self_run: A pilot's card, if the organisation will run the holdout on its own machine.
-        out: With `self_run`, a new or empty folder for the pilot's copy of the holdout.
+        out: The folder to write for the team or the pilot: a new one, or that of its earlier agreement.
         workspace: A `Workspace` or its folder. Default: HARNESS_WORKSPACE, then the current folder.
 
     Returns:
         The agreement, and what is left of its budget.
 
     Raises:
-        BadInput: The holdout is unknown, the date is past, or only one of `self_run` and `out` is given.
+        BadInput: The holdout is unknown, the date is past, or a card is given without `out`.
     """
     ws, organisation = Workspace.of(workspace), clean_name(org)
-    if bool(self_run) != bool(out):
+    if card and self_run:
         raise BadInput(
-            "--self-run and --out go together.", "Give both for a pilot's own machine, or neither."
+            "--card and --self-run exclude each other.",
+            "Give --card if you will run the team's images, or --self-run if it will run them itself.",
+        )
+    if (card or self_run) and not out:
+        raise BadInput(
+            f"{'--card' if card else '--self-run'} and --out go together.",
+            "Name the folder that you will send.",
         )
     if expires and expires < today():
         raise BadInput(f"The date {expires} is in the past.", "Choose a later one, or use `harness revoke`.")
-    pilot = Pilot(read_card(self_run), files.make_empty_folder(out)) if self_run and out else None
-    return agreements.agree(ws, holdout, organisation, budget_bits=budget_bits, expires=expires, pilot=pilot)
+    request = Request(
+        holdout,
+        organisation,
+        budget_bits=budget_bits,
+        expires=expires,
+        team=read_card(card) if card else None,
+        pilot=read_card(self_run) if self_run else None,
+        terms=legal_terms.read(terms) if terms else None,
+        out=Path(out) if out else None,
+    )
+    return agreements.agree(ws, request)
 
 
 @guarded

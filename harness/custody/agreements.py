@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness import files, tasks
-from harness.custody import holdout_folder, sealed
+from harness.custody import agreement_folder, holdout_folder, legal_terms, sealed
+from harness.custody.agreement_folder import AGREEMENT, COPY, ROTATIONS
 from harness.custody.keys import encrypt
 from harness.custody.ledger import Writer
+from harness.custody.legal_terms import Document
 from harness.custody.workspace import Workspace
 from harness.disclosure.release import default_organisation_bits
 from harness.errors import BadInput
@@ -22,7 +24,6 @@ from harness.trust.policy import checked_bits, plan_for
 from harness.trust.statements import Agreement, Party, today
 
 DEFAULT_TERM = datetime.timedelta(days=365)
-_AGREEMENT, _ROTATIONS, _COPY = "agreement.json", "rotations.json", "holdout.age"
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,58 +39,82 @@ class Agreed:
 
 
 @dataclass(frozen=True, slots=True)
-class Pilot:
-    """An organisation that runs the holdout on its own machine."""
+class Request:
+    """What the custodian asked for. Where it is None, a renewal keeps what it had, and the expiry is a year away."""
 
-    party: Party
-    package: Path
-    """The empty folder that gets its copy of the holdout."""
+    holdout: str
+    organisation: str
+    budget_bits: int | None = None
+    expires: datetime.date | None = None
+    team: Party | None = None
+    pilot: Party | None = None
+    terms: Document | None = None
+    out: Path | None = None
 
 
-def agree(
-    ws: Workspace,
-    holdout: str,
-    organisation: str,
-    *,
-    budget_bits: int | None,
-    expires: datetime.date | None,
-    pilot: Pilot | None,
-) -> Agreed:
-    party = pilot.party if pilot else None
-    with ws.ledger() as ledger, ledger.write(ws.keyring()) as writer:
-        target = writer.history.holdout(holdout)
-        target.require_ours()
-        if earlier := target.accounts.get(name_key(organisation)):
-            organisation = earlier.agreement.predicate.organisation  # A renewal keeps the first spelling.
-        budget = _default_budget(target, earlier, party) if budget_bits is None else checked_bits(budget_bits)
-        subject, copy, copy_hmac = target.current.subject, b"", None
-        if party:
-            copy, copy_hmac = _copy_for(party, ws, writer, target)
-            subject = Subject.of(_COPY, hashlib.sha256(copy).hexdigest())
-        agreement = Agreement(
-            holdout=holdout,
-            lineage=target.manifest.lineage,
-            organisation=organisation,
-            number=target.next_number(organisation),
-            budget_bits=budget,
-            date=today(),
-            expires=expires or today() + DEFAULT_TERM,
-            self_run=target.next_self_run(organisation, party) if party else None,
-            cheapest_run_bits=target.cheapest_run_bits(organisation, party) if party else None,
-            copy_hmac=copy_hmac,
+def agree(ws: Workspace, request: Request) -> Agreed:
+    with ws.ledger() as ledger:
+        with ledger.write(ws.keyring()) as writer:
+            keys, holdout = writer.owner_keys, writer.history.holdout(request.holdout)
+            agreement = _draft(holdout, request)
+            subject, copy, terms = holdout.current.subject, None, None
+            if request.out:
+                agreement_folder.require_usable(ws, request.out, agreement)
+                terms = request.terms or _earlier_terms(ws, agreement)
+            if request.pilot:
+                copy, copy_hmac = _copy_for(request.pilot, ws, writer, holdout)
+                subject = Subject.of(COPY, hashlib.sha256(copy).hexdigest())
+                agreement = agreement.model_copy(update={"copy_hmac": copy_hmac})
+            bundle = keys.sign(subject, agreement)
+            writer.append(entries.Agree(agreement=bundle))
+            if request.out:
+                files.check_writable(files.make_folder(request.out) / AGREEMENT, replacing=b"")
+            if request.terms:
+                legal_terms.store(ws, request.terms)
+        if request.out:
+            agreement_folder.write(request.out, writer.history, bundle, terms, copy)
+    return _agreed(holdout, agreement.organisation)
+
+
+def _draft(holdout: Holdout, request: Request) -> Agreement:
+    holdout.require_ours()
+    organisation, pilot, team = request.organisation, request.pilot, request.team
+    terms = request.terms.sha256 if request.terms else None
+    if account := holdout.accounts.get(name_key(organisation)):
+        earlier = account.agreement.predicate
+        organisation, terms = earlier.organisation, terms or earlier.terms
+        team = None if pilot else team or earlier.team
+    if request.out and not (team or pilot):
+        raise BadInput(
+            f"--out writes a folder for a team or a pilot, and {organisation} has no key in its agreement.",
+            "Give its card.json with --card, or with --self-run if it will run on its own machine.",
         )
-        bundle = writer.owner_keys.sign(subject, agreement)
-        writer.append(entries.Agree(agreement=bundle))
-        if pilot:
-            files.check_writable(pilot.package / _COPY)
-    # Write the copy after the commit, so that none exists that the ledger does not record.
-    if pilot:
-        rotations = b",".join(rotation.to_bytes() for rotation in writer.history.rotations)
-        files.create(pilot.package / _COPY, copy)
-        files.create(pilot.package / holdout_folder.MANIFEST, target.current.bundle.to_bytes())
-        files.create(pilot.package / _ROTATIONS, b"[%b]\n" % rotations)
-        files.create(pilot.package / _AGREEMENT, bundle.to_bytes())
-    return _agreed(target, organisation)
+    bits = request.budget_bits
+    return Agreement(
+        holdout=holdout.manifest.name,
+        lineage=holdout.manifest.lineage,
+        organisation=organisation,
+        number=holdout.next_number(organisation),
+        budget_bits=_default_budget(holdout, account, pilot) if bits is None else checked_bits(bits),
+        date=today(),
+        expires=request.expires or today() + DEFAULT_TERM,
+        self_run=holdout.next_self_run(organisation, pilot) if pilot else None,
+        cheapest_run_bits=holdout.cheapest_run_bits(organisation, pilot) if pilot else None,
+        team=team,
+        terms=terms,
+    )
+
+
+def _earlier_terms(ws: Workspace, agreement: Agreement) -> Document | None:
+    if not agreement.terms:
+        return None
+    if document := legal_terms.stored(ws, agreement.terms):
+        return document
+    raise BadInput(
+        f"This workspace has no copy of the terms agreed with {agreement.organisation}, "
+        f"whose SHA-256 is {agreement.terms}.",
+        "Give the document again with --terms.",
+    )
 
 
 def revoke(ws: Workspace, holdout: str, org: str) -> None:
@@ -101,9 +126,9 @@ def revoke(ws: Workspace, holdout: str, org: str) -> None:
 def accept(ws: Workspace, source: Path, custodian_keys: KeyFile) -> Agreed:
     """Check and store the package that `agree` wrote for a pilot."""
     manifest, agreement = (
-        Bundle.parse(files.read(source / name)) for name in (holdout_folder.MANIFEST, _AGREEMENT)
+        Bundle.parse(files.read(source / name)) for name in (holdout_folder.MANIFEST, AGREEMENT)
     )
-    rotations = decode(files.read(source / _ROTATIONS), tuple[Bundle, ...], "list of key rotations")
+    rotations = decode(files.read(source / ROTATIONS), tuple[Bundle, ...], "list of key rotations")
     authority = Authority(custodian_keys, rotations)
     described, agreed = authority.open_pair(manifest, agreement)
     name, sha256 = described.predicate.name, agreed.subject.digest.sha256
@@ -117,7 +142,7 @@ def accept(ws: Workspace, source: Path, custodian_keys: KeyFile) -> Agreed:
             )
         )
         copy = sealed.Ciphertext(
-            source / _COPY, sha256, agreed.predicate.copy_hmac or described.predicate.plaintext_hmac
+            source / COPY, sha256, agreed.predicate.copy_hmac or described.predicate.plaintext_hmac
         )
         sealed.open_plaintext(copy, writer.keyring.identities)
         with files.reading(copy.path) as stream:

@@ -263,7 +263,7 @@ def test_no_renewal_lets_a_pilot_spend_bits_twice(ws, pilot, tmp_path):
 def test_a_grant_must_fit_the_holdouts_budget_and_come_from_its_custodian(ws, pilot):
     with pytest.raises(harness.Refused, match="sets aside"):
         grant(ws, pilot, "huge", budget_bits=10**8)
-    assert not list((ws.path / "huge").iterdir())
+    assert not (ws.path / "huge").exists()
     harness.agree("Pilot", holdout="main", self_run=pilot.card, out=ws.path / "grant", workspace=ws)
     with pytest.raises(harness.CheckFailed, match="not signed by this key"):
         harness.accept(ws.path / "grant", key=pilot.public_key, workspace=pilot)

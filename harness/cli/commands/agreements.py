@@ -28,6 +28,18 @@ def agree(
             description="The day on which the agreement expires. Default: in a year.",
         ),
     ] = None,
+    card: Annotated[
+        Path | None,
+        typer.Option(
+            "--card",
+            metavar="CARD",
+            description="The team's card.json. Only what it signs with `harness submit` can then run.",
+        ),
+    ] = None,
+    terms: Annotated[
+        Path | None,
+        typer.Option("--terms", metavar="FILE", description="The legal document, to be bound by its hash."),
+    ] = None,
     self_run: Annotated[
         Path | None,
         typer.Option(
@@ -38,9 +50,7 @@ def agree(
     ] = None,
     out: Annotated[
         Path | None,
-        typer.Option(
-            "--out", metavar="DIR", description="With --self-run, the folder to write for the pilot."
-        ),
+        typer.Option("--out", metavar="DIR", description="The folder to write for the team or the pilot."),
     ] = None,
     workspace: WorkspaceOptions,
     as_json: JsonOption = False,
@@ -53,11 +63,13 @@ def agree(
         holdout=holdout,
         budget_bits=budget_bits,
         expires=expires.date() if expires else None,
+        card=card,
+        terms=terms,
         self_run=self_run,
         out=out,
         workspace=workspace.open(),
     )
-    sending = f"\nSend {out} to the pilot. This holdout now backs no custodian-run board." if out else ""
+    sending = f"\nSend {out} to the {'pilot' if self_run else 'team'}." if out else ""
     emit(as_json, agreed, lambda: custody.agreed_text(agreed) + sending)
 
 
