@@ -79,3 +79,7 @@ from .trust.statements import Manifest as Manifest
 from .verification import Verification as Verification
 
 __version__: str
+from .api.evaluate import evaluate_folder as evaluate_folder
+from .api.submit import submit as submit
+from .evaluation.replies import SubmissionReply as SubmissionReply
+from .kit.submitting import Submitted as Submitted

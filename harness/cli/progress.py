@@ -9,7 +9,10 @@ WAITING_FOR_MOMENT = "Waiting for the run's next fixed moment to end."
 
 @contextmanager
 def progress_bar(when_done: str = "") -> Iterator[Callable[[int, int], None] | None]:
-    """Give an `on_progress` for the library, or None off a terminal. `when_done` replaces a full bar."""
+    """Give an `on_progress` for the library, or None off a terminal. `when_done` replaces a full bar.
+
+    A total of 0 hides the bar until it is told of more.
+    """
     if not sys.stderr.isatty():
         yield None
         return
@@ -44,7 +47,9 @@ def progress_bar(when_done: str = "") -> Iterator[Callable[[int, int], None] | N
     def on_progress(now_done: int, now_total: int) -> None:
         nonlocal done, total
         done, total = now_done, now_total
-        if not live.is_started:  # It starts late, so that it does not overwrite the passphrase prompt.
+        if not total:
+            live.stop()
+        elif not live.is_started:  # It starts late, so that it does not overwrite the passphrase prompt.
             live.start(refresh=True)
             live.console.show_cursor()  # Otherwise a killed command would leave the cursor hidden.
 

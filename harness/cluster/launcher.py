@@ -14,7 +14,7 @@ from harness.profile import Profile
 from harness.runner.outcome import Listener, RpcSpec
 from harness.sandbox.archive import is_archive, read_archive
 from harness.sandbox.engine import connect
-from harness.sandbox.images import digest_of
+from harness.sandbox.images import digest_of, name_from_digest
 from harness.trust.bundle import Subject
 from harness.trust.statements import Party
 
@@ -42,7 +42,8 @@ class ClusterLauncher:
     def find(self, reference: str) -> Subject:
         """The coordinator says which image is meant, and needs no engine if that is an archive."""
         if is_archive(reference):
-            return Subject.of(os.path.basename(reference), read_archive(reference).digest)
+            digest = read_archive(reference).digest
+            return Subject.of(name_from_digest(digest), digest)
         with connect() as engine:
             return Subject.of(reference, digest_of(engine, reference))
 

@@ -4,17 +4,20 @@ from dataclasses import dataclass, replace
 
 from harness import tasks
 from harness.custody import holdout_folder, results, sealed
+from harness.custody.submissions import require_archive
 from harness.custody.workspace import Workspace
 from harness.disclosure.release import Level
 from harness.errors import BadInput, Refused
+from harness.evaluation import refusals
 from harness.evaluation.asking import Evaluation
 from harness.evaluation.launch import Launcher, Placement, find_pinned
 from harness.profile import Profile
 from harness.trust import policy
-from harness.trust.bundle import Subject
+from harness.trust.budgets import Holdout
+from harness.trust.bundle import Bundle, Subject
 from harness.trust.history import History, Run
 from harness.trust.signing import Signed
-from harness.trust.statements import Agreement, Manifest, today
+from harness.trust.statements import Agreement, Manifest, Submission, today
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,6 +32,10 @@ class Order:
     judge: str | None
     resume: bool
     again: bool
+    allow_unranked: bool
+    product: str | None = None
+    submission: Signed[Submission] | None = None
+    """The team's request, which then gives the holdout, the organisation, the level and the product."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +54,10 @@ class Request:
 
     terms: Admitted
     image: Subject
+    """As the launcher knows it."""
+    product: Subject
+    """The same image, under the name that is published."""
+    submission: Bundle | None
     judge: Subject | None
     earlier: Run | None
     """An interrupted run of this image, whose charge is reused."""
@@ -63,46 +74,84 @@ def admit(ws: Workspace, history: History, order: Order) -> Admitted:
         target.manifest.policy, isolate=placement.isolate, runtime=placement.runtime, gpus=placement.gpus
     )
     sandbox = replace(sandbox, process_list_waived=placement.allow_open_process_list)
-    account = target.admit(order.organisation, order.level, sandbox, today())
+    with refusals.told_to_team():
+        account = target.admit(order.organisation, order.level, sandbox, today())
     if order.judge and not target.manifest.policy.judge:
         raise BadInput(f"The holdout {order.holdout} has no judge.", "Leave --judge out.")
     if not (order.resume and ws.undelivered(history.runs_of(order.holdout, order.organisation))):
-        target.require_affordable(account, policy.price(target.manifest, order.level).bits)
+        _require_affordable(target, order)
     return Admitted(target.current, account.agreement, order.level, sandbox)
 
 
 def identify(ws: Workspace, history: History, order: Order, terms: Admitted, launcher: Launcher) -> Request:
     """Find the images. If this one has run on this edition before, resume that run or refuse another."""
-    manifest, image = terms.manifest.predicate, launcher.find(order.image)
+    manifest, image = terms.manifest.predicate, None
+    if order.submission:
+        # Its archive is read last, so that a refusal costs nothing however often cron repeats it.
+        product, submission = order.submission.subject, order.submission.bundle
+    else:
+        image = launcher.find(order.image)
+        product, submission = Subject.of(order.product or image.name, image.reference), None
     # A rotation or a new budget makes a revision, and leaves the edition's fixtures and terms as they were.
     same_image = [
         run
         for run in history.runs_of(order.holdout, order.organisation)
-        if (run.manifest.predicate.edition, run.charge.image.digest) == (manifest.edition, image.digest)
+        if (run.manifest.predicate.edition, run.charge.image.digest) == (manifest.edition, product.digest)
     ]
     resumable = ws.undelivered(same_image) if order.resume else []
-    earlier = next((run for run in resumable if _can_resume(ws, history, run, terms)), None)
+    earlier = next((run for run in resumable if _can_resume(ws, history, run, terms, submission)), None)
     if not earlier:
-        if not order.again and (scored := [run for run in same_image if run.status == "scored"]):
-            raise Refused(
-                f"This image already has a result on edition {manifest.edition} of {manifest.name}: run "
-                f"{scored[-1].charge.terms.run} of {scored[-1].charge.terms.organisation}. Nothing was charged.",
-                f"Write that result out with `harness ledger export {scored[-1].position} --out FILE`, "
-                "or pay for another run with --again.",
-            )
         target = history.holdout(order.holdout)
-        target.require_affordable(
-            target.account(order.organisation), policy.price(manifest, terms.level).bits
-        )
+        with refusals.told_to_team():
+            target.account(order.organisation).require_requested(submission, product, order.level)
+            if not order.again:
+                _require_no_result(same_image)
+        _require_affordable(target, order)
+        if target.granted and not target.custodian_key and not order.allow_unranked:
+            raise refusals.unrankable(manifest.name, terms.agreement.predicate.organisation)
+    image = image or _find_submitted(launcher, order.image, product)
     pinned = manifest.policy.judge
-    return Request(terms, image, find_pinned(launcher, pinned, order.judge) if pinned else None, earlier)
+    judge = find_pinned(launcher, pinned, order.judge) if pinned else None
+    return Request(terms, image, product, submission, judge, earlier)
 
 
-def _can_resume(ws: Workspace, history: History, run: Run, terms: Admitted) -> bool:
+def _require_no_result(same_image: list[Run]) -> None:
+    if scored := [run for run in same_image if run.status == "scored" and not run.withdrawal]:
+        manifest, terms = scored[-1].manifest.predicate, scored[-1].charge.terms
+        raise Refused(
+            f"This image already has a result on edition {manifest.edition} of {manifest.name}: run "
+            f"{terms.run} of {terms.organisation}. Nothing was charged.",
+            f"Write that result out with `harness ledger export {scored[-1].position} --out FILE`, "
+            "or pay for another run with --again.",
+        )
+
+
+def _require_affordable(target: Holdout, order: Order) -> None:
+    account, bits = target.account(order.organisation), policy.price(target.manifest, order.level).bits
+    # What is left of the holdout's own budget would tell a team of the others' runs.
+    with refusals.told_to_team(None if bits > account.left else refusals.HOLDOUT_SPENT):
+        target.require_affordable(account, bits)
+
+
+def _find_submitted(launcher: Launcher, archive: str, signed_for: Subject) -> Subject:
+    with refusals.about_archive(archive):
+        require_archive(archive)
+        image = launcher.find(archive)
+        if image.digest != signed_for.digest:
+            raise BadInput(f"{archive} does not hold the image that the team signed for.")
+    return image
+
+
+def _can_resume(
+    ws: Workspace, history: History, run: Run, terms: Admitted, submission: Bundle | None
+) -> bool:
+    charged = run.charge.terms
     # A waiver is signed at the charge, so a resumed run keeps the one that it had.
-    sandbox = replace(run.charge.terms.sandbox, process_list_waived=terms.sandbox.process_list_waived)
+    sandbox = replace(charged.sandbox, process_list_waived=terms.sandbox.process_list_waived)
     same_terms = (run.charge.disclosure.level, sandbox) == (terms.level, terms.sandbox)
-    return same_terms and results.can_sign(ws.keyring(), history, run)
+    # The result will carry the submission that was charged, so no other can take its run over.
+    same_request = not submission or bool(charged.submission and charged.submission.id == submission.id)
+    return same_terms and same_request and results.can_sign(ws.keyring(), history, run)
 
 
 def open_holdout(ws: Workspace, history: History, terms: Admitted) -> Evaluation:

@@ -26,7 +26,13 @@ def pay(ws: Workspace, ledger: Ledger, request: Request, notify: OnNotice) -> Ru
             if run.attested_at is None and results.can_sign(writer.keyring, history, run)
         ]
         charge = history.holdout(name).next_charge(
-            organisation, request.terms.level, request.image, request.sandbox, today(), VERSION
+            organisation,
+            request.terms.level,
+            request.product,
+            request.sandbox,
+            today(),
+            VERSION,
+            submission=request.submission,
         )
         charged = history.runs[writer.append(charge)]
         for run in abandoned:
@@ -47,7 +53,12 @@ def record_failed_rehearsal(
     with ledger.write(ws.keyring()) as writer:
         writer.append(
             entries.Rehearsal(
-                holdout=name, organisation=organisation, image=request.image, fault=fault, date=today()
+                holdout=name,
+                organisation=organisation,
+                image=request.product,
+                fault=fault,
+                date=today(),
+                submission=request.submission.id if request.submission else None,
             )
         )
         return MAX_FAILED_REHEARSALS - writer.history.holdout(name).account(organisation).failed_rehearsals

@@ -1,7 +1,6 @@
 """Resolving a tag, a digest or an archive to one image that can't change during the run."""
 
 import json
-import os
 import platform
 import re
 import tempfile
@@ -13,6 +12,7 @@ from typing import Any
 from docker.errors import APIError
 
 from harness.errors import BadInput, CheckFailed, NotReady
+from harness.files import MIB
 from harness.sandbox.archive import Archive, is_archive, read_archive, read_listing
 from harness.sandbox.contents import contents_of
 from harness.sandbox.engine import Engine, engine_errors, is_local
@@ -28,6 +28,7 @@ _ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
 @dataclass(frozen=True)
 class Image:
     name: str
+    """Its tag or, for an archive, a name made from its digest."""
     id: str
     """This engine's id. Containers start from it, so moving the tag in mid-run changes nothing."""
     digest: str
@@ -47,13 +48,13 @@ def resolve(engine: Engine, reference: str) -> Image:
     with engine_errors("read the image"):
         if is_archive(reference):
             archive = read_archive(reference)
-            name, details = os.path.basename(reference), _load(engine, archive)
+            name, details = name_from_digest(archive.digest), _load(engine, archive)
             # The containerd store writes one manifest for what we sent, and that is the id.
             digest, manifests = archive.digest, frozenset([details["Id"]])
         else:
             name, details = reference, _require(engine, reference)
             digest, manifests = _identify(engine, name, details)
-        _require_runnable(engine, name, details)
+        _require_runnable(engine, reference, details)
         config = details["Config"]
         return Image(
             name=name,
@@ -65,6 +66,17 @@ def resolve(engine: Engine, reference: str) -> Image:
             user=config.get("User") or "",
             manifests=manifests,
         )
+
+
+def name_from_digest(digest: str) -> str:
+    """What an archive's image is called. The file's own name is private, and a result would publish it."""
+    return f"image-{digest.removeprefix('sha256:')[:12]}"
+
+
+def archive_content(engine: Engine, reference: str) -> Iterator[bytes]:
+    """What `docker save` would write for an image in the engine, a piece at a time."""
+    with engine_errors("save the image"):
+        yield from _export(engine, _require(engine, reference))
 
 
 def digest_of(engine: Engine, reference: str) -> str:
@@ -177,9 +189,18 @@ def _id_is_config_digest(engine: Engine, details: dict[str, Any]) -> bool:
 @contextmanager
 def _exported(engine: Engine, details: dict[str, Any]) -> Iterator[str]:
     with tempfile.NamedTemporaryFile() as export:
-        export.writelines(engine.get_image(details["Id"]))
+        export.writelines(_export(engine, details))
         export.flush()
         yield export.name
+
+
+def _export(engine: Engine, details: dict[str, Any]) -> Iterator[bytes]:
+    # docker-py's get_image gives up after a minute, and an engine is silent while it gathers a large image.
+    url = f"{engine.base_url}/v{engine.api_version}/images/{details['Id']}/get"
+    with engine.get(url, stream=True, timeout=_LOAD_TIMEOUT_S) as response:
+        if not response.ok:
+            raise APIError(response.reason, response, response.text)
+        yield from response.iter_content(MIB)
 
 
 def _require_same_layers(name: str, diff_ids: list[str], details: dict[str, Any]) -> None:

@@ -12,25 +12,14 @@ def require_submitted(
 ) -> Signed[Submission] | None:
     """The team's signed request for this very run. None under an agreement that binds no key."""
     organisation = agreement.organisation
-    if not agreement.team:
-        if bundle:
+    if not bundle:
+        if agreement.team:
             raise Refused(
-                f"The agreement with {organisation} binds no key, so a submission can't be checked.",
-                "The custodian binds one with `harness agree --card`.",
+                f"The agreement with {organisation} allows only runs that it has signed for.",
+                "The team makes a submission with `harness submit`; evaluate that folder.",
             )
         return None
-    if not bundle:
-        raise Refused(
-            f"The agreement with {organisation} allows only runs that it has signed for.",
-            "The team makes a submission with `harness submit`; evaluate that folder.",
-        )
-    try:
-        signed = Signed(bundle, Submission, [agreement.team.signing_key])
-    except CheckFailed:
-        raise Refused(
-            f"The submission was not signed by the key that the agreement with {organisation} binds.",
-            "If the team has new keys, renew the agreement with `harness agree --card`.",
-        ) from None
+    signed = signed_by_team(agreement, bundle)
     asked = signed.predicate
     # A renewal changes the agreement's id, and leaves a submission good while the key and the terms stand.
     if (asked.lineage, asked.organisation, asked.terms) != (agreement.lineage, organisation, agreement.terms):
@@ -44,3 +33,19 @@ def require_submitted(
             "Ask the team to send the submission again.",
         )
     return signed
+
+
+def signed_by_team(agreement: Agreement, bundle: Bundle) -> Signed[Submission]:
+    organisation = agreement.organisation
+    if not agreement.team:
+        raise Refused(
+            f"The agreement with {organisation} binds no key, so a submission can't be checked.",
+            "The custodian binds one with `harness agree --card`.",
+        )
+    try:
+        return Signed(bundle, Submission, [agreement.team.signing_key])
+    except CheckFailed:
+        raise Refused(
+            f"The submission was not signed by the key that the agreement with {organisation} binds.",
+            "If the team has new keys, renew the agreement with `harness agree --card`.",
+        ) from None

@@ -1,11 +1,15 @@
 """Commands that make an attestation, and the one that checks it."""
 
+import os
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 import harness
+from harness.cli.commands.submissions import report_replies
+from harness.cli.confirm import confirm, on_a_terminal
 from harness.cli.failures import fail
 from harness.cli.option_lists import (
     LimitOptions,
@@ -17,7 +21,6 @@ from harness.cli.option_lists import (
 from harness.cli.options import (
     SHOTS_HELP,
     FixturesOption,
-    HoldoutOption,
     ImageArgument,
     JsonOption,
     JudgeOption,
@@ -26,7 +29,7 @@ from harness.cli.options import (
 )
 from harness.cli.output import emit, notify
 from harness.cli.progress import WAITING_FOR_MOMENT, progress_bar
-from harness.errors import CheckFailed
+from harness.errors import BadInput, CheckFailed
 
 OutOption = Annotated[
     Path, typer.Option("--out", metavar="FILE", description="Where to write the attestation.")
@@ -40,18 +43,43 @@ OrgOption = Annotated[
 
 def evaluate(
     *,
-    image: ImageArgument,
-    holdout: HoldoutOption,
-    org: OrgOption,
-    out: OutOption,
-    level: Annotated[
+    image: Annotated[
         str,
+        typer.Argument(
+            metavar="FOLDER|IMAGE",
+            description="A signed submission, or an inbox of them. Or an image: a tag, a digest or an archive.",
+        ),
+    ],
+    out: Annotated[
+        Path,
+        typer.Option(
+            "--out",
+            metavar="PATH",
+            description="The folder for the replies or, for an image, the attestation's file.",
+        ),
+    ],
+    holdout: Annotated[
+        str | None, typer.Option("--holdout", metavar="NAME", description="The holdout to run an image on.")
+    ] = None,
+    org: Annotated[
+        str | None, typer.Option("--org", metavar="ORG", description="The organisation whose image it is.")
+    ] = None,
+    product: Annotated[
+        str | None,
+        typer.Option(
+            "--product",
+            metavar="NAME",
+            description="The name to publish an image's result under. Default: its tag, or one from its digest.",
+        ),
+    ] = None,
+    level: Annotated[
+        str | None,
         typer.Option(
             "--level",
             metavar="LEVEL",
-            description="How much the result discloses: standard, detailed or exact.",
+            description="How much the result discloses: standard (the default), detailed or exact.",
         ),
-    ] = "standard",
+    ] = None,
     where: PlacementOptions,
     judge: JudgeOption = None,
     resume: Annotated[
@@ -66,27 +94,63 @@ def evaluate(
             "--again", description="Pay for another run of an image that has a result on this edition."
         ),
     ] = False,
+    allow_unranked: Annotated[
+        bool,
+        typer.Option(
+            "--allow-unranked",
+            description="Spend a run although a pilot has a copy of the holdout, so the result gets no rank.",
+        ),
+    ] = False,
     waivers: WaiverOptions,
     workspace: WorkspaceOptions,
     as_json: JsonOption = False,
 ) -> None:
-    """Run an image on a holdout, and sign the result."""
-    with progress_bar(when_done=WAITING_FOR_MOMENT) as on_progress:
-        attestation = harness.evaluate(
-            image,
-            holdout=holdout,
-            org=org,
-            out=out,
-            level=level,
-            placement=where.placement(waivers),
-            judge=judge,
-            resume=resume,
-            again=again,
-            workspace=workspace.open(),
-            on_progress=on_progress,
-            on_notice=notify,
+    """Run teams' submissions, or one image, on a holdout, and sign the results."""
+    # An image's tag is often the name of the folder that it was built from.
+    is_folder = os.path.isdir(image) and (not (holdout and org) or Path(image, "submission.json").exists())
+    if is_folder:
+        given = {"--holdout": holdout, "--org": org, "--product": product, "--level": level}
+        for option, value in (given | {"--no-resume": None if resume else ""}).items():
+            if value is not None:
+                raise BadInput(
+                    f"{image} is a folder, and each submission in it says how it is to run.",
+                    f"Leave {option} out. For an image of that name, give both --holdout and --org.",
+                )
+    elif holdout is None or org is None:
+        raise BadInput(
+            f"{image} is not a folder of submissions, and an image needs --holdout and --org.",
+            "Check the path, unpack it if it is a zip file, or give both options.",
         )
-    _report(attestation, out, as_json)
+    with progress_bar(when_done=WAITING_FOR_MOMENT) as on_progress:
+
+        def on_notice(text: str) -> None:
+            if on_progress:
+                on_progress(0, 0)  # The bar of an earlier run would overwrite a question.
+            notify(text)
+
+        shared: dict[str, Any] = {
+            "out": out,
+            "placement": where.placement(waivers),
+            "judge": judge,
+            "again": again,
+            "allow_unranked": allow_unranked,
+            "confirm": partial(confirm, yes=False) if on_a_terminal() else None,
+            "workspace": workspace.open(),
+            "on_progress": on_progress,
+            "on_notice": on_notice,
+        }
+        if is_folder:
+            replies = harness.evaluate_folder(image, **shared)
+        else:
+            assert holdout is not None and org is not None
+            level = "standard" if level is None else level
+            attestation = harness.evaluate(
+                image, holdout=holdout, org=org, level=level, product=product, resume=resume, **shared
+            )
+    if is_folder:
+        report_replies(replies, as_json)
+    else:
+        _report(attestation, out, as_json)
 
 
 def attest(
@@ -165,6 +229,7 @@ def verify(
             "on_trust": attestation.on_trust,
         },
         "fate": attestation.fate,
+        "submission": _who_asked(attestation),
     }
     emit(
         as_json,
@@ -173,6 +238,19 @@ def verify(
             f"{verdict(attestation)}\n\n{summary(attestation)}\n\n{findings(attestation, done.checkpoint, done.image)}"
         ),
     )
+
+
+def _who_asked(attestation: "harness.Verified") -> dict[str, object] | None:
+    from harness.trust.signing import fingerprint
+
+    if not (signed := attestation.submission):
+        return None
+    return {
+        "id": signed.bundle.id,
+        "key": fingerprint(signed.signer),
+        "product": signed.subject.name,
+        **signed.predicate.model_dump(exclude={"lineage", "nonce"}),
+    }
 
 
 def _report(attestation: "harness.Verified", out: Path, as_json: bool) -> None:

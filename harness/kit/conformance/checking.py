@@ -2,7 +2,7 @@
 
 import random
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from harness import shipped, tasks
 from harness.errors import BadInput, CheckFailed
@@ -18,8 +18,10 @@ from harness.public.local_command import LocalSandbox
 from harness.public.run_options import LimitChanges, VerifierSource
 from harness.public.unreachable_files import file_problems, missed_file
 from harness.runner.outcome import Listener, RpcSpec
+from harness.sandbox import host
 from harness.sandbox.channel import Sandbox
 from harness.sandbox.container import DockerSandbox
+from harness.sandbox.engine import connect
 from harness.tasks.base import AnyTask, Question
 from harness.trust.statements import Manifest
 
@@ -56,7 +58,10 @@ def check_verifier(
     placement: Placement,
     listener: Listener | None,
     on_progress: OnProgress | None,
+    *,
+    as_near_as_possible: bool = False,
 ) -> Conformance:
+    """With `as_near_as_possible`, what this machine lacks of the manifest's sandbox is left out, not refused."""
     profile = run_options.profile_for(limits, placement, manifest, source, VerifierSource(None, None))
     task = task or (manifest.task if manifest else tasks.DEFAULT)
     shots = manifest.policy.shots if manifest else 0
@@ -67,6 +72,8 @@ def check_verifier(
     with ExitStack() as stack:
         sandbox: Sandbox
         if source.command is None:
+            if as_near_as_possible:
+                profile = _nearest_here(profile)
             container = _open_image(stack, str(source.image), profile, placement, findings, fit=not manifest)
             sandbox, digest, profile = container, container.image.digest, container.profile
         else:
@@ -101,6 +108,18 @@ def _judge_trial(task: AnyTask, sandbox: Sandbox, profile: Profile, listener: Li
     except CheckFailed as failure:
         return Finding("trial", title, "fail", failure.cause, failure.next_step)
     return Finding("trial", title, "pass")
+
+
+def _nearest_here(profile: Profile) -> Profile:
+    with connect() as engine:
+        runtime = profile.runtime
+        # Few gVisor set-ups have GPUs.
+        if profile.gpus or runtime not in (host.info_of(engine).get("Runtimes") or ()):
+            runtime = host.fit_profile(engine, replace(profile, runtime="runc"), choose_runtime=True).runtime
+        lowered = {
+            name: min(most, getattr(profile.limits, name)) for name, most in host._capacity(engine).items()
+        }
+    return replace(profile, limits=profile.limits.changed(**lowered), runtime=runtime)
 
 
 def _open_image(
