@@ -137,7 +137,7 @@ def verify_attestation(bundle: Bundle, trusted: Trusted) -> Verified:
         #    A rescore costs only the counts that its changed labels can reach.
         plan = policy.plan_for(manifest, result.disclosure.level)
         if result.rescoring:
-            _require_rescored(plan, result, result.rescoring)
+            _require_rescored(plan, manifest, result, result.rescoring)
         else:
             timed = result.disclosure.deadline_s is not None
             cost = policy.price(manifest, result.disclosure.level, timed=timed)
@@ -217,14 +217,19 @@ def _fits_budget(result: Result, manifest: Manifest, agreement: Agreement) -> bo
     return earlier >= 0 and from_here >= 1 and needed <= agreement.budget_bits
 
 
-def _require_rescored(plan: Plan, result: Result, rescoring: Rescoring) -> None:
+def _require_rescored(plan: Plan, manifest: Manifest, result: Result, rescoring: Rescoring) -> None:
     _require(
         (result.status, result.operator) == ("scored", "custodian"),
         "is a rescore that the ledger would refuse",
     )
+    in_order = manifest.edition > 1 and result.date <= manifest.date <= rescoring.date
+    possible = all(0 <= count.low <= count.high <= count.of for count in rescoring.counts.values())
     _require(
-        result.date <= rescoring.date and result.run <= result.runs_allowed,
-        "misstates the run that it rescores",
+        in_order and possible and result.run <= result.runs_allowed, "misstates the run that it rescores"
+    )
+    # The price is found by listing each count's values, so a false size could keep `verify` busy for ever.
+    _require(
+        all(chain.size <= manifest.fixtures for chain in plan.chains), "has groups larger than its holdout"
     )
     bits = rescore_bits(plan, rescoring.counts, rescoring.changed)
     _require(result.disclosure.bits == bits, f"states the wrong cost, which is {bits} bits")

@@ -174,9 +174,15 @@ def _require_rescored_from(
 ) -> None:
     rescoring = attestation.result.rescoring if isinstance(attestation.result, Result) else None
     if isinstance(entry, entries.Rescore):
+        before = earlier[history.attestations[entry.of]]
         stated = rescoring and (rescoring.of, rescoring.date, rescoring.counts)
-        before = earlier[history.attestations[entry.of]].result.counts
-        _require(stated == (entry.of, entry.date, before), "Its attestation misstates what it rescores.")
+        _require(
+            stated == (entry.of, entry.date, before.result.counts),
+            "Its attestation misstates what it rescores.",
+        )
+        assert rescoring and before.manifest and attestation.manifest
+        taken_out = before.manifest.fixtures - attestation.manifest.fixtures
+        _require(rescoring.changed >= taken_out, "Its attestation understates how many fixtures changed.")
     else:
         _require(not rescoring, "Its attestation is a rescore, and was entered as a run.")
 

@@ -41,6 +41,8 @@ class Fate:
     retired: bool = False
     revoked: bool = False
     """Its agreement was revoked after the run."""
+    rescored_as: int | None = None
+    """The ledger entry that scores the same answers on a later edition, if there is one."""
     withdrawal: Withdrawal | None = None
     """The custodian's reason, if it was withdrawn."""
     awaits_import: bool = False
@@ -101,9 +103,17 @@ def _latest(runs: Sequence[Run]) -> set[int]:
     # By number: a pilot chooses the order in which it hands results in.
     # A withdrawn run replaces nothing, so the one before it counts again.
     ordered = sorted((run for run in runs if not run.withdrawal), key=lambda run: run.charge.terms.run)
-    return {
-        *{(board_of(run), name_key(run.charge.terms.organisation)): run.position for run in ordered}.values()
-    }
+    last = {(board_of(run), name_key(run.charge.terms.organisation)): run for run in ordered}
+    # A run that had been replaced stays replaced when it is rescored, even if its successor is not.
+    # Otherwise a custodian could bring back an organisation's best run, or the one before a void run.
+    latest, highest = set(), dict[Hashable, int]()
+    for run in sorted(last.values(), key=lambda run: run.manifest.predicate.edition):
+        terms = run.charge.terms
+        account = run.charge.holdout, terms.operator, name_key(terms.organisation)
+        highest[account] = max(terms.run, highest.get(account, 0))
+        if not run.rescores or terms.run == highest[account]:
+            latest.add(run.position)
+    return latest
 
 
 def _run_fate(history: History, run: Run, latest: bool, result_at: ResultAt) -> Fate:
@@ -130,6 +140,7 @@ def _run_fate(history: History, run: Run, latest: bool, result_at: ResultAt) -> 
         superseded=manifest.edition < holdout.manifest.edition,
         retired=holdout.retired,
         revoked=run.agreement.predicate.number <= holdout.account(terms.organisation).revoked_through,
+        rescored_as=run.rescored_as,
         withdrawal=run.withdrawal,
         awaits_import=holdout.custodian_key is not None,
     )

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 
 from harness.errors import BadInput, CheckFailed, Refused
 from harness.text import excerpt, name_key
-from harness.trust import chain, entries
+from harness.trust import chain, entries, rescores
 from harness.trust.budgets import Holdout
 from harness.trust.bundle import Bundle
 from harness.trust.entries import Charge, Entry
 from harness.trust.keyfile import KeyFile
 from harness.trust.merkle import Tree
-from harness.trust.policy import price
+from harness.trust.policy import price, require_allowed
 from harness.trust.signing import Signed
 from harness.trust.statements import Agreement, Manifest, Party, Status, Withdrawal
 
@@ -33,7 +33,17 @@ class Run:
     """A pilot already had a copy of the holdout when the image ran."""
     rescores: "Run | None" = None
     """The run on an earlier edition whose answers this one scores again."""
+    rescored_as: int | None = None
+    """The position of the latest rescore of the same answers, on a later edition than this one's."""
     withdrawal: Withdrawal | None = None
+
+    @property
+    def original(self) -> "Run":
+        """The run in which the image gave these answers."""
+        run = self
+        while run.rescores:
+            run = run.rescores
+        return run
 
 
 class History:
@@ -120,10 +130,7 @@ class History:
             case entries.Accept():
                 self._accept(entry)
             case entries.Rehearsal():
-                account = self.holdout(entry.holdout).account(entry.organisation)
-                account.failed_rehearsals += 1
-                account.used_submissions.update(filter(None, [entry.submission]))
-                self.failed_rehearsals[len(self.tree)] = entry
+                self._rehearsal(entry)
             case entries.Charge():
                 self._charge(entry, line)
             case entries.Finish():
@@ -217,6 +224,18 @@ class History:
         holdout.spend(account, grant.carried_bits + sum(ours) - account.spent)
         account.runs = max(account.runs, grant.carried_runs + len(ours))
 
+    def _rehearsal(self, entry: entries.Rehearsal) -> None:
+        account = self.holdout(entry.holdout).account(entry.organisation)
+        _require(
+            bool(entry.submission) == bool(account.agreement.predicate.team),
+            "a rehearsal names a submission if, and only if, its agreement binds the team's key",
+        )
+        if entry.submission:
+            _require(entry.submission not in account.used_submissions, "a submission is used once")
+            account.used_submissions.add(entry.submission)
+        account.failed_rehearsals += 1
+        self.failed_rehearsals[len(self.tree)] = entry
+
     def _charge(self, charge: Charge, line: bytes) -> None:
         holdout, terms = self.holdout(charge.holdout), charge.terms
         expected = holdout.next_charge(
@@ -270,6 +289,9 @@ class History:
             raise Refused(
                 f"The results of {terms.organisation} exceed its budget.", "Audit the pilot's ledger."
             )
+        if terms.submission:
+            _require(terms.submission.id not in account.used_submissions, "a submission is used once")
+            account.used_submissions.add(terms.submission.id)
         position = len(self.tree)
         self._add_run(Run(position, line, entry.charge, sealed, agreed, entry.status, position))
         self._run_by_attestation[entry.attestation] = self.runs[position]
@@ -280,10 +302,15 @@ class History:
         assert earlier
         holdout, position = self.holdout(earlier.charge.holdout), len(self.tree)
         holdout.require_ours()
-        _require(earlier.charge.terms.operator == "custodian", "a pilot's result is not rescored")
+        terms, scorings = earlier.charge.terms, self._scorings_of(earlier)
+        _require(terms.operator == "custodian", "a pilot's result is not rescored")
         _require(not earlier.withdrawal, "a withdrawn result is not rescored")
-        editions = (run.manifest.predicate.edition for run in self._scorings_of(earlier))
+        editions = (run.manifest.predicate.edition for run in scorings)
         _require(holdout.manifest.edition not in editions, "a run is scored once on each edition")
+        obstacle = rescores.obstacle(earlier.original.manifest.predicate, holdout.manifest)
+        _require(not obstacle, f"a run is not rescored once {obstacle}")
+        level = earlier.charge.disclosure.level
+        require_allowed(holdout.manifest, earlier.agreement.predicate, level, terms.sandbox, terms.date)
         # The bits are the holdout's alone: the team did not ask for the correction.
         holdout.require_left(entry.bits, "This rescore costs")
         holdout.spent += entry.bits
@@ -296,7 +323,10 @@ class History:
             manifest=holdout.current,
             attested_at=position,
             rescores=earlier,
+            rescored_as=None,
         )
+        for scoring in scorings:
+            scoring.rescored_as = position
         self._add_run(run)
         self._run_by_attestation[entry.attestation] = run
 
@@ -317,13 +347,9 @@ class History:
             self.withdrawn_public[self.attestations[attestation]] = withdrawn.predicate
 
     def _scorings_of(self, run: Run) -> list[Run]:
-        """The run and its rescores, which all have its terms."""
-        terms = run.charge.terms
-        return [
-            each
-            for each in self.runs_of(run.charge.holdout, terms.organisation)
-            if each.charge.terms == terms
-        ]
+        """The run in which the image gave these answers, and every rescore of them."""
+        runs = self.runs_of(run.charge.holdout, run.charge.terms.organisation)
+        return [each for each in runs if each.original is run.original]
 
     def _add_run(self, run: Run) -> None:
         self.runs[run.position] = run
