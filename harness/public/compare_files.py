@@ -11,7 +11,7 @@ from harness.public.saved import UNVERIFIED, read_saved
 from harness.public.significance import compare_releases
 from harness.text import printable
 from harness.trust.attestation import Attestation, Verified
-from harness.trust.caveats import ERRORS, ON_TRUST, SAMPLE, signer_text
+from harness.trust.caveats import ERRORS, ON_TRUST, SAMPLE, rescoring_text, signer_text
 from harness.trust.fate import own_bar
 from harness.trust.statements import PublicResult, Result
 
@@ -69,6 +69,8 @@ def _compare_attestations(a: Attestation, b: Attestation) -> ReleaseComparison:
             raise BadInput(f"{side} is a void run, so it has no counts.", "Compare two scored runs.")
         if unranked := own_bar(result, attestation.manifest):
             notes.append(f"{side} is unranked, so fewer mistakes on one count may mean little. {unranked}")
+        if isinstance(result, Result) and result.rescoring:
+            notes.append(f"{side} is a rescore. {rescoring_text(result.rescoring)}")
         if isinstance(result, Result) and result.operator == "pilot":
             notes.append(f"{side} was run by a pilot, whose administrators can read the holdout.")
     paired = {}

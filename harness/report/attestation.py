@@ -6,9 +6,18 @@ from harness import tasks
 from harness.disclosure.release import Count
 from harness.report.terminal import columns, render
 from harness.tasks.views import Rate, Rates, View
+from harness.text import excerpt
 from harness.trust import fate
 from harness.trust.attestation import Attestation, Verified
-from harness.trust.caveats import ERRORS, ON_TRUST, SAMPLE, signer_text
+from harness.trust.caveats import (
+    ERRORS,
+    ON_TRUST,
+    SAMPLE,
+    requester_text,
+    rescoring_text,
+    signer_text,
+    withdrawal_text,
+)
 from harness.trust.statements import Disclosure, PublicResult, Result
 
 if TYPE_CHECKING:
@@ -61,7 +70,9 @@ def trial_text(trial: dict[str, Count]) -> str:
     return ", ".join(f"{kind} {band_text(count)}" for kind, count in trial.items())
 
 
-def disclosure_text(disclosure: Disclosure) -> str:
+def disclosure_text(disclosure: Disclosure, *, rescored: bool = False) -> str:
+    if rescored:
+        return f"{disclosure.level}, at most {disclosure.bits} bits more than the earlier result, paid by the holdout"
     deadline_s = disclosure.deadline_s
     timing = f"timing included, within {deadline_s:,.10g} s" if deadline_s else "timing not included"
     return f"{disclosure.level}, at most {disclosure.bits} bits ({timing})"
@@ -83,7 +94,7 @@ def facts(attestation: Attestation) -> list[tuple[str, str]]:
     result, manifest = attestation.result, attestation.manifest
     rows = [
         ("Organisation", result.organisation),
-        ("Image", attestation.image.name),
+        ("Product" if isinstance(result, Result) and result.submission else "Image", attestation.image.name),
         ("Config digest", attestation.image.reference),
     ]
     if isinstance(result, PublicResult):
@@ -106,8 +117,14 @@ def facts(attestation: Attestation) -> list[tuple[str, str]]:
                 f"{result.run} of {result.runs_allowed}, charged on {result.date}, run by the {result.operator}",
             ),
             ("Status", result.status),
-            ("Disclosure", disclosure_text(result.disclosure)),
+            ("Disclosure", disclosure_text(result.disclosure, rescored=bool(result.rescoring))),
         ]
+        if result.rescoring:
+            rows.append(("Rescores", f"the attestation {result.rescoring.of}"))
+        if isinstance(attestation, Verified) and attestation.agreement:
+            rows.append(("Asked for by", requester_text(attestation.agreement)))
+            if attestation.agreement.terms:
+                rows.append(("Terms", f"sha256:{attestation.agreement.terms}"))
     rows += [("Labels", provenance_text(mix)), ("Sandbox", result.sandbox.describe())]
     if judge:
         rows.append(("Judge", f"{judge.name}, {judge.reference}"))
@@ -120,6 +137,16 @@ def facts(attestation: Attestation) -> list[tuple[str, str]]:
             rows.append(("Warning", ON_TRUST))
     rows.append(("Ranked", _ranking(attestation)))
     return [*rows, ("Errors", errors)] if (errors := errors_text(result)) else rows
+
+
+def corrections(attestation: Attestation) -> list[str]:
+    """That it was withdrawn, or is a rescore. A reason can be too long for a row of `facts`."""
+    result, notes = attestation.result, []
+    if isinstance(attestation, Verified) and attestation.fate and attestation.fate.withdrawal:
+        notes.append(withdrawal_text(attestation.fate.withdrawal))
+    if isinstance(result, Result) and result.rescoring:
+        notes.append(rescoring_text(result.rescoring))
+    return notes
 
 
 def _ranking(attestation: Attestation) -> str:
@@ -138,6 +165,7 @@ def _ranking(attestation: Attestation) -> str:
         return answer
     marks = {
         "The holdout has a later edition.": found.superseded,
+        f"Entry {found.rescored_as} of the ledger rescores it.": found.rescored_as is not None,
         "The holdout is retired.": found.retired,
         "The agreement has since been revoked.": found.revoked,
     }
@@ -148,11 +176,14 @@ def summary(attestation: Verified) -> str:
     sample = SAMPLE if attestation.manifest and attestation.manifest.sample else ""
     rows = [row for row in facts(attestation) if row[0] not in ("Errors", "Warning")]
     counts = render(release_views(attestation.result))
-    return "\n\n".join(filter(None, [sample, columns(rows), counts, errors_text(attestation.result)]))
+    parts = [sample, *corrections(attestation), columns(rows), counts, errors_text(attestation.result)]
+    return "\n\n".join(filter(None, parts))
 
 
 def verdict(attestation: Verified) -> str:
-    return f"Verified, with a warning. {ON_TRUST}" if attestation.on_trust else "Verified."
+    if attestation.on_trust:
+        return f"Verified, with a warning. {ON_TRUST}"
+    return "Verified, but WITHDRAWN." if attestation.fate and attestation.fate.withdrawal else "Verified."
 
 
 def findings(attestation: Verified, checkpoint: "Checkpoint | None", image: str | None) -> str:
@@ -177,7 +208,13 @@ def findings(attestation: Verified, checkpoint: "Checkpoint | None", image: str 
         proven.append(
             f"{author} signed the holdout's manifest and the agreement, and the stated terms keep to both."
         )
-        proven.append(f"The counts fit in {result.disclosure.bits} bits, and the intervals follow from them.")
+        _request_findings(attestation, proven, unproven)
+        if result.rescoring:
+            _rescore_findings(attestation, result, proven, unproven)
+        else:
+            proven.append(
+                f"The counts fit in {result.disclosure.bits} bits, and the intervals follow from them."
+            )
         if result.sandbox.process_list_waived:
             unproven.append(
                 "That the holdout stayed secret: other users of the host could read the process list."
@@ -185,6 +222,7 @@ def findings(attestation: Verified, checkpoint: "Checkpoint | None", image: str 
     else:
         proven.append("The intervals follow from the counts.")
         unproven.append("That the image never saw these fixtures: they are public.")
+        _request_findings(attestation, proven, unproven)
     _ledger_findings(attestation, checkpoint, proven, unproven)
     unproven.append(f"That it was run on {result.date}: the date is its signer's word.")
     if image:
@@ -195,6 +233,40 @@ def findings(attestation: Verified, checkpoint: "Checkpoint | None", image: str 
         "That the labels are right, or that the image is safe to rely on: a score is no certification."
     )
     return f"Proven\n{bullets(proven)}\n\nNot proven\n{bullets(unproven)}"
+
+
+def _request_findings(attestation: Verified, proven: list[str], unproven: list[str]) -> None:
+    agreement, organisation = attestation.agreement, excerpt(attestation.result.organisation)
+    if not (agreement and attestation.submission):
+        if attestation.role != "pilot":
+            unproven.append(
+                f"That {organisation} asked for this run, or made this image: nobody signed for it."
+            )
+        return
+    terms = f", under the terms sha256:{agreement.terms}" if agreement.terms else ""
+    proven.append(
+        f"{requester_text(agreement)} signed for a run of this image at this level, "
+        f"as the product “{excerpt(attestation.image.name, 200)}”{terms}."
+    )
+    unproven.append(
+        f"That this key belongs to {organisation}: the custodian says so. Ask the team for its fingerprint."
+    )
+    if not attestation.fate:
+        unproven.append("That the submission was run only once, and under an agreement that still stood.")
+
+
+def _rescore_findings(attestation: Verified, result: Result, proven: list[str], unproven: list[str]) -> None:
+    proven.append(
+        f"The counts are within reach of the earlier ones that it states, and fit in {result.disclosure.bits} "
+        "more bits. The intervals follow from them."
+    )
+    if attestation.fate:
+        proven.append("The earlier result is in the ledger, with those counts and the same image and terms.")
+    else:
+        unproven.append("That the earlier result exists, and has those counts: add --ledger.")
+    unproven.append(
+        "That the answers are the earlier run's, and that just so many fixtures changed: only a key holder can tell."
+    )
 
 
 def _ledger_findings(
@@ -226,7 +298,8 @@ def _ledger_findings(
             f"Its signer entered it in a ledger, under a signed checkpoint of {checkpoint.size} entries."
         )
     unproven.append(
-        "That it is ranked, and no later run has replaced it: add --ledger with the published folder."
+        "That it is ranked, was not withdrawn, and no later run has replaced it: "
+        "add --ledger with the published folder."
     )
     if isinstance(result, Result):
         unproven.append(f"That it is run {result.run} of {result.runs_allowed}, and no other run was hidden.")

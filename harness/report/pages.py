@@ -69,6 +69,7 @@ def attestation_page(attestation: Attestation, *, warning: str | None) -> bytes:
         warning=warning,
         sample=SAMPLE if attestation.manifest and attestation.manifest.sample else None,
         on_holdout=attestation.manifest is not None,
+        corrections=attested.corrections(attestation),
         facts=attested.facts(attestation),
         tiles=released[: sum(name in result.figures for name in task.headline)],
         views=views,

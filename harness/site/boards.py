@@ -3,8 +3,8 @@
 import datetime
 import re
 from bisect import bisect_right
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby, pairwise
 from typing import Literal, TypeVar
@@ -14,6 +14,7 @@ from harness.disclosure.derived import Interval
 from harness.disclosure.release import Count, Level
 from harness.public.significance import Side, compare_releases
 from harness.published import attestation_path
+from harness.site import relations
 from harness.stats.binomial import ALPHA, mcnemar
 from harness.tasks.base import Standing
 from harness.text import name_key
@@ -21,9 +22,10 @@ from harness.trust import fate
 from harness.trust.audit import Audited
 from harness.trust.bundle import Subject
 from harness.trust.history import Run
-from harness.trust.statements import PublicResult, Status
+from harness.trust.statements import PublicResult, Status, Withdrawal
 
 T = TypeVar("T")
+Fates = Mapping[int, fate.Fate]
 Kind = Literal["custodian", "pilot", "public"]
 Outcome = Literal["better", "worse", "mixed", "none"]
 
@@ -77,6 +79,30 @@ class Entry:
     attestation: str | None
     page: str
     badge: str | None = None
+    product: str | None = None
+    """The name that the team signed for the image. Without a submission, `image` is the operator's word."""
+    submission: relations.Submitted | None = None
+    terms: str | None = None
+    """The SHA-256 of the legal document that its agreement binds."""
+    rescoring: relations.Rescored | None = None
+    rescored_as: int | None = None
+    """The entry that scores the same answers on a later edition."""
+    not_carried_over: bool = False
+    """It is the organisation's last result, and was not rescored on the current edition."""
+    withdrawal: Withdrawal | None = None
+    same_image: relations.SameImage | None = None
+    failed_rehearsals: int = 0
+    """All of the organisation's on this holdout."""
+
+
+@dataclass(frozen=True, slots=True)
+class LeftBehind:
+    """An organisation's last result, where that is on an earlier edition."""
+
+    org: str
+    edition: int
+    entry: int
+    page: str
 
 
 @dataclass(kw_only=True, slots=True)
@@ -101,21 +127,27 @@ class Board:
     entries: list[Entry] = field(default_factory=list)
     """Each organisation's latest run: the ranked in order, then the unranked."""
     earlier: list[Entry] = field(default_factory=list)
+    not_carried_over: list[LeftBehind] = field(default_factory=list)
+    """On the current edition's board: the organisations that have a result on an earlier edition alone."""
 
     @property
     def page(self) -> str:
         return f"boards/{self.id}.html"
 
 
-def boards_of(audited: Audited) -> list[Board]:
-    runs = audited.history.runs.values()
+def boards_of(audited: Audited, fates: Fates | None = None) -> list[Board]:
+    """Other `fates` than the ledger's own give the boards as an earlier release ranked them."""
+    runs, fates = audited.history.runs.values(), fates or audited.fates
     missing = _missing_runs(runs)
     held = _grouped(runs, fate.board_of)
-    boards = [_holdout_board(audited, members, missing) for members in held]
+    boards = [_holdout_board(audited, fates, members, missing) for members in held]
     public = _grouped(
         audited.history.public_runs, lambda at: fate.public_board_of(public_result(audited, at))
     )
+    for editions in _grouped(boards, lambda board: (board.name, board.kind)):
+        _mark_left_behind(audited, editions)
     boards += [_public_board(audited, positions) for positions in public]
+    _mark_from_other_entries(audited, boards)
     return sorted(boards, key=lambda board: (board.retired or board.superseded, board.kind))
 
 
@@ -133,7 +165,7 @@ def paired(a: str, b: str) -> Outcome:
     return "none" if mcnemar(wins, losses) >= ALPHA else "better" if wins > losses else "worse"
 
 
-def _holdout_board(audited: Audited, runs: Sequence[Run], missing: dict[int, int]) -> Board:
+def _holdout_board(audited: Audited, fates: Fates, runs: Sequence[Run], missing: dict[int, int]) -> Board:
     manifest, kind = runs[-1].manifest.predicate, runs[0].charge.terms.operator
     shared, task = audited.fates[runs[-1].position], tasks.get(manifest.task)
     board = Board(
@@ -153,7 +185,7 @@ def _holdout_board(audited: Audited, runs: Sequence[Run], missing: dict[int, int
     )
     entries = [_holdout_entry(audited, run, missing[run.position]) for run in runs]
     _fill(
-        audited,
+        fates,
         board,
         entries,
         lambda entry: fate.holdout_standing(manifest, entry.counts),
@@ -182,8 +214,43 @@ def _holdout_entry(audited: Audited, run: Run, missing: int) -> Entry:
         counts=result.counts if result else {},
         figures=result.figures if result else {},
         attestation=None if at is None else attestation_path(at),
-        page=_page(run.position),
+        page=page_of(run.position),
+        product=charge.image.name if terms.submission else None,
+        submission=relations.submitted(run),
+        terms=run.agreement.predicate.terms,
+        rescoring=relations.rescored(audited, run),
+        rescored_as=run.rescored_as,
     )
+
+
+def _mark_left_behind(audited: Audited, editions: Sequence[Board]) -> None:
+    """Given the boards of one holdout and kind, mark each scored result that the current edition lacks."""
+    last: dict[str, tuple[Board, Entry]] = {}
+    for board in sorted(editions, key=lambda board: board.edition or 0):
+        for entry in board.entries:
+            if audited.fates[entry.entry].latest:
+                last[name_key(entry.org)] = board, entry
+    left = []
+    for board, entry in last.values():
+        carried = entry.rescored_as is not None and not audited.fates[entry.rescored_as].superseded
+        if board.superseded and board.edition and entry.status == "scored" and not carried:
+            entry.not_carried_over = True
+            left.append(LeftBehind(entry.org, board.edition, entry.entry, entry.page))
+    for board in editions:
+        if not board.superseded:
+            board.not_carried_over = left
+
+
+def _mark_from_other_entries(audited: Audited, boards: Sequence[Board]) -> None:
+    users = relations.ImageUsers(audited)
+    failed = Counter(
+        (it.holdout, name_key(it.organisation)) for it in audited.history.failed_rehearsals.values()
+    )
+    for board in boards:
+        for entry in (*board.entries, *board.earlier):
+            entry.same_image = users.others(entry.digest, entry.org)
+            if board.kind == "custodian":
+                entry.failed_rehearsals = failed[board.name, name_key(entry.org)]
 
 
 def _public_board(audited: Audited, positions: Sequence[int]) -> Board:
@@ -222,13 +289,13 @@ def _public_board(audited: Audited, positions: Sequence[int]) -> Board:
                 if result.score.get(name, {}).get("value") is not None
             },
             attestation=attestation_path(at),
-            page=_page(at),
+            page=page_of(at),
         )
         for own in _grouped(results.items(), lambda item: name_key(item[1].organisation))
         for number, (at, result) in enumerate(own, 1)
     ]
     _fill(
-        audited,
+        audited.fates,
         board,
         entries,
         lambda entry: fate.public_standing(results[entry.entry]),
@@ -238,13 +305,13 @@ def _public_board(audited: Audited, positions: Sequence[int]) -> Board:
 
 
 def _fill(
-    audited: Audited,
+    fates: Fates,
     board: Board,
     entries: Iterable[Entry],
     standing: Callable[[Entry], Standing],
     test: Callable[[Entry, Entry], Outcome],
 ) -> None:
-    latest = _latest(audited, board, entries)
+    latest = _latest(fates, board, entries)
     keys = {entry.entry: standing(entry).key for entry in latest if not entry.reason}
     ranked = sorted((entry for entry in latest if not entry.reason), key=lambda entry: keys[entry.entry])
     places = [list(tied) for _, tied in groupby(ranked, lambda entry: keys[entry.entry])]
@@ -266,21 +333,23 @@ def _fill(
             entry.against_first = against(entry, ranked[0])
 
 
-def _latest(audited: Audited, board: Board, entries: Iterable[Entry]) -> list[Entry]:
+def _latest(fates: Fates, board: Board, entries: Iterable[Entry]) -> list[Entry]:
     """Each organisation's latest run, in the ledger's order. The others go to `board.earlier`."""
     headline, latest = tasks.get(board.task).headline, list[Entry]()
     for own in _grouped(entries, lambda entry: name_key(entry.org)):
         # Named for the first run, so that a badge's address outlasts later ones.
         badge, void_runs = f"badges/{own[0].entry:06}.svg", 0
         own.sort(key=lambda entry: entry.run)
+        # If none of its runs counts, as when all were withdrawn, the last stays in view, and so does its badge.
+        shown = next((entry for entry in own if fates[entry.entry].latest), own[-1])
         for entry in own:
             entry.void_runs = void_runs = void_runs + (entry.status == "void")
             known = ((name, entry.counts[name]) for name in headline if name in entry.counts)
             entry.values |= {name: count.low / count.of for name, count in known if count.low == count.high}
-            found = audited.fates[entry.entry]
-            entry.reason, entry.unranked = found.reason, found.unranked
-            entry.badge = badge if found.latest else None
-            (latest if found.latest else board.earlier).append(entry)
+            found = fates[entry.entry]
+            entry.reason, entry.unranked, entry.withdrawal = found.reason, found.unranked, found.withdrawal
+            entry.badge = badge if entry is shown else None
+            (latest if entry is shown else board.earlier).append(entry)
     return sorted(latest, key=lambda entry: entry.entry)
 
 
@@ -306,5 +375,5 @@ def _board_id(name: str, kind: Kind, position: int) -> str:
     return "-".join([*re.findall("[a-z0-9]+", name.lower()), kind, str(position)])
 
 
-def _page(position: int) -> str:
+def page_of(position: int) -> str:
     return f"results/{position:06}.html"

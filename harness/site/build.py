@@ -9,7 +9,7 @@ from jinja2 import UndefinedError
 
 from harness import published
 from harness.errors import CheckFailed
-from harness.site import data
+from harness.site import data, version_1
 from harness.site.boards import boards_of
 from harness.site.pages import page_files
 from harness.text import excerpt
@@ -31,6 +31,10 @@ _SCOPES: dict[Scope, str] = {
     ),
     "ledger": "NOT compared: the leaderboard. Its pages, badges and data may say anything.",
 }
+_VERSION_1 = (
+    "They are of version 1, which lists no failed rehearsals, marks no shared image, "
+    "and ranks no custodian-run result on a holdout that a pilot has had a copy of."
+)
 _NAMED = 5
 
 
@@ -41,13 +45,20 @@ class Compared:
     """How many of the leaderboard's files were made again and found the same."""
     not_compared: list[str]
     """Whatever else lies in the folder, beside the ledger."""
+    data_version: int | None = None
+    """The version of leaderboard.json and leaderboard.csv, if they were compared."""
 
 
-def site_files(audited: Audited, scope: Scope = "all") -> Iterator[tuple[str, bytes]]:
+def site_files(
+    audited: Audited, scope: Scope = "all", version: int = data.VERSION
+) -> Iterator[tuple[str, bytes]]:
     """Each file's path and content, the data first. One at a time, since there is a page for every run."""
     if scope == "ledger":
         return
     try:
+        if version == 1:
+            yield from data.version_1_files(audited).items()
+            return
         boards = boards_of(audited)
         yield from data.data_files(audited, boards).items()
         if scope == "all":
@@ -65,7 +76,8 @@ def site_files(audited: Audited, scope: Scope = "all") -> Iterator[tuple[str, by
 def compare(folder: Path, audited: Audited, scope: Scope) -> Compared:
     """The auditor alone chooses the scope. If the folder could narrow it, a forger would use that."""
     others, matched = published.other_files(folder, audited.attestations, audited.checkpoint.size), 0
-    for name, expected in site_files(audited, scope):
+    version = _data_version(folder, audited) if scope != "ledger" else data.VERSION
+    for name, expected in site_files(audited, scope, version):
         is_data = name in (data.JSON, data.CSV)
         if name not in others:
             raise CheckFailed(f"{folder / name} is missing.", _NO_DATA if is_data else _OTHER_PAGES)
@@ -79,17 +91,27 @@ def compare(folder: Path, audited: Audited, scope: Scope) -> Compared:
                 )
         others.remove(name)
         matched += 1
+    if scope == "all" and version != data.VERSION:
+        raise CheckFailed(f"{folder / data.JSON} is of version {version}, not {data.VERSION}.", _OTHER_PAGES)
     if scope == "all" and (stray := published.stray_pages(folder, others)):
         raise CheckFailed(
             f"{excerpt(stray[0])} is published, and nothing in the ledger calls for it.",
             "A reader would take it for part of the leaderboard. Do not rely on it: "
             "add `--scope data --rebuild NEW` and read the pages in NEW.",
         )
-    return Compared(scope, matched, sorted(others))
+    return Compared(scope, matched, sorted(others), None if scope == "ledger" else version)
+
+
+def _data_version(folder: Path, audited: Audited) -> int:
+    """The folder's claim narrows nothing: every fact of that version is compared, and the output names it."""
+    claimed = data.claims_version_1(published.read_start(folder / data.JSON, 1024))
+    return 1 if claimed and version_1.can_describe(audited) else data.VERSION
 
 
 def compared_text(compared: Compared) -> str:
     others = compared.not_compared
+    if compared.data_version == 1:
+        return f"{_SCOPES[compared.scope]}\n{_VERSION_1}"
     if compared.scope != "all" or not others:
         return _SCOPES[compared.scope]
     named = ", ".join(map(excerpt, others[:_NAMED]))

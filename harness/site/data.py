@@ -3,19 +3,21 @@
 import csv
 import io
 import json
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from harness import tasks
 from harness.fixtures.tables import guard
 from harness.models import to_builtins, to_bytes
 from harness.published import SIGNATURE
-from harness.site.boards import Board, Entry
+from harness.site import relations, version_1
+from harness.site.boards import Board, Entry, boards_of
 from harness.trust.audit import Audited
 from harness.trust.signing import fingerprint
 
 JSON, CSV = "leaderboard.json", "leaderboard.csv"
-VERSION = 1
+VERSION = 2
 
 _BOARD_COLUMNS = ("kind", "name", "edition", "task", "sample", "retired", "superseded")
 _ENTRY_COLUMNS = (
@@ -23,9 +25,44 @@ _ENTRY_COLUMNS = (
     *("date", "image", "digest", "level", "bits", "attestation"),
 )
 _FIGURE_COLUMNS = ("value", "low", "high", "count_low", "count_high", "of")
+# These follow the figures, so that every column of version 1 keeps its place.
+_LATER_COLUMNS: dict[str, Callable[[Entry], object]] = {
+    "product": lambda entry: entry.product,
+    "submitted_by": lambda entry: entry.submission and entry.submission.team,
+    "team_key": lambda entry: entry.submission and entry.submission.key,
+    "terms": lambda entry: entry.terms,
+    "rescored_from_edition": lambda entry: entry.rescoring and entry.rescoring.edition,
+    "rescore_reason": lambda entry: entry.rescoring and entry.rescoring.reason,
+    "not_carried_over": lambda entry: entry.not_carried_over,
+    "withdrawal_reason": lambda entry: entry.withdrawal and entry.withdrawal.reason,
+    "same_image_orgs": lambda entry: entry.same_image.count if entry.same_image else 0,
+    "failed_rehearsals": lambda entry: entry.failed_rehearsals,
+}
 
 
 def data_files(audited: Audited, boards: Sequence[Board]) -> dict[str, bytes]:
+    return {JSON: to_bytes(_document(audited, boards)) + b"\n", CSV: _csv(boards, _LATER_COLUMNS)}
+
+
+def version_1_files(audited: Audited) -> dict[str, bytes]:
+    """The same, as release 0.1.0 wrote them."""
+    boards = boards_of(audited, version_1.fates(audited))
+    document = _document(audited, boards)
+    document["version"] = 1
+    entries = [entry for board in document["boards"] for entry in (*board["entries"], *board["earlier"])]
+    for kind, parts in {"document": [document], "board": document["boards"], "entry": entries}.items():
+        for part in parts:
+            for key in version_1.LATER_KEYS[kind]:
+                del part[key]
+    return {JSON: to_bytes(document) + b"\n", CSV: _csv(boards, {})}
+
+
+def claims_version_1(start: bytes) -> bool:
+    """Of the start of a leaderboard.json."""
+    return re.search(rb'"version"\s*:\s*1\s*[,}]', start) is not None
+
+
+def _document(audited: Audited, boards: Sequence[Board]) -> dict[str, Any]:
     owner = audited.history.owner
     document = {
         "generator": SIGNATURE,
@@ -33,8 +70,9 @@ def data_files(audited: Audited, boards: Sequence[Board]) -> dict[str, bytes]:
         "owner": {"name": owner.name, "key": fingerprint(owner.signing_key)},
         "checkpoint": audited.checkpoint,
         "boards": boards,
+        "failed_rehearsals": relations.failed_rehearsals(audited),
     }
-    return {JSON: to_bytes(to_builtins(document)) + b"\n", CSV: _csv(boards)}
+    return dict(to_builtins(document))
 
 
 def same_facts(a: bytes, b: bytes) -> bool:
@@ -55,18 +93,19 @@ def same_facts(a: bytes, b: bytes) -> bool:
     return len(facts) == 1
 
 
-def _csv(boards: Sequence[Board]) -> bytes:
+def _csv(boards: Sequence[Board], later: dict[str, Callable[[Entry], object]]) -> bytes:
     figures = list(dict.fromkeys(name for board in boards for name in tasks.get(board.task).headline))
     # Without a byte-order mark, Excel reads Arabic in a legacy encoding.
     out = io.TextIOWrapper(io.BytesIO(), "utf-8-sig", newline="")
     writer = csv.writer(out, quoting=csv.QUOTE_ALL)
     named = (f"{figure}_{part}" for figure in figures for part in _FIGURE_COLUMNS)
-    writer.writerow(["board", *_BOARD_COLUMNS, *_ENTRY_COLUMNS, *named])
+    writer.writerow(["board", *_BOARD_COLUMNS, *_ENTRY_COLUMNS, *named, *later])
     for board in boards:
         described = [board.id, *(getattr(board, name) for name in _BOARD_COLUMNS)]
-        for entry in board.entries:
+        for entry in (*board.entries, *(entry for entry in board.earlier if entry.withdrawal)):
             row = [*described, *(getattr(entry, name) for name in _ENTRY_COLUMNS)]
             row += [cell for figure in figures for cell in _figure(entry, figure)]
+            row += [cell_of(entry) for cell_of in later.values()]
             writer.writerow(guard(cell) if isinstance(cell, str) else cell for cell in row)
     return out.detach().getvalue()
 

@@ -15,15 +15,15 @@ from harness.models import to_builtins, to_bytes
 from harness.published import SIGNATURE
 from harness.report import html
 from harness.report.attestation import errors_text, provenance_text, public_errors, release_views, trial_text
-from harness.site import words
-from harness.site.boards import Board, Entry, public_result
+from harness.site import relations, words
+from harness.site.boards import Board, Entry, page_of, public_result
 from harness.site.plot import centre, plot_of
 from harness.site.shapes import shapes
 from harness.stats.binomial import ALPHA
 from harness.tasks.base import AnyTask
 from harness.text import excerpt, name_key, printable
 from harness.trust.audit import Audited
-from harness.trust.caveats import ERRORS, signer_text
+from harness.trust.caveats import ERRORS, requester_text, signer_text
 from harness.trust.signing import fingerprint
 from harness.trust.statements import PublicResult, Terms
 
@@ -50,6 +50,7 @@ def page_files(audited: Audited, boards: Sequence[Board]) -> Iterator[tuple[str,
         "owner": owner.name,
         "key": fingerprint(owner.signing_key),
         "checkpoint": audited.checkpoint,
+        "rehearsals": relations.failed_rehearsals(audited),
     }
     site["notes"] = {
         entry.entry: _notes(audited, entry) for board in boards for entry in (*board.entries, *board.earlier)
@@ -90,6 +91,7 @@ def _notes(audited: Audited, entry: Entry) -> list[str]:
     """What must stand beside an entry's figures wherever they are shown."""
     if run := audited.history.runs.get(entry.entry):
         marks = {
+            "Not carried over to the current edition": entry.not_carried_over,
             "Agreement since revoked": audited.fates[entry.entry].revoked,
             "Process list open to other users": run.charge.terms.sandbox.process_list_waived,
         }
@@ -99,8 +101,9 @@ def _notes(audited: Audited, entry: Entry) -> list[str]:
 
 
 def _board(audited: Audited, board: Board, task: AnyTask) -> dict[str, Any]:
-    public = {e.entry: public_result(audited, e.entry) for e in board.entries if board.kind == "public"}
-    scored = [entry for entry in board.entries if entry.counts]
+    standing = [entry for entry in board.entries if not entry.withdrawal]
+    public = {e.entry: public_result(audited, e.entry) for e in standing if board.kind == "public"}
+    scored = [entry for entry in standing if entry.counts]
     titles = {name: printable(task.title(name)) for entry in scored for name in entry.figures}
     compared = {
         "alpha": ALPHA,
@@ -125,8 +128,10 @@ def _board(audited: Audited, board: Board, task: AnyTask) -> dict[str, Any]:
         "trial": None
         if board.kind == "public"
         else audited.history.runs[board.entries[0].entry].manifest.predicate.judge_trial,
-        "plot": plot_of(task, board.entries),
-        "views": task.board_views({result.organisation: result.score for result in public.values()}),
+        "plot": plot_of(task, standing),
+        "views": task.board_views({result.organisation: result.score for result in public.values()})
+        if standing
+        else [],
         "compared": to_builtins(compared) if len(scored) > 1 else None,
     }
 
@@ -145,6 +150,9 @@ def _result(audited: Audited, board: Board, entry: Entry, task: AnyTask) -> dict
             [] if entry.attested_at is None else release_views(audited.attestations[entry.attested_at].result)
         )
     return {
+        "requester": None
+        if isinstance(terms, PublicResult)
+        else requester_text(audited.history.runs[entry.entry].agreement.predicate),
         "sandbox": terms.sandbox,
         "deadline_s": None
         if isinstance(terms, PublicResult)
@@ -162,7 +170,13 @@ def _result(audited: Audited, board: Board, entry: Entry, task: AnyTask) -> dict
 
 def _badge(board: Board, entry: Entry, task: AnyTask) -> list[str]:
     figures = [f"{task.title(n)} {words.figure(entry, n)}" for n in words.headline(task, entry)]
-    lines = [entry.org, words.title(board), " · ".join(figures) or "No score"]
+    marks = ["Rescored"] * bool(entry.rescoring) + ["Signed by the team"] * bool(entry.submission)
+    # The quotation marks keep the custodian's reason from passing for a figure.
+    outcome = (
+        f"Withdrawn: “{excerpt(entry.withdrawal.reason, 44)}”" if entry.withdrawal else " · ".join(figures)
+    )
+    name = " · ".join(filter(None, [entry.org, entry.product]))
+    lines = [name, " · ".join([words.title(board), *marks]), outcome or "No score"]
     # XML has no way to write these two characters.
     legal = dict.fromkeys([0xFFFE, 0xFFFF], "\ufffd")
     return [excerpt(line, _BADGE_NAME if at == 0 else 90).translate(legal) for at, line in enumerate(lines)]
@@ -210,6 +224,7 @@ def _environment() -> jinja2.Environment:
         "signature": SIGNATURE,
         "words": words,
         "centre": centre,
+        "page_of": page_of,
         "task_of": tasks.get,
         "provenance_text": provenance_text,
         "trial_text": trial_text,

@@ -11,7 +11,7 @@ from pydantic.fields import FieldInfo
 
 from harness.models import to_builtins
 from harness.trust.bundle import Bundle, Statement
-from harness.trust.statements import Agreement, Card, Manifest, PublicResult, Result, Rotation
+from harness.trust.statements import Agreement, Card, Manifest, PublicResult, Result, Rotation, Submission
 
 _PLAIN = {
     Any: "any",
@@ -23,12 +23,12 @@ _PLAIN = {
     bytes: "bytes",
     datetime.date: "date",
 }
-_BOUNDS = ("ge", "gt", "le", "max_length", "pattern")
+_BOUNDS = ("ge", "gt", "le", "min_length", "max_length", "pattern")
 
 
 def shapes() -> dict[str, Any]:
     """assets/shape.js reads these. JSON Schema would do, but its text changes with pydantic's version."""
-    kinds = (Card, Rotation, Manifest, Agreement, Result, PublicResult)
+    kinds = (Card, Rotation, Manifest, Agreement, Submission, Result, PublicResult)
     outer = {"bundle": Bundle, "statement": Statement[Any]}
     return {name: _shape(kind) for name, kind in (outer | {k.kind: k for k in kinds}).items()}
 
@@ -58,7 +58,8 @@ def _struct(model: Any) -> dict[str, Any]:
     for name, field in _fields(model).items():
         name = field.serialization_alias or name
         if field.exclude_if:  # It is left out where it would be null.
-            shapes[name] = _shape(get_args(field.annotation)[0])
+            members = get_args(field.annotation)
+            shapes[name] = _shape(field.annotation if NoneType in members else members[0])
             absent.append(name)
             continue
         shapes[name] = _shape(field.annotation, field.metadata)

@@ -36,9 +36,15 @@ def record(board: Board, entry: Entry) -> list[str]:
         notes.append(f"{count(earlier, 'earlier run')} void")
     if entry.runs_missing:
         notes.append(f"{count(entry.runs_missing, 'earlier run')} not handed in")
+    if entry.failed_rehearsals:
+        notes.append(count(entry.failed_rehearsals, "failed rehearsal"))
     if board.kind == "pilot" and entry.badge and (left := (entry.runs_allowed or 0) - entry.run):
         notes.append(f"up to {count(left, 'later run')} not known here")
     return notes
+
+
+def unranked_label(entry: Entry) -> str:
+    return "Withdrawn" if entry.withdrawal else "Void" if entry.status == "void" else "Unranked"
 
 
 def count(number: int, noun: str) -> str:

@@ -10,6 +10,7 @@ from site_rig import counts, enter, places, published_boards
 import harness
 from harness.site import data
 from harness.site.boards import paired
+from harness.site.build import compared_text
 from harness.tasks.judged import grades
 from support import enter_run, fixture_rows, make_workspace, write_jsonl
 
@@ -69,14 +70,15 @@ def test_each_edition_has_its_own_board_and_a_new_key_starts_none(workspace, tmp
     assert (new["entries"][0]["run"], new["entries"][0]["runs_missing"]) == (2, 0)
 
 
-def test_a_grant_unranks_the_custodians_board_and_a_pilot_cannot_reorder_its_runs(workspace, tmp_path):
+def test_a_grant_unranks_only_later_runs_and_a_pilot_cannot_reorder_its_own(workspace, tmp_path):
     enter(workspace, "Acme", counts(1))
     pilot = rig.make_pilot(workspace, tmp_path / "pilot", "Pilot")
+    enter(workspace, "Later", counts(0))
     best, _, last = [enter_run(pilot, counts(number), org="Pilot") for number in (0, 9, 20)]
     for attestation in (last, best):
         rig.hand_in(workspace, tmp_path, attestation)
     ours, theirs = published_boards(workspace)
-    assert (ours["kind"], places(ours)) == ("custodian", [("Acme", "granted")])
+    assert (ours["kind"], places(ours)) == ("custodian", [("Acme", 1), ("Later", "granted")])
     [entry] = theirs["entries"]
     assert (theirs["kind"], entry["rank"], entry["run"], entry["runs_missing"]) == ("pilot", 1, 3, 1)
     page = (workspace.path / "site" / "boards" / f"{theirs['id']}.html").read_text()
@@ -134,8 +136,16 @@ def test_version_1_data_are_still_what_follows_from_a_version_1_ledger(tmp_path)
     folder = shutil.copytree(rig.VECTORS / "workspace", tmp_path / "workspace")
     harness.publish(tmp_path / "site", workspace=folder)
     stored = rig.ROOT / "tests" / "site" / "version-1"
-    assert data.same_facts((stored / data.JSON).read_bytes(), (tmp_path / "site" / data.JSON).read_bytes())
-    assert (stored / data.CSV).read_bytes() == (tmp_path / "site" / data.CSV).read_bytes()
+    site, key = tmp_path / "site", folder / "keys" / "signing.pub"
+    shutil.copytree(stored, site, dirs_exist_ok=True)
+    compared = harness.audit(site, key=key, scope="data").compared
+    assert (compared.files, compared.data_version) == (2, 1) and "version 1" in compared_text(compared)
+    with pytest.raises(harness.CheckFailed, match="version 1, not 2") as failure:
+        harness.audit(site, key=key)
+    assert "another version" in failure.value.next_step
+    (site / data.JSON).write_bytes((stored / data.JSON).read_bytes().replace(b'"rank":1', b'"rank":2', 1))
+    with pytest.raises(harness.CheckFailed, match="not what follows"):
+        harness.audit(site, key=key, scope="data")
 
 
 def test_a_ledger_with_no_result_has_a_site(tmp_path):

@@ -48,7 +48,7 @@ def test_evaluate_says_no_where_the_board_will(workspace, tmp_path):
     alone = harness.verify(tmp_path / "near.json", key=workspace.public_key).attestation
     assert ranked(near) == ranked(alone) and "up to 20 of 70" in ranked(alone)
     pilot = rig.make_pilot(workspace, tmp_path / "pilot", "Pilot")
-    assert ranked(enter_run(workspace, counts(1))).startswith("no. A pilot was given a copy")
+    assert ranked(enter_run(workspace, counts(1))).startswith("no. A pilot had been given a copy")
     assert ranked(enter_run(pilot, counts(1), org="Pilot")).startswith("not until the custodian")
 
 

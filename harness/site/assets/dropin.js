@@ -7,8 +7,8 @@
     3: "The custodian signed the holdout’s description and the organisation’s agreement.",
     4: "The result was signed by someone entitled to sign it, and is unchanged.",
     5: "It names the right holdout and organisation.",
-    6: "Its date, level of detail and sandbox keep to the agreed terms.",
-    7: "It states truly how much it reveals of the holdout, and the budget can pay for that many runs.",
+    6: "Its date, level of detail and sandbox keep to the agreed terms. If those bind the team’s key, the team signed for this run.",
+    7: "It states truly how much it reveals of the holdout, and the budget can pay for that many runs. A rescore stays within reach of the earlier counts.",
     8: "Its counts are ones that this test can give.",
     9: "Its percentages, and whether it can be ranked, follow from the counts.",
     10: "Its signer recorded it in a ledger.",
@@ -58,7 +58,7 @@
     const { titles, gates } = RULES.tasks[result.task];
     const missed = manifest ? missedGates(standardBands(result.counts), manifest.policy.gates) : missedGates(result.counts, gates);
     if (missed.length) return `No. Too many: ${missed.map((name) => titles[name].toLowerCase()).join("; ")}.`;
-    return result.unranked === null ? "Only the ledger can tell. Nothing in the result itself rules it out." : "No.";
+    return result.unranked === null ? "Only the ledger can tell, as it alone shows a withdrawal or a later run. Nothing in the result itself rules it out." : "No.";
   };
 
   const errorsText = ({ result, isPublic }) => {
@@ -69,13 +69,37 @@
     return Number.isInteger(count) ? `${count} of ${result.set.fixtures} fixtures. ${scored}` : scored;
   };
 
-  const holdoutRows = ({ result, manifest }) => {
+  const grouped = (number) => number.toLocaleString("en-US");
+
+  // report/attestation.py has the same words.
+  const labelsText = ({ unstated, ...stated }) => {
+    const silent = unstated === 1 ? "1 fixture doesn't say who labelled it" : unstated && `${grouped(unstated)} fixtures don't say who labelled them`;
+    const kinds = Object.entries(stated).map(([kind, number]) => `${grouped(number)} ${kind}`);
+    return [kinds.join(", "), silent].filter(Boolean).join("; ");
+  };
+
+  const requesterText = async ({ team, self_run: grant }) => {
+    if (team) return `${team.name} (${await fingerprint(team.signing_key)})`;
+    return grant ? "the pilot, which ran it itself" : "nobody signed for it: the agreement binds no key of the organisation's";
+  };
+
+  const rescoreNotice = ({ date, changed, reason }) => {
+    const fixtures = changed === 1 ? "1 fixture was" : `${grouped(changed)} fixtures were`;
+    const what = `The stored answers of an earlier run were scored again on ${date}, after ${fixtures} corrected or taken out.`;
+    return element("p", "notice warn", `No image ran for this result. ${what} The reason given: “`, theirs(reason), "”");
+  };
+
+  const holdoutRows = async ({ result, manifest, agreement }) => {
     const { level, bits, deadline_s: deadline } = result.disclosure;
+    const timing = deadline ? `(timing included, within ${deadline} s)` : "(timing not included)";
     const trial = Object.entries(manifest.judge_trial ?? {}).map(([kind, count]) => `${kind} ${bandText(count)}`);
     return [
       ["Custodian", manifest.custodian.name],
       ["Run", `${result.run} of ${result.runs_allowed}, by the ${result.operator}`],
-      ["Disclosure", `${level}, at most ${bits} bits (${deadline ? `timing included, within ${deadline} s` : "timing not included"})`],
+      ["Disclosure", `${level}, at most ${bits} bits ${result.rescoring ? "more than the earlier result, paid by the holdout" : timing}`],
+      ...(result.rescoring ? [["Rescores", `the attestation ${result.rescoring.of}`]] : []),
+      ["Asked for by", await requesterText(agreement)],
+      ...(agreement.terms ? [["Terms", `sha256:${agreement.terms}`]] : []),
       ...(trial.length ? [["Judge’s trial", `Judged rightly: ${trial.join(", ")}`]] : []),
     ];
   };
@@ -96,10 +120,10 @@
       ...(result.status === "void" ? [] : [["Errors", errorsText(found)]]),
       ["Ranked", ranking(found)],
       manifest ? ["Holdout", `${set.name}, edition ${set.edition}`] : ["Public set", set.name],
-      ["Labels", Object.entries(set.provenance).map(([kind, number]) => `${number} ${kind}`).join(", ")],
-      ...(manifest ? holdoutRows(found) : []),
+      ["Labels", labelsText(set.provenance)],
+      ...(manifest ? await holdoutRows(found) : []),
       ["Date", result.date],
-      ["Image", image.name],
+      [result.submission ? "Product" : "Image", image.name],
       ["Digest", `sha256:${image.digest.sha256}`],
       ...(judge ? [["Judge", judge.name]] : []),
       ...(found.role === "current key" ? [] : [["Signed by", await signerText(found)]]),
@@ -140,7 +164,8 @@
     if (found.fault) return ["failed", [notice("bad", "Do not rely on this result.", found.fault)], [steps]];
     const signed = ["This result was signed by ", theirs(await signerText(found)), ", and has not been changed."];
     const good = found.authority.onTrust ? notice("warn", "The signature holds.", ...signed) : notice("good", "The signature is genuine.", ...signed);
-    return ["verified", [good, ...cautions(found)], [await factList(found, trusted), steps]];
+    const rescored = found.result.rescoring ? [rescoreNotice(found.result.rescoring)] : [];
+    return ["verified", [good, ...rescored, ...cautions(found)], [await factList(found, trusted), steps]];
   };
 
   const show = (state, notices, cards) => {

@@ -56,6 +56,32 @@ function bitsOf({ chains, banded }, endings) {
   return ((outcomes + 1n) * BigInt(endings) - 1n).toString(2).length;
 }
 
+/** Everything that a count over `size` fixtures can be released as, in order. */
+function* valuesOf(size, banded) {
+  for (let low = 0; low <= size; ) {
+    const high = banded ? Math.min(size, Math.floor(band(low) ** 2 / 4)) : low;
+    yield { low, high };
+    low = high + 1;
+  }
+}
+
+/** disclosure/rescoring.py: one changed label moves a count by at most one. A count that is new can be anything. */
+const reaches = ({ counts, changed }, name, { low, high }) =>
+  !counts[name] || (low <= counts[name].high + changed && counts[name].low - changed <= high);
+
+function rescoreBitsOf({ chains, banded }, rescoring) {
+  let outcomes = 1n;
+  for (const [names, size] of chains) {
+    // ways[k]: in how many ways the first k + 1 counts can be nested, with none above the present value.
+    const ways = names.map(() => 0n);
+    for (const value of valuesOf(size, banded)) {
+      names.forEach((name, k) => (ways[k] += reaches(rescoring, name, value) ? (k ? ways[k - 1] : 1n) : 0n));
+    }
+    outcomes *= ways.at(-1);
+  }
+  return outcomes > 1n ? (outcomes - 1n).toString(2).length : 0;
+}
+
 function allows({ chains, banded }, counts) {
   const fits = (count, size) => {
     if (!count || count.of !== size || count.low < 0 || count.low > size) return false;

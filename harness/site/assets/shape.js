@@ -61,7 +61,10 @@ function conform(value, shape) {
       return number;
     }
     case "str": {
-      need(typeof value === "string" && !(value.length > shape.max_length));
+      need(typeof value === "string" && value.isWellFormed?.() !== false);
+      // Python counts code points, where `length` counts an emoji twice.
+      const { length } = [...value];
+      need(!(length < shape.min_length || length > shape.max_length));
       // Python's \w takes in every script.
       const pattern = shape.pattern?.replace("[^\\W_]", "[\\p{L}\\p{N}]").replace("\\w", "\\p{L}\\p{N}_");
       need(new RegExp(pattern ?? "", "u").test(value));

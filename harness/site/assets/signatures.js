@@ -97,7 +97,7 @@ async function checkProof(text, bundle, logKey) {
   }
   insist(last === 0n && String(hash) === String(fromBase64(root)), astray);
   const entry = decode(fromBase64(extra), { is: "any" });
-  const named = ["finish", "import", "public"].includes(entry.kind) && entry.attestation === (await idOf(bundle));
+  const named = ["finish", "import", "public", "rescore"].includes(entry.kind) && entry.attestation === (await idOf(bundle));
   insist(named, "The ledger proof is for another attestation.");
   return true;
 }

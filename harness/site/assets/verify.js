@@ -59,7 +59,7 @@ async function holdoutSteps(found, step) {
     insist(same, "The result misstates which holdout it is for.");
     insist(result.organisation === agreement.organisation, "The result names another organisation than its agreement.");
   });
-  await step(6, () => {
+  await step(6, async () => {
     const [{ policy }, { sandbox }] = [manifest, result];
     insist(result.date <= agreement.expires, "The run is dated after its agreement ended.");
     insist(result.date >= agreement.date, "The run is dated before its agreement began.");
@@ -74,9 +74,16 @@ async function holdoutSteps(found, step) {
     };
     const kept = Object.keys(sandbox).every((name) => JSON.stringify(sandbox[name]) === JSON.stringify(required[name]));
     insist(kept, "The test was not run in the sandbox that the holdout requires.");
+    await requireSubmitted(agreement, result, found.image);
   });
   await step(7, () => {
     const { level, bits, deadline_s: deadline } = result.disclosure;
+    if (result.rescoring) {
+      requireRescored(result, manifest);
+      if (!knows(result.task)) return "left";
+      plan = planOf(result.task, manifest.sizes, level);
+      return requireRescorePrice(plan, result, manifest);
+    }
     insist(result.run <= result.runs_allowed && bits <= agreement.budget_bits, "The run is beyond its agreement’s budget.");
     if (!knows(result.task)) return "left";
     plan = planOf(result.task, manifest.sizes, level);
@@ -92,6 +99,35 @@ async function holdoutSteps(found, step) {
     await step(8, () => (plan ? insist(allows(plan, result.counts), "The counts are not ones that this holdout can release.") : "left"));
     await step(9, () => (plan ? followsFromCounts(result, manifest.policy.gates) : "left"));
   }
+}
+
+/** trust/submissions.py: if the agreement binds the team's key, the team signed for this very run. */
+async function requireSubmitted(agreement, { submission, disclosure }, image) {
+  if (!agreement.team) return insist(!submission, "The result holds a submission, and its agreement has no key to check it with.");
+  insist(submission, "The agreement allows only runs that the team has signed for, and nobody signed for this one.");
+  const key = agreement.team.signing_key;
+  insist(await hintedKey(submission, [key]), "The submission was not signed with the team’s key.");
+  await signerOf(submission, [key], "submission");
+  const { subject, predicate: asked } = unverified(submission, "submission");
+  const sameTerms = asked.lineage === agreement.lineage && asked.organisation === agreement.organisation && asked.terms === (agreement.terms ?? null);
+  insist(sameTerms, "The submission was made under other terms than the agreement’s.");
+  const sameRun = subject.name === image.name && subject.digest.sha256 === image.digest.sha256 && asked.level === disclosure.level;
+  insist(sameRun, "The image, the product’s name or the level of detail is not the one that the team signed for.");
+}
+
+function requireRescored(result, manifest) {
+  const { rescoring } = result;
+  insist(result.status === "scored" && result.operator === "custodian", "Only a scored run by the custodian can be rescored.");
+  const inOrder = manifest.edition > 1 && result.date <= manifest.date && manifest.date <= rescoring.date;
+  const possible = Object.values(rescoring.counts).every(({ low, high, of }) => 0 <= low && low <= high && high <= of);
+  insist(inOrder && possible && result.run <= result.runs_allowed, "The result misstates the run that it rescores.");
+}
+
+function requireRescorePrice(plan, { rescoring, disclosure, counts }, manifest) {
+  insist(plan.chains.every(([, size]) => size <= manifest.fixtures), "The result’s sizes do not fit its task.");
+  insist(disclosure.bits === rescoreBitsOf(plan, rescoring), "The result misstates how much it reveals of the holdout.");
+  const reached = allows(plan, counts) && Object.entries(counts).every(([name, count]) => reaches(rescoring, name, count));
+  insist(reached, "So few corrected labels can’t have moved the counts so far.");
 }
 
 /** Only a ledger knows what the earlier runs cost, so each is assumed to have cost the least possible. */
