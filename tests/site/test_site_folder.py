@@ -50,7 +50,7 @@ def test_a_change_to_any_file_of_the_leaderboard_fails_the_audit(small):
         ("leaderboard.json", '"rank":2', '"rank":1'),
         ("leaderboard.json", '"rank":1', '"rank":true'),
         ("leaderboard.json", '"rank":2', '"rank":1,"rank":2'),
-        ("leaderboard.json", '"version":1', '"version":2'),
+        ("leaderboard.json", '"version":2', '"version":1'),
         ("leaderboard.json", '"unranked":null', '"unranked":"Cheated."'),
         ("leaderboard.csv", '"Second","2"', '"Second","1"'),
     ],
