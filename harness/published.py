@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 LEDGER = "ledger.jsonl"
 CHECKPOINT = "checkpoint"
 ATTESTATIONS = "attestations"
+GIT_ATTRIBUTES = ".gitattributes"
 MAX_LEDGER = 256 * files.MIB
 MAX_LINE = 16 * files.MIB
 MAX_ENTRIES = 250_000
@@ -28,6 +29,8 @@ _GENERATED = re.compile(r"(boards|results|badges)/.*\.(x?html?|svg)", re.I | re.
 # Web hosts make pages of Markdown and PHP, and serve a compressed file in place of the one beside it.
 _PAGE = re.compile(r".*\.([sx]?html?|xht|mht(ml)?|svgz?|xml|pdf|md|markdown|php|gz|br|zst)", re.I | re.S)
 _MARKUP = re.compile(rb"<(!doctype|html|head|body|script|meta|svg|iframe|table|div|h1|p)\b", re.I)
+_GIT_NOTE = b"# From harness publish: git must not convert line endings, or the audit fails.\n"
+_GIT_RULES = _GIT_NOTE + b"* -text\n"
 _FILES_AN_ENTRY = 5
 """At most: an attestation, its proof, a page, a badge and a board."""
 
@@ -84,6 +87,7 @@ def write(folder: files.StrPath, publication: "Publication", site: Mapping[str, 
                 f"{root / name} was not written by `harness publish`, and is in the leaderboard's way.",
                 "Move it elsewhere, or name a new folder.",
             )
+    _write_git_attributes(root / GIT_ATTRIBUTES, folders, [name for name in site if "/" not in name])
     files.replace(root / LEDGER, lines)
     with files.writing(root):
         for name in folders:
@@ -99,6 +103,27 @@ def write(folder: files.StrPath, publication: "Publication", site: Mapping[str, 
             if name not in site:
                 (root / name).unlink()
     files.replace(root / CHECKPOINT, publication.checkpoint)
+
+
+def _write_git_attributes(path: Path, folders: Iterable[str], names: Iterable[str]) -> None:
+    """A user's own rules stay. Ours go last, where they win, and then name only the published files."""
+    if not os.path.lexists(path):
+        files.replace(path, _GIT_RULES)
+        return
+    if path.is_symlink() or not path.is_file():
+        raise BadInput(f"{path} is not a plain file, so git would ignore it.", "Move it elsewhere.")
+    found = files.read(path)
+    lines = found.splitlines(keepends=True)
+    rules = [line.split() for line in lines if line.strip() and not line.startswith(b"#")]
+    if rules[-1:] == [[b"*", b"-text"]]:
+        return
+    patterns = sorted([LEDGER, CHECKPOINT, *names, *(f"{folder}/**" for folder in folders)])
+    ours = [_GIT_NOTE, *(f"/{pattern} -text\n".encode() for pattern in patterns)]
+    theirs = b"".join(line for line in lines if line.rstrip() + b"\n" not in ours)
+    if theirs and not theirs.endswith(b"\n"):
+        theirs += b"\n"
+    if (content := theirs + b"".join(ours)) != found:
+        files.replace(path, content)
 
 
 def other_files(root: Path, positions: Iterable[int], entries: int) -> set[str]:
@@ -118,6 +143,9 @@ def other_files(root: Path, positions: Iterable[int], entries: int) -> set[str]:
                 pending.append(f"{prefix}{item.name}/")
             else:
                 found.add(prefix + item.name)
+    attributes = root / GIT_ATTRIBUTES
+    if not attributes.is_symlink() and read_start(attributes, len(_GIT_RULES) + 1) == _GIT_RULES:
+        found.discard(GIT_ATTRIBUTES)
     attested = [attestation_path(position) for position in positions]
     return found - {LEDGER, CHECKPOINT, *attested, *(proof_path(name).as_posix() for name in attested)}
 

@@ -21,6 +21,27 @@ for name in [name for name in os.environ if name.startswith("HARNESS_")]:
     del os.environ[name]
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _shared_state(tmp_path_factory):
+    """For the fixtures that outlast a test, so that nothing is recorded in the real home folder."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+        yield
+
+
+@pytest.fixture(autouse=True)
+def another_machine(_shared_state, tmp_path_factory):
+    """Each test has its own record of what the machine has signed. Call this to start an empty one."""
+    with pytest.MonkeyPatch.context() as patch:
+
+        def move():
+            folder = tmp_path_factory.getbasetemp() / "states" / os.urandom(8).hex()
+            patch.setenv("XDG_STATE_HOME", str(folder))
+
+        move()
+        yield move
+
+
 @pytest.fixture(scope="session")
 def machine_engine():
     try:

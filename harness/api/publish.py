@@ -25,11 +25,16 @@ def publish(
         The ledger as it was published, and as an auditor will replay it.
     """
     ws, notify = Workspace.of(workspace), on_notice or (lambda _: None)
-    with ws.ledger() as ledger:
+    with ws.ledger() as ledger, ledger.unchanging():
         keys, publication = ledger.read().key_file, ledger.publication()
+        freshness = ledger.freshness()
+        leads = freshness.leads()
     audited = audit_ledger(publication, keys)
     site = dict(site_files(audited))
     published.write(out, publication, site)
+    freshness.remember_site(out)
+    if leads:
+        notify(f"Do not hand out {out}. {freshness.refusal(leads)}")
     others = published.other_files(Path(out), audited.attestations, audited.checkpoint.size) - site.keys()
     if stray := published.stray_pages(Path(out), others):
         notify(f"`harness audit` will fail until you move {excerpt(', '.join(stray), 200)} out of {out}.")

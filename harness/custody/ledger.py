@@ -5,10 +5,12 @@ import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from harness import files
+from harness.custody.freshness import Freshness
 from harness.errors import BadInput, CheckFailed, NotReady
 from harness.trust import dates, entries
 from harness.trust.history import History
@@ -16,7 +18,7 @@ from harness.trust.statements import today
 
 if TYPE_CHECKING:
     from harness.custody.keys import Keyring, KeySet
-    from harness.trust.audit import Attachment, Publication
+    from harness.trust.audit import Attachment, Audited, Publication
 
 VERSION = 1
 _WAIT_S = 120
@@ -25,21 +27,33 @@ _TABLES = {
     "checkpoints": "size INTEGER PRIMARY KEY, note BLOB NOT NULL",
     "attachments": "position INTEGER PRIMARY KEY, attestation BLOB NOT NULL, proof BLOB, evidence BLOB",
 }
+_SCHEMA = [f"CREATE TABLE {table} ({columns})" for table, columns in _TABLES.items()] + [
+    f"CREATE TRIGGER {table}_no_{change} BEFORE {change} ON {table} "
+    "BEGIN SELECT RAISE(ABORT, 'the ledger is append-only'); END"
+    for table in _TABLES
+    for change in ("UPDATE", "DELETE")
+]
+_OPEN: ContextVar[tuple["Ledger", ...]] = ContextVar("open ledgers", default=())
 
 
 class Ledger:
-    """Use it in a `with` block."""
+    """Use it in a `with` block. Given an `image` of the file, it is a copy in memory, which takes no lock."""
 
-    def __init__(self, path: Path) -> None:
-        if not path.is_file():
+    def __init__(self, path: Path, image: bytes | None = None) -> None:
+        if image is None and not path.is_file():
             raise BadInput(
                 f"There is no ledger at {path}.",
                 "Run `harness init`, or name your workspace with --workspace.",
             )
         self.path = path
         self._history, self._locked = History(), False
+        self._in_memory = image is not None
         with self._errors():
-            self._db = sqlite3.connect(path, timeout=_WAIT_S, isolation_level=None)
+            self._db = sqlite3.connect(
+                ":memory:" if self._in_memory else path, timeout=_WAIT_S, isolation_level=None
+            )
+            if image:
+                self._db.deserialize(image)
             # A commit is the journal's deletion, and only EXTRA makes that survive a power cut.
             self._db.execute("PRAGMA synchronous = EXTRA")
             self._db.execute("PRAGMA fullfsync = ON")
@@ -47,10 +61,25 @@ class Ledger:
                 raise BadInput(f"{path} was written by a later version.", "Upgrade holdout-harness.")
 
     def __enter__(self) -> Self:
+        if not self._in_memory:
+            _OPEN.set((*_OPEN.get(), self))
         return self
 
     def __exit__(self, *_: object) -> None:
+        _OPEN.set(tuple(ledger for ledger in _OPEN.get() if ledger is not self))
         self._db.close()
+
+    @classmethod
+    @contextmanager
+    def joined(cls, path: Path) -> Iterator["Ledger"]:
+        """The ledger that the caller has open, if any, so that its lock and its history are shared."""
+        with ExitStack() as stack:
+            opened = (ledger for ledger in reversed(_OPEN.get()) if ledger.path == path)
+            yield next(opened, None) or stack.enter_context(cls(path))
+
+    @property
+    def is_writing(self) -> bool:
+        return self._db.in_transaction
 
     @classmethod
     def create(cls, path: Path, keyring: "Keyring") -> None:
@@ -58,13 +87,8 @@ class Ledger:
         draft = files.make_private_folder(path.parent) / f".{os.urandom(8).hex()}.part"
         files.create(draft, b"", mode=0o600)
         with cls(draft) as ledger, ledger._transaction(keyring) as writer:
-            for table, columns in _TABLES.items():
-                ledger._db.execute(f"CREATE TABLE {table} ({columns})")
-                for change in ("UPDATE", "DELETE"):
-                    ledger._db.execute(
-                        f"CREATE TRIGGER {table}_no_{change} BEFORE {change} ON {table} "
-                        "BEGIN SELECT RAISE(ABORT, 'the ledger is append-only'); END"
-                    )
+            for statement in _SCHEMA:
+                ledger._db.execute(statement)
             ledger._db.execute(f"PRAGMA user_version = {VERSION}")
             writer.append(entries.Open(version=1, card=keyring.sets[-1].card()))
         files.replace(path, files.read(draft), mode=0o600)
@@ -81,15 +105,25 @@ class Ledger:
             raise BadInput(f"{self.path} is empty.", "Restore it from a backup.")
         return self._history
 
+    def freshness(self) -> Freshness:
+        return Freshness(self.path.parent, self.read())
+
     @contextmanager
     def locked(self) -> Iterator[None]:
+        """The lock, for whoever is going to sign. It refuses a ledger that is known to be behind."""
+        with self.unchanging():
+            self.freshness().require_current()
+            yield
+
+    @contextmanager
+    def unchanging(self) -> Iterator[None]:
         """Keep every other writer and publisher waiting.
 
         A run holds this from start to end. Otherwise its result's place among other entries, or its
         absence from a publication, would show how long the verifier took.
         """
         with ExitStack() as stack:
-            if not self._locked:
+            if not self._locked and not self._in_memory:
                 stack.enter_context(
                     files.locked(self.path.parent, "a run, or another change to this ledger,")
                 )
@@ -117,11 +151,45 @@ class Ledger:
     def publication(self) -> "Publication":
         from harness.trust.audit import Publication
 
-        with self.locked(), self._errors():
-            size, note = self._db.execute("SELECT size, note FROM checkpoints ORDER BY size DESC").fetchone()
+        with self.unchanging(), self._errors():
+            last = self._db.execute("SELECT size, note FROM checkpoints ORDER BY size DESC").fetchone()
+            size, note = last or (0, b"")
             rows = self._db.execute("SELECT line FROM entries WHERE position < ? ORDER BY position", (size,))
             return Publication(
                 [line for (line,) in rows], note, self._attachments("WHERE position < ?", size)
+            )
+
+    def image(self) -> bytes:
+        """The whole file as of one commit. It waits for no run."""
+        with self._errors(), closing(sqlite3.connect(":memory:")) as copy:
+            self._db.backup(copy)
+            return copy.serialize()
+
+    def audited(self) -> "Audited":
+        """Check the file's structure, and replay it as an auditor would."""
+        from harness.trust.audit import audit_ledger
+
+        with self._errors():
+            # First, since a view or a trigger in a stranger's file could do anything.
+            schema = {sql for (sql,) in self._db.execute("SELECT sql FROM sqlite_master")}
+            if schema != set(_SCHEMA) or self._db.execute("PRAGMA quick_check").fetchone() != ("ok",):
+                raise sqlite3.DatabaseError
+        return audit_ledger(self.publication(), self.read().key_file)
+
+    def extend(self, later: "Publication") -> None:
+        """Take in what an audited publication has beyond this ledger, which it must continue. Nothing is signed."""
+        with self.unchanging(), self._errors(), self._db:
+            self._db.execute("BEGIN IMMEDIATE")
+            known, lines = len(self.read().tree), list(later.lines)
+            for position in range(known, len(lines)):
+                self._db.execute("INSERT INTO entries VALUES (?, ?)", (position, lines[position]))
+                if attachment := later.attachments.get(position):
+                    self._db.execute(
+                        "INSERT INTO attachments VALUES (?, ?, ?, NULL)",
+                        (position, attachment.attestation, attachment.proof),
+                    )
+            self._db.execute(
+                "INSERT OR IGNORE INTO checkpoints VALUES (?, ?)", (len(lines), later.checkpoint)
             )
 
     def _attachments(self, where: str, value: int) -> dict[int, "Attachment"]:
@@ -148,9 +216,9 @@ class Ledger:
                 with ExitStack() as undo:
                     writer = Writer(self._db, self._history, keyring, undo)
                     yield writer
-                    writer.checkpoint()
-                    undo.pop_all()  # A commit that reports failure may still have happened.
-                self._db.commit()
+                    with Freshness(self.path.parent, writer.history).committing(writer.checkpoint()):
+                        undo.pop_all()  # A commit that reports failure may still have happened.
+                        self._db.commit()
             except BaseException:
                 self._history = History()
                 self._db.rollback()

@@ -83,6 +83,7 @@ def test_only_the_bands_stop_a_smuggler_that_asks_for_more(rig, banded):
 def everything_seen(rig, persona, *options):
     """What a run gives out, from a copy of the workspace. ECDSA signatures are random, so they are left out."""
     copy = shutil.copytree(rig.workspace.path, rig.folder / f"{persona}{len(options)}")
+    rig.patch.setenv("XDG_STATE_HOME", f"{copy}-state")  # Or the second copy would know that it is behind.
     ran = rig.command(*options, out="out.json", prelude=hostname_patch(persona), cwd=copy)
     harness.publish(copy / "published", workspace=copy)
     paths = [*copy.glob("out.json*"), *(path for path in copy.glob("published/**/*") if path.is_file())]

@@ -274,13 +274,15 @@ def test_a_grant_must_fit_the_holdouts_budget_and_come_from_its_custodian(ws, pi
     assert not harness.list_ledger(workspace=pilot).holdouts
 
 
-def test_a_rolled_back_or_revoked_pilot_cannot_hand_in_results(ws, pilot, tmp_path):
+def test_a_rolled_back_or_revoked_pilot_cannot_hand_in_results(ws, pilot, tmp_path, another_machine):
     grant(ws, pilot, "grant", budget_bits=2 * COST)
     rolled_back = harness.Workspace(shutil.copytree(pilot.path, tmp_path / "backup"))
 
     hand_in(enter_run(pilot, {"false_pass": 9, "not_failed": 9}, org="Pilot"), ws)
+    another_machine()
     with pytest.raises(harness.Refused, match="already handed in as run 1"):
         hand_in(enter_run(rolled_back, org="Pilot"), ws)
+    another_machine()
     harness.revoke("Pilot", holdout="main", workspace=ws)
     with pytest.raises(harness.Refused, match="revoked"):
         hand_in(enter_run(pilot, org="Pilot"), ws)

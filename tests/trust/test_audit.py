@@ -92,7 +92,7 @@ def test_a_swapped_attestation_or_another_key_is_caught(ws, site, tmp_path):
         harness.audit(site, key=ws.public_key)
 
 
-def test_since_proves_growth_and_catches_a_rollback_or_a_fork(ws, tmp_path):
+def test_since_proves_growth_and_catches_a_rollback_or_a_fork(ws, tmp_path, another_machine):
     backup = harness.Workspace(shutil.copytree(ws.path, tmp_path / "backup"))
     harness.agree("Second", holdout="main", workspace=ws)
     (tmp_path / "held.json").write_bytes(enter_run(ws, org="Second").signed.bundle.to_bytes())
@@ -103,6 +103,7 @@ def test_since_proves_growth_and_catches_a_rollback_or_a_fork(ws, tmp_path):
     held = ("--since", kept, "--includes", tmp_path / "held.json")
     assert cli_json("audit", tmp_path / "site", "--key", ws.public_key, *held)["since"]["size"] == 9
 
+    another_machine()
     with pytest.raises(harness.BadInput, match="does not continue"):
         harness.publish(tmp_path / "site", workspace=backup)
     for grown_by in (0, 5):
@@ -170,9 +171,10 @@ def test_a_forged_co_custodian_never_gets_the_holdout_encrypted_to_them(ws):
         harness.reseal(name="main", workspace=ws)
 
 
-def test_a_ledger_continued_with_a_former_key_fails_under_the_new_one(ws, site, tmp_path):
+def test_a_ledger_continued_with_a_former_key_fails_under_the_new_one(ws, site, tmp_path, another_machine):
     stolen = harness.Workspace(shutil.copytree(ws.path, tmp_path / "stolen"))
     harness.rotate(workspace=ws)
+    another_machine()
     harness.agree("Thief", holdout="main", workspace=stolen)
     harness.publish(tmp_path / "forged", workspace=stolen)
     with pytest.raises(harness.CheckFailed, match="lacks the rotation"):

@@ -45,12 +45,13 @@ def workspace_of(folder, name):
 
 
 @pytest.fixture
-def robbed(tmp_path):
+def robbed(tmp_path, another_machine):
     """A workspace that has rotated, and the thief's copy of it from before."""
     ws = make_workspace(tmp_path / "custodian")
     enter_run(ws)
     stolen = harness.Workspace(shutil.copytree(ws.path, tmp_path / "stolen"))
     harness.rotate(workspace=ws)
+    another_machine()
     return ws, stolen
 
 
