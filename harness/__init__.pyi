@@ -6,6 +6,9 @@ from .api.agreements import revoke as revoke
 from .api.attest import attest as attest
 from .api.audit import Audit as Audit
 from .api.audit import audit as audit
+from .api.backups import backup as backup
+from .api.backups import change_passphrase as change_passphrase
+from .api.backups import restore as restore
 from .api.check import check as check
 from .api.compare import compare as compare
 from .api.custody import init as init
@@ -38,9 +41,11 @@ from .api.sealing import seal as seal
 from .api.verify import verify as verify
 from .api.worker import worker as worker
 from .custody.agreements import Agreed as Agreed
+from .custody.backups import Backup as Backup
 from .custody.exact import Exact as Exact
 from .custody.identity import Identity as Identity
 from .custody.listing import Listing as Listing
+from .custody.restoring import Restored as Restored
 from .custody.rules import Rules as Rules
 from .custody.sealing import Sealed as Sealed
 from .custody.workspace import Workspace as Workspace

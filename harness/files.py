@@ -90,6 +90,15 @@ def save(path: StrPath, data: bytes, *, replacing: bytes) -> None:
     replace(path, data)
 
 
+def remove(path: StrPath) -> None:
+    """Delete a file durably, if it is there."""
+    target = Path(path)
+    if os.path.lexists(target):
+        with writing(path):
+            target.unlink(missing_ok=True)
+            _sync_folder(target.parent)
+
+
 def make_folder(path: StrPath) -> Path:
     with writing(path):
         Path(path).mkdir(parents=True, exist_ok=True)
@@ -164,7 +173,11 @@ def _staged(target: Path, data: bytes, mode: int, *, durable: bool = True) -> It
 
 def _move(staged: Path, target: Path) -> None:
     staged.replace(target)
-    folder = os.open(target.parent, os.O_RDONLY)
+    _sync_folder(target.parent)
+
+
+def _sync_folder(path: Path) -> None:
+    folder = os.open(path, os.O_RDONLY)
     try:
         os.fsync(folder)
     finally:

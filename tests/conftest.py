@@ -13,6 +13,7 @@ from harness.sandbox.engine import connect
 from harness.sandbox.images import find
 from support import PUPPET, need
 from support.own_engine import own_engine
+from support.passphrases import quick_passphrases  # noqa: F401
 
 settings.register_profile("quick", derandomize=True, max_examples=100, deadline=None, database=None)
 settings.load_profile("quick")

@@ -1,7 +1,9 @@
 """Keys and who holds them: `init`, `rotate` and `share`."""
 
+from collections.abc import Callable
+
 from harness import files
-from harness.custody import co_custodians, identity
+from harness.custody import co_custodians, handover, identity
 from harness.custody.cards import read_card
 from harness.custody.identity import Identity
 from harness.custody.secrecy import guarded
@@ -29,15 +31,23 @@ def init(name: str = "Custodian", *, locked: bool = True, workspace: Where = Non
 
 
 @guarded
-def rotate(*, workspace: Where = None) -> Identity:
+def rotate(
+    *, to: files.StrPath | None = None, confirm: Callable[[str], None] | None = None, workspace: Where = None
+) -> Identity:
     """Replace every key, and re-encrypt the active holdouts. Budgets and attestations stay valid.
 
     Args:
+        to: A successor's `keys/card.json`. The workspace becomes theirs, with its earlier evidence and
+            editions, and the present keys sign nothing more in it.
+        confirm: Is told what a handover will do, before anything is written. It raises to stop it.
         workspace: A `Workspace` or its folder. Default: HARNESS_WORKSPACE, then the current folder.
 
     Returns:
-        The new keys' fingerprint and files.
+        The new keys' fingerprint and files. After a handover, the name and fingerprint are the successor's,
+        and `private_keys` is the handover file, which only they can open.
     """
+    if to is not None:
+        return handover.hand_over(Workspace.of(workspace), read_card(to), confirm)
     return identity.rotate(Workspace.of(workspace))
 
 

@@ -186,19 +186,29 @@ class WorkspaceOptions:
             description="A file whose first line is the passphrase. Default: HARNESS_PASSPHRASE, or a prompt.",
         ),
     ] = None
+    keys: Annotated[
+        Path | None,
+        typer.Option(
+            "--keys",
+            metavar="DIR",
+            description="A co-custodian's or successor's own keys folder. Default: HARNESS_KEYS, or the workspace's.",
+        ),
+    ] = None
 
-    def open(self, *, confirm_passphrase: bool = False) -> "harness.Workspace":
-        return harness.Workspace(self.workspace, passphrase=lambda: self._passphrase(confirm_passphrase))
+    def open(self, *, confirm_passphrase: bool = False, prompt: bool = True) -> "harness.Workspace":
+        return harness.Workspace(
+            self.workspace, passphrase=lambda: self._passphrase(confirm_passphrase, prompt), keys=self.keys
+        )
 
-    def _passphrase(self, confirm: bool) -> str:
+    def _passphrase(self, confirm: bool, prompt: bool) -> str:
         if self.passphrase_file:
-            return _first_line(self.passphrase_file)
-        if os.environ.get("HARNESS_PASSPHRASE") or not sys.stdin.isatty():
+            return first_line(self.passphrase_file)
+        if os.environ.get("HARNESS_PASSPHRASE") or not prompt or not sys.stdin.isatty():
             return ""  # The workspace then reads the variable, or says that there is no passphrase.
         return str(typer.prompt("Passphrase", hide_input=True, confirmation_prompt=confirm, err=True))
 
 
-def _first_line(path: Path) -> str:
+def first_line(path: Path) -> str:
     from harness import files
 
     try:

@@ -37,9 +37,21 @@ def locate(
     path = folder / ciphertext_name(sha256)
     if not path.exists() and (folder / EARLIER / path.name).exists():
         path = folder / EARLIER / path.name
-    return Ciphertext(
-        path, sha256, (agreement and agreement.predicate.copy_hmac) or manifest.predicate.plaintext_hmac
-    )
+    hmac = (agreement and agreement.predicate.copy_hmac) or manifest.predicate.plaintext_hmac
+    if not path.exists() and stand_in(folder, hmac).exists():
+        # Opening it still checks the plaintext against the signed HMAC.
+        return Ciphertext(stand_in(folder, hmac), hash_of(stand_in(folder, hmac)), hmac)
+    return Ciphertext(path, sha256, hmac)
+
+
+def stand_in(folder: Path, plaintext_hmac: str) -> Path:
+    """Where `restore` keeps an older ciphertext of the same fixtures, in place of one that is lost."""
+    return folder / f"stand-in-{plaintext_hmac[:16]}.age"
+
+
+def hash_of(path: Path) -> str:
+    with files.reading(path) as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 def require_known_manifest(folder: Path, holdout: Holdout) -> None:
@@ -77,8 +89,7 @@ def _path(folder: Path, subject: Subject) -> Path:
 
 
 def _is_intact(folder: Path, subject: Subject) -> bool:
-    with files.reading(_path(folder, subject)) as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest() == subject.digest.sha256
+    return hash_of(_path(folder, subject)) == subject.digest.sha256
 
 
 def _put_away(folder: Path, holdout: Holdout, older: list[Subject]) -> None:
@@ -89,3 +100,10 @@ def _put_away(folder: Path, holdout: Holdout, older: list[Subject]) -> None:
                 path.rename(files.make_private_folder(folder / EARLIER) / path.name)
             else:
                 path.unlink()  # The same plaintext, under keys that were rotated out or removed.
+    needed = {
+        locate(folder, manifest).path
+        for manifest in holdout.manifests
+        if manifest.subject in last_of_edition.values()
+    }
+    for path in set(folder.glob("stand-in-*.age")) - needed:
+        files.remove(path)

@@ -1,16 +1,19 @@
 """A workspace's own keys: making them, and replacing them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from harness import files
+from harness.custody import holdout_folder
 from harness.custody.keys import Keyring, KeySet, key_subject
-from harness.custody.ledger import Ledger
+from harness.custody.ledger import Ledger, Writer
 from harness.custody.revisions import reencrypt, revising
 from harness.custody.secrecy import forbid_dumps
 from harness.custody.workspace import Workspace
 from harness.errors import BadInput
 from harness.trust import entries, signing
+from harness.trust.bundle import unverified
+from harness.trust.history import History
 from harness.trust.statements import Party, Rotation, today
 
 _GITIGNORE = b"# Private keys stay out of git.\nidentity.*\n"
@@ -60,7 +63,7 @@ def create(ws: Workspace, name: str, *, locked: bool) -> Identity:
             if not path.exists():
                 files.replace(path, content)
         unfinished.unlink()
-    return _identity(ws, keys.party)
+    return describe(ws, keys.party)
 
 
 def _require_new(ws: Workspace) -> None:
@@ -75,21 +78,53 @@ def _require_new(ws: Workspace) -> None:
 
 
 def rotate(ws: Workspace) -> Identity:
-    with ws.ledger() as ledger, revising(ws, ledger) as writer:
-        history, outgoing = writer.history, writer.owner_keys
-        incoming = KeySet.generate(outgoing.name)
-        # Store the new keys beside the old before the ledger names them, so that a kill loses neither.
-        writer.keyring = Keyring((*writer.keyring.sets, incoming))
-        ws.store_keys(writer.keyring, locked=ws.locked_keys.exists(), write=files.replace)
-        card = incoming.card(replaces=outgoing.party)
-        rotation = outgoing.sign(key_subject(incoming.party), Rotation(card=card, date=today()))
-        writer.append(entries.Rotate(rotation=rotation))
-        for holdout in history.holdouts.values():
-            if not holdout.retired and not holdout.custodian_key:
-                reencrypt(ws, writer, holdout, holdout.manifest.co_custodians)
-    return _identity(ws, incoming.party)
+    with ws.ledger() as ledger:
+        with revising(ws, ledger) as writer:
+            incoming = KeySet.generate(writer.owner_keys.name)
+            # Store the new keys beside the old before the ledger names them, so that a kill loses neither.
+            writer.keyring = ws.change_keys(lambda stored: replace(stored, sets=(*stored.sets, incoming)))
+            enter_rotation(ws, writer, incoming)
+        with ledger.unchanging():
+            _write_key_files(ws, ledger.read())
+    return describe(ws, incoming.party)
 
 
-def _identity(ws: Workspace, party: Party) -> Identity:
+def enter_rotation(ws: Workspace, writer: Writer, incoming: KeySet) -> None:
+    """Make `incoming` the owner, and re-encrypt the active holdouts. The writer's keyring must hold both sets."""
+    outgoing = writer.owner_keys
+    card = incoming.card(replaces=outgoing.party)
+    rotation = outgoing.sign(key_subject(incoming.party), Rotation(card=card, date=today()))
+    writer.append(entries.Rotate(rotation=rotation))
+    for holdout in writer.history.holdouts.values():
+        if not holdout.retired and not holdout.custodian_key:
+            others = (party for party in holdout.manifest.co_custodians if party not in writer.history.owners)
+            reencrypt(ws, writer, holdout, tuple(others))
+
+
+def follow_handover(ws: Workspace, history: History) -> None:
+    """Bring the files up to date after either half of a handover. Call it under the ledger's lock."""
+    _write_key_files(ws, history)
+    for name, holdout in history.holdouts.items():
+        if not holdout.custodian_key:
+            holdout_folder.tidy(ws.holdout_folder(name), holdout)
+
+
+def write_owner_files(ws: Workspace, history: History) -> None:
+    """signing.pub and the card, for a keys folder that holds the owner's keys."""
+    _write_key_files(ws, history)
+    if history.rotations:
+        card = unverified(history.rotations[-1], Rotation).predicate.card.to_bytes()
+        if not files.holds(ws.card, card):
+            files.replace(ws.card, card)
+
+
+def _write_key_files(ws: Workspace, history: History) -> None:
+    """A successor's keys lie elsewhere, and the workspace's own signing.pub must not fall behind theirs."""
+    for path in (ws.public_key, ws.path / "keys" / ws.public_key.name):
+        if path.parent.is_dir() and not files.holds(path, content := history.key_file.to_bytes()):
+            files.replace(path, content)
+
+
+def describe(ws: Workspace, party: Party) -> Identity:
     private = ws.locked_keys if ws.locked_keys.exists() else ws.unlocked_keys
     return Identity(party.name, signing.fingerprint(party.signing_key), ws.public_key, ws.card, private)

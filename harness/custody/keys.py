@@ -4,7 +4,7 @@ import base64
 import hashlib
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import pyrage
@@ -19,6 +19,7 @@ from harness.trust.statements import Card, Party
 
 _HEADER = "# holdout-harness private keys v1\n"
 _KEY_SET = re.compile(r"# name: (.*)\n# signing-key: (\S+)\n# log-key: (\S+)\n(AGE-SECRET-KEY-1\S+)\n")
+_INHERITED = re.compile(r"# inherited\n(AGE-SECRET-KEY-1\S+)\n")
 
 
 @dataclass(frozen=True, repr=False)
@@ -55,10 +56,23 @@ class Keyring:
     """Every key set that its owner has had, oldest first. The ledger says which is in use."""
 
     sets: tuple[KeySet, ...]
+    inherited: tuple[pyrage.x25519.Identity, ...] = ()
+    """A predecessor's age identities. They open earlier evidence and editions, and sign nothing."""
 
     @property
     def identities(self) -> list[pyrage.x25519.Identity]:
-        return [keys.identity for keys in self.sets]
+        return [*(keys.identity for keys in self.sets), *self.inherited]
+
+    def inheriting(self, identities: Iterable[pyrage.x25519.Identity]) -> "Keyring":
+        known = set(map(str, self.identities))
+        return replace(
+            self, inherited=(*self.inherited, *(new for new in identities if str(new) not in known))
+        )
+
+    def opens_for(self, parties: Iterable[Party]) -> bool:
+        """Whether these keys open what was encrypted to those parties."""
+        recipients = {str(identity.to_public()) for identity in self.identities}
+        return any(party.recipient in recipients for party in parties)
 
     def acting_as(self, parties: Iterable[Party]) -> KeySet:
         wanted = list(parties)
@@ -67,7 +81,7 @@ class Keyring:
                 return keys
         raise BadInput(
             f"These are the wrong keys: that takes the keys of {' or '.join(party.name for party in wanted)}.",
-            "Restore that keys folder, or name it with HARNESS_KEYS.",
+            "Restore that keys folder, or name it with --keys or HARNESS_KEYS.",
         )
 
     def to_bytes(self, passphrase: str | None) -> bytes:
@@ -80,6 +94,7 @@ class Keyring:
             text += (
                 f"# log-key: {base64.b64encode(keys.log_key.private_bytes_raw()).decode()}\n{keys.identity}\n"
             )
+        text += "".join(f"# inherited\n{identity}\n" for identity in self.inherited)
         return (
             text.encode()
             if passphrase is None
@@ -96,13 +111,14 @@ class Keyring:
         try:
             text = data.decode()
             sets = tuple(_key_set(*fields) for fields in _KEY_SET.findall(text))
+            inherited = tuple(map(pyrage.x25519.Identity.from_str, _INHERITED.findall(text)))
         except (ValueError, pyrage.IdentityError):
             sets = ()
         if not sets or not text.startswith(_HEADER):
             raise BadInput(
                 "The private key file is damaged or from a later version.", "Restore it from a backup."
             )
-        return cls(sets)
+        return cls(sets, inherited)
 
 
 def key_subject(party: Party) -> Subject:

@@ -21,7 +21,7 @@ class Workspace:
 
     `path` defaults to HARNESS_WORKSPACE, then the current folder. `passphrase` defaults to
     HARNESS_PASSPHRASE; a function is called only if the keys are locked. `keys` defaults to
-    HARNESS_KEYS, then the workspace's own; a co-custodian names theirs.
+    HARNESS_KEYS, then the workspace's own; a co-custodian or a successor names theirs.
     """
 
     def __init__(
@@ -38,6 +38,7 @@ class Workspace:
         self.public_key = self.keys / "signing.pub"
         self.card = self.keys / "card.json"
         self.ledger_file = self.path / "ledger" / "ledger.sqlite"
+        self.handover_file = self.path / "ledger" / "handover.age"
         self._passphrase = passphrase
         self._unlocked: tuple[bytes, Keyring] | None = None
 
@@ -69,15 +70,23 @@ class Workspace:
             or (run.status == "scored" and self.progress_file(run.position).exists())
         ]
 
-    def passphrase(self) -> str:
+    def passphrase(self, if_none: str = "The keys need a passphrase, and none was given.") -> str:
         if callable(self._passphrase):
             self._passphrase = self._passphrase()
         if passphrase := self._passphrase or os.environ.get("HARNESS_PASSPHRASE"):
             return passphrase
         raise BadInput(
-            "The keys need a passphrase, and none was given.",
+            if_none,
             "Set HARNESS_PASSPHRASE, pass --passphrase-file, or run on a terminal to be asked.",
         )
+
+    def has_passphrase(self) -> bool:
+        if callable(self._passphrase):
+            self._passphrase = self._passphrase()
+        return bool(self._passphrase or os.environ.get("HARNESS_PASSPHRASE"))
+
+    def use_passphrase(self, passphrase: str) -> None:
+        self._passphrase = passphrase
 
     def ask_passphrase(self) -> None:
         """Prompt now, if there is to be a prompt, so that no lock is held while someone types."""
@@ -85,6 +94,14 @@ class Workspace:
             self.passphrase()
 
     def keyring(self) -> "Keyring":
+        """The keys, for use in this workspace. If it was handed over to them, they first take it up."""
+        if self.handover_file.exists():
+            from harness.custody.handover import take_up
+
+            take_up(self, self.unlock())
+        return self.unlock()
+
+    def unlock(self) -> "Keyring":
         from harness.custody.keys import Keyring
         from harness.custody.secrecy import forbid_dumps
 
@@ -101,6 +118,13 @@ class Workspace:
         if not self._unlocked or self._unlocked[0] != data:
             self._unlocked = data, Keyring.from_bytes(data, self.passphrase() if locked else None)
         return self._unlocked[1]
+
+    def change_keys(self, change: Callable[["Keyring"], "Keyring"]) -> "Keyring":
+        """Add to the key file. It has a lock of its own, since one keys folder can serve several workspaces."""
+        with files.locked(self.keys, "another change to these keys"):
+            keyring = change(self.unlock())
+            self.store_keys(keyring, locked=self.locked_keys.exists(), write=files.replace)
+        return keyring
 
     def store_keys(self, keyring: "Keyring", *, locked: bool, write: Callable[..., None]) -> None:
         """`write` is `files.create` for new keys, or `files.replace` for a keyring that only grew."""

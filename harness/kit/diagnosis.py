@@ -1,30 +1,19 @@
 """Checking that this machine is fit to run a holdout: its engine, its kernel and the workspace."""
 
-import shutil
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
 from harness.custody.workspace import Workspace
 from harness.errors import HarnessError
-from harness.files import MIB
+from harness.kit.findings import Finding
+from harness.kit.workspace_checks import check_workspace
 from harness.profile import Limits, Profile
 from harness.sandbox import cleanup, host
 from harness.sandbox.engine import connect, engine_errors, require_fit_for_holdout
 
-_ENOUGH_DISK = 100 * MIB
 _LIMITS = {"MemoryLimit": "memory", "SwapLimit": "swap", "CpuCfsQuota": "CPU", "PidsLimit": "process"}
-
-
-@dataclass(frozen=True, slots=True)
-class Finding:
-    """The result of one check. `detail` says what was seen and, unless it is fine, what to do."""
-
-    name: str
-    status: Literal["ok", "warn", "fail"]
-    detail: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +27,7 @@ class Diagnosis:
 
 
 def diagnose(ws: Workspace) -> Diagnosis:
-    checks = [*_engine(), *_kernel(Path("/proc")), *_workspace(ws)]
+    checks = [*_engine(), *_kernel(Path("/proc")), *check_workspace(ws)]
     return Diagnosis(all(check.status != "fail" for check in checks), checks)
 
 
@@ -112,19 +101,3 @@ def _kernel(proc: Path) -> Iterator[Finding]:
         )
     else:
         yield Finding("swap", "ok", "Swap is off.")
-
-
-def _workspace(ws: Workspace) -> Iterator[Finding]:
-    if not ws.ledger_file.exists():
-        yield Finding("workspace", "ok", "There is none here; `harness init` makes one.")
-        return
-    try:
-        with ws.ledger() as ledger:
-            history = ledger.read()
-        yield Finding("ledger", "ok", f"{len(history.tree)} entries, owned by {history.owner.name}.")
-    except HarnessError as error:
-        yield Finding("ledger", "fail", str(error))
-    if ws.unlocked_keys.exists():
-        yield Finding("keys", "warn", f"{ws.unlocked_keys} has no passphrase. Keep it on an encrypted disk.")
-    free = shutil.disk_usage(ws.ledger_file).free
-    yield Finding("disk", "ok" if free >= _ENOUGH_DISK else "fail", f"{free // MIB} MiB free for the ledger.")

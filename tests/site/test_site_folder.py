@@ -32,7 +32,9 @@ def audit(workspace, **options):
 def test_a_change_to_any_file_of_the_leaderboard_fails_the_audit(small):
     site = small.path / "site"
     names = [
-        name for name in snapshot(site) if name.parts[0] not in ("attestations", "ledger.jsonl", "checkpoint")
+        name
+        for name in snapshot(site)
+        if name.parts[0] not in ("attestations", "ledger.jsonl", "checkpoint", ".gitattributes")
     ]
     assert audit(small).compared.files == len(names) == 13
     for name in names:

@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 import harness
-from harness.cli.options import JsonOption, WorkspaceOption
+from harness.cli.option_lists import WorkspaceOptions
+from harness.cli.options import JsonOption
 from harness.cli.output import emit, say, tell
 from harness.errors import NotReady
 
@@ -24,11 +25,11 @@ def demo(
     emit(as_json, harness.demo(out, narrate=tell if as_json else say), "")
 
 
-def doctor(workspace: WorkspaceOption = None, as_json: JsonOption = False) -> None:
-    """Say whether this machine is fit to run a holdout."""
+def doctor(*, workspace: WorkspaceOptions, as_json: JsonOption = False) -> None:
+    """Say whether this machine and workspace are fit to run a holdout."""
     from harness.report.terminal import columns
 
-    diagnosis = harness.doctor(workspace=workspace)
+    diagnosis = harness.doctor(workspace=workspace.open(prompt=False))
     table = columns([check.status, check.name, check.detail] for check in diagnosis.checks)
     emit(
         as_json,

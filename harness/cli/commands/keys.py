@@ -1,10 +1,13 @@
 """Commands that make and replace a workspace's keys."""
 
+from functools import partial
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import harness
+from harness.cli.confirm import YesOption, confirm
 from harness.cli.option_lists import WorkspaceOptions
 from harness.cli.options import JsonOption
 from harness.cli.output import emit
@@ -31,11 +34,26 @@ def init(
 
 def rotate(
     *,
+    to: Annotated[
+        Path | None,
+        typer.Option(
+            "--to", metavar="CARD", description="Hand the workspace to the successor with this card."
+        ),
+    ] = None,
+    yes: YesOption = False,
     workspace: WorkspaceOptions,
     as_json: JsonOption = False,
 ) -> None:
-    """Replace the keys. Earlier attestations still verify."""
+    """Replace the keys, or hand over to a successor. Earlier attestations still verify."""
     from harness.report import custody
 
-    identity = harness.rotate(workspace=workspace.open())
-    emit(as_json, identity, lambda: custody.rotated_text(identity))
+    identity = harness.rotate(to=to, confirm=partial(confirm, yes=yes), workspace=workspace.open())
+    if to:
+        text = (
+            f"Handed the workspace to {identity.name} ({identity.fingerprint}).\n"
+            f"Give them the whole folder: {identity.private_keys} is in no earlier backup, and they need it.\n"
+            "Their first command there with --keys, or HARNESS_KEYS, naming their own keys folder takes it up."
+        )
+    else:
+        text = f"{custody.rotated_text(identity)}\nMake a backup now: no earlier one has these keys."
+    emit(as_json, identity, text)
