@@ -85,6 +85,13 @@ from .verification import Verification as Verification
 
 __version__: str
 from .api.evaluate import evaluate_folder as evaluate_folder
+from .api.evidence import export_holdout as export_holdout
+from .api.rescore import rescore as rescore
 from .api.submit import submit as submit
+from .custody.changes import Changes as Changes
+from .custody.changes import FixtureChanges as FixtureChanges
+from .custody.rescorable import EarlierResult as EarlierResult
+from .custody.rescoring import Rescored as Rescored
+from .custody.rescoring import RescoredResult as RescoredResult
 from .evaluation.replies import SubmissionReply as SubmissionReply
 from .kit.submitting import Submitted as Submitted

@@ -1,10 +1,10 @@
 """A holdout's life: `seal`, `reseal` and `retire`."""
 
 import re
-from functools import partial
+from collections.abc import Callable
 
-from harness import files
-from harness.custody import sealing
+from harness.custody import resealing, sealing
+from harness.custody.changes import Changes
 from harness.custody.rules import Rules
 from harness.custody.sealing import Sealed
 from harness.custody.secrecy import guarded
@@ -14,13 +14,15 @@ from harness.evaluation.asking import OnProgress
 from harness.evaluation.for_sealing import DockerForSealing
 from harness.evaluation.launch import Placement
 from harness.fixtures.columns import ColumnMap
-from harness.fixtures.read import FixtureSet, read_fixtures
+from harness.fixtures.combine import Sources, as_list, combine, read_each
+from harness.fixtures.read import FixtureSet
+from harness.report.corrections import changes_text
 from harness.trust.statements import HOLDOUT_NAME
 
 
 @guarded
 def seal(
-    fixtures: files.StrPath | FixtureSet,
+    fixtures: Sources,
     *,
     name: str,
     rules: Rules | None = None,
@@ -34,7 +36,7 @@ def seal(
     """Encrypt fixtures as a new holdout, and sign its manifest and policy. A judge must first pass a trial.
 
     Args:
-        fixtures: A file of fixtures, or a set that `read_fixtures` returned.
+        fixtures: A file of fixtures, a set that `read_fixtures` returned, or a list of these to seal as one.
         name: The holdout's name: up to 64 letters, digits, dots and dashes.
         rules: The policy, where it differs from the defaults.
         allow_twins: Accept near-identical texts with different labels. The manifest will say so.
@@ -54,7 +56,12 @@ def seal(
     """
     if not re.fullmatch(HOLDOUT_NAME, name):
         raise BadInput(f"{name!r} can't name a holdout.", "Use up to 64 letters, digits, dots and dashes.")
-    read = partial(_read, fixtures, encoding, columns)
+    if not (sources := as_list(fixtures)):
+        raise BadInput("No file of fixtures was named.", "Run `harness seal FILE --name NAME`.")
+
+    def read() -> FixtureSet:
+        return combine(read_each(sources, encoding, columns))
+
     engine = DockerForSealing(placement or Placement(), on_progress)
     return sealing.seal(
         Workspace.of(workspace), name, read, rules or Rules(), engine, allow_twins=allow_twins
@@ -63,9 +70,12 @@ def seal(
 
 @guarded
 def reseal(
-    fixtures: files.StrPath | FixtureSet | None = None,
+    fixtures: Sources | None = None,
     *,
     name: str,
+    add: Sources | None = None,
+    dry_run: bool = False,
+    confirm: Callable[[str], None] | None = None,
     rules: Rules | None = None,
     allow_twins: bool = False,
     encoding: str | None = None,
@@ -76,11 +86,16 @@ def reseal(
 ) -> Sealed:
     """Change a holdout's fixtures, its policy or both. Agreements and everything spent carry over.
 
-    A judge is tried again if it or the fixtures change.
+    A new edition starts only if what is asked, or how it is scored, changes. If a run's price rises, each
+    agreement keeps the runs that it had left, and the holdout's budget grows by as much. A judge is tried
+    again if it is new or fixtures are given.
 
     Args:
-        fixtures: The new fixtures, as a file or a set that `read_fixtures` returned. Default: keep the present ones.
+        fixtures: The new fixtures, as for `seal`. Default: keep the present ones.
         name: The holdout's name.
+        add: Fixtures to add to those.
+        dry_run: Only work out what would change. No judge is tried.
+        confirm: Called with what will change, before anything does. It raises to stop the reseal.
         rules: The parts of the policy to change.
         allow_twins: Accept near-identical texts with different labels. The manifest will say so.
         encoding: The file's text encoding, if it is not Unicode, such as cp1256.
@@ -90,36 +105,44 @@ def reseal(
         on_progress: Called during a judge's trial with how many answers are graded, and the total.
 
     Returns:
-        The holdout's manifest and folder, and what a run costs.
+        The holdout's manifest and folder, what a run costs, and what changed.
 
     Raises:
         BadInput: The name, the fixtures or the rules can't be used.
-        Refused: The fixtures overlap another holdout.
+        Refused: The fixtures overlap another holdout, or the budget is below what agreements reserve.
         CheckFailed: The judge failed its trial.
     """
-    if columns and fixtures is None:
+    replacing, adding = as_list(fixtures), as_list(add)
+    if columns and not replacing and not adding:
         raise BadInput(
             "--column is for a file of fixtures, and none was named.", "Name one, or leave it out."
         )
-    read = None if fixtures is None else partial(_read, fixtures, encoding, columns)
+
+    def read() -> resealing.Request:
+        sets = read_each([*replacing, *adding], encoding, columns)
+        return resealing.Request(
+            name=name,
+            replacing=sets[: len(replacing)],
+            adding=sets[len(replacing) :],
+            rules=rules or Rules(),
+            allow_twins=allow_twins,
+        )
+
+    def ask(changes: Changes) -> None:
+        if confirm:
+            confirm(changes_text(changes))
+
     engine = DockerForSealing(placement or Placement(), on_progress)
-    return sealing.reseal(
-        Workspace.of(workspace), name, read, rules or Rules(), engine, allow_twins=allow_twins
-    )
+    return resealing.reseal(Workspace.of(workspace), read, engine, dry_run=dry_run, confirm=ask)
 
 
 @guarded
-def retire(holdout: str, *, workspace: Where = None) -> None:
+def retire(holdout: str, *, confirm: Callable[[str], None] | None = None, workspace: Where = None) -> None:
     """End all runs on a holdout, for good. Its results stay valid and its files stay where they are.
 
     Args:
         holdout: The holdout's name.
+        confirm: Called with what will happen, before it does. It raises to stop that.
         workspace: A `Workspace` or its folder. Default: HARNESS_WORKSPACE, then the current folder.
     """
-    sealing.retire(Workspace.of(workspace), holdout)
-
-
-def _read(source: files.StrPath | FixtureSet, encoding: str | None, columns: ColumnMap | None) -> FixtureSet:
-    if isinstance(source, FixtureSet):
-        return source
-    return read_fixtures(source, encoding=encoding, columns=columns)
+    sealing.retire(Workspace.of(workspace), holdout, confirm)

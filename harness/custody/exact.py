@@ -7,9 +7,10 @@ from typing import Any
 
 from harness import tasks
 from harness.custody import holdout_folder, sealed
+from harness.custody.editions import editions_of, require_holder
 from harness.custody.evidence import open_evidence
 from harness.custody.workspace import Workspace
-from harness.errors import BadInput, Refused
+from harness.errors import BadInput
 from harness.tasks.base import AnyTask, Score
 from harness.tasks.examples import split_examples
 
@@ -70,15 +71,13 @@ def exact_figures(ws: Workspace, holdout: str, edition: int | None) -> Exact:
     with ws.ledger() as ledger:
         history, keyring = ledger.read(), ws.keyring()
         target = history.holdout(holdout)
-        editions = {manifest.predicate.edition: manifest for manifest in target.manifests}
-        signed = editions.get(target.manifest.edition if edition is None else edition)
+        signed = editions_of(target).get(target.manifest.edition if edition is None else edition)
         if not signed:
             raise BadInput(
                 f"{holdout} has no edition {edition}.", f"The latest is {target.manifest.edition}."
             )
         manifest, task = signed.predicate, tasks.get(signed.predicate.task)
-        if not any(keys.party in manifest.holders for keys in keyring.sets):
-            raise Refused(f"The evidence of {holdout} is for its custodians alone.", "Ask the custodian.")
+        require_holder(history, manifest, keyring, "evidence")
         runs = [
             (run, stored)
             for run in history.runs.values()

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from harness.custody import holdout_folder, sample, sealed
+from harness.custody.editions import editions_of
 from harness.custody.workspace import Workspace
 from harness.errors import BadInput, Refused
 from harness.fixtures.overlap import copied
@@ -36,7 +37,7 @@ def require_apart(
         ]
         if shared := copied(task, found.fixtures, secret):
             raise Refused(
-                f"{found.path} overlaps the holdout {holdout.manifest.name}: {len(shared):,} of its fixtures "
+                f"{found.name} overlaps the holdout {holdout.manifest.name}: {len(shared):,} of its fixtures "
                 f"are the same or nearly so ({found.where(*shared)}).",
                 next_step,
             )
@@ -51,8 +52,7 @@ def _every_fixture(ws: Workspace, history: History, holdout: Holdout, task: AnyT
         grants += [(holdout.current, account.agreement) for account in holdout.accounts.values()]
         copies = [holdout_folder.locate(home, *grant) for grant in grants]
     else:
-        editions = {manifest.predicate.edition: manifest for manifest in holdout.manifests}
-        copies = [holdout_folder.locate(home, manifest) for manifest in editions.values()]
+        copies = [holdout_folder.locate(home, manifest) for manifest in editions_of(holdout).values()]
     if not copies[-1].path.exists() and not holdout.retired:
         raise BadInput(
             f"{copies[-1].path} is missing, so overlap with the holdout {name} can't be ruled out.",

@@ -15,7 +15,7 @@ from harness.trust.bundle import Bundle
 from harness.trust.history import History, Run
 from harness.trust.keyfile import KeyFile
 from harness.trust.signing import Signed
-from harness.trust.statements import Agreement, Manifest, Result
+from harness.trust.statements import Agreement, Manifest, Rescoring, Result, Status
 
 
 def operator_keys(
@@ -36,6 +36,30 @@ def enter_result(
     writer: Writer, run: Run, counts: dict[str, Count] | None, evidence: bytes | None = None
 ) -> tuple[int, Verified]:
     """Sign a release, or a void run if there are no `counts`. Nothing else of the run gets here."""
+    attestation = _sign(writer, run, counts, None)
+    bundle = attestation.signed.bundle
+    status: Status = "void" if counts is None else "scored"
+    entry = entries.Finish(charge=run.position, status=status, attestation=bundle.id)
+    position = writer.attest(entry, bundle.to_bytes(), evidence=evidence)
+    return position, with_fate(writer.history, attestation)
+
+
+def enter_rescore(
+    writer: Writer, earlier: Run, rescoring: Rescoring, bits: int, counts: dict[str, Count], evidence: bytes
+) -> int:
+    """Sign an earlier run's release under the holdout's current manifest, and return its position."""
+    disclosure = earlier.charge.disclosure.model_copy(update={"bits": bits})
+    run = dataclasses.replace(
+        earlier,
+        charge=earlier.charge.model_copy(update={"disclosure": disclosure}),
+        manifest=writer.history.holdout(earlier.charge.holdout).current,
+    )
+    bundle = _sign(writer, run, counts, rescoring).signed.bundle
+    entry = entries.Rescore(of=rescoring.of, bits=bits, date=rescoring.date, attestation=bundle.id)
+    return writer.attest(entry, bundle.to_bytes(), evidence=evidence)
+
+
+def _sign(writer: Writer, run: Run, counts: dict[str, Count] | None, rescoring: Rescoring | None) -> Verified:
     manifest = run.manifest.predicate
     figures, unranked = (
         ({}, policy.VOID)
@@ -57,13 +81,10 @@ def enter_result(
         manifest=run.manifest.bundle,
         agreement=run.agreement.bundle,
         rotations=rotations,
+        rescoring=rescoring,
     )
     keys = operator_keys(writer.keyring, writer.history, run.manifest, run.agreement)
-    bundle = keys.sign(run.charge.image, result)
-    attestation = verify_attestation(bundle, key)
-    entry = entries.Finish(charge=run.position, status=result.status, attestation=bundle.id)
-    position = writer.attest(entry, bundle.to_bytes(), evidence=evidence)
-    return position, with_fate(writer.history, attestation)
+    return verify_attestation(keys.sign(run.charge.image, result), key)
 
 
 def can_sign(keyring: Keyring, history: History, run: Run) -> bool:

@@ -23,6 +23,8 @@ class Rules:
     """Levels beyond `standard` and `detailed`."""
     budget_bits: int | None = None
     """For all organisations together. Default: room for ten, each with the default budget."""
+    organisations: int | None = None
+    """Sets that budget as room for this many organisations, each with the default budget."""
     deadline_s: float | None = None
     """The longest that a run may take, in seconds."""
     limits: Mapping[str, float | None] = field(default_factory=dict)
@@ -63,6 +65,12 @@ def make_policy(
             f"A deadline of {rules.deadline_s:g} s is out of range.",
             f"Choose from {MIN_DEADLINE_S} to {MAX_DEADLINE_S} seconds.",
         )
+    if rules.organisations is not None and rules.budget_bits is not None:
+        raise BadInput(
+            "--organisations and --budget-bits both set the holdout's budget.", "Give one of them."
+        )
+    if rules.organisations is not None and rules.organisations < 1:
+        raise BadInput(f"--organisations {rules.organisations} leaves room for nobody.", "Give 1 or more.")
     before = before or _default_policy(task, fixtures, rules, engine)
     for gate, share in rules.gates.items():
         if gate not in task.gates or not 0 <= share <= 1:
@@ -86,23 +94,34 @@ def make_policy(
         raise BadInput(f"A {task.name} holdout needs a judge.", "Name the judge's image with --judge.")
     if policy.judge and not task.judge:
         raise BadInput(f"The {task.name} task has no judge.", "Leave --judge out.")
+    if rules.organisations:
+        each = _organisation_bits(task, fixtures, policy.shots, deadline_of(policy))
+        return policy.model_copy(update={"budget_bits": checked_bits(rules.organisations * each)})
     return policy
 
 
 def same_terms(before: Policy, after: Policy) -> bool:
     """Whether results under the two policies can be compared. Only budgets and levels may differ."""
-    return before.model_copy(update={"deadline_s": deadline_of(before)}) == after.model_copy(
-        update={"budget_bits": before.budget_bits, "levels": before.levels}
+    # A judge is known by its digest, whatever its image is called.
+    same_judge = (before.judge and before.judge.digest) == (after.judge and after.judge.digest)
+    return same_judge and before.model_copy(update={"deadline_s": deadline_of(before)}) == after.model_copy(
+        update={"budget_bits": before.budget_bits, "levels": before.levels, "judge": before.judge}
+    )
+
+
+def _organisation_bits(task: AnyTask, fixtures: Sequence[Any], shots: int, deadline_s: float) -> int:
+    scored, _ = split_examples(task, fixtures, shots)
+    return default_organisation_bits(
+        len(scored), holdout_plan(task, task.sizes(scored), "standard", deadline_s)
     )
 
 
 def _default_policy(task: AnyTask, fixtures: Sequence[Any], rules: Rules, engine: SealingEngine) -> Policy:
-    scored, _ = split_examples(task, fixtures, rules.shots or 0)
-    standard = holdout_plan(task, task.sizes(scored), "standard", rules.deadline_s or DEFAULT_DEADLINE_S)
+    each = _organisation_bits(task, fixtures, rules.shots or 0, rules.deadline_s or DEFAULT_DEADLINE_S)
     limits, runtime = engine.default_sandbox()
     return Policy(
         levels=("standard", "detailed"),
-        budget_bits=DEFAULT_ORGANISATIONS * default_organisation_bits(len(scored), standard),
+        budget_bits=DEFAULT_ORGANISATIONS * each,
         gates=dict(task.gates),
         limits=limits,
         runtime=runtime,

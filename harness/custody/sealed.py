@@ -17,6 +17,7 @@ import pyrage
 from harness.custody.secrecy import forbid_dumps
 from harness.errors import BadInput
 from harness.files import MIB, reading
+from harness.fixtures.shape import SET_ASIDE
 from harness.models import Base64, Model, from_builtins, from_bytes, from_lines, to_builtins, to_lines
 from harness.tasks.base import AnyTask, Fixture
 
@@ -84,6 +85,24 @@ def open_fixtures(ciphertext: Ciphertext, identities: Identities, task: AnyTask)
 
     _open(ciphertext, identities, take)
     return fixtures
+
+
+def open_with_own_columns(
+    ciphertext: Ciphertext, identities: Identities, task: AnyTask
+) -> tuple[list[Any], dict[int, dict[str, Any]]]:
+    """The fixtures and the `extras` that were given to `pack`."""
+    fixtures = open_fixtures(ciphertext, identities, task)
+    header, *lines = open_plaintext(ciphertext, identities).splitlines()
+    known, extras = set(task.fixture_type.__dataclass_fields__), {}
+    # A passage that version 0.1.0 never sent must not become a part of the question when it is sealed again.
+    unsent = "passage" in known and not from_bytes(_Header, header).passages
+    for position, line in enumerate(lines):
+        row = json.loads(line)
+        if unsent and "passage" in row:
+            row["passage" + SET_ASIDE] = row.pop("passage")
+        if own := {name: value for name, value in row.items() if name not in known}:
+            extras[position] = own
+    return fixtures, extras
 
 
 def _open(ciphertext: Ciphertext, identities: Identities, take: Callable[[bytes, int], None]) -> None:

@@ -1,4 +1,4 @@
-"""Sealing fixtures as a holdout, changing it, and retiring it."""
+"""Sealing fixtures as a holdout, and retiring it."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -6,10 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from harness import tasks
-from harness.custody import holdout_folder, overlap, revisions, sealed
-from harness.custody.ledger import Writer
-from harness.custody.rules import Rules, SealingEngine, make_policy, same_terms
+from harness.custody import holdout_folder, overlap, reservations, revisions, sealed
+from harness.custody.changes import Changes
+from harness.custody.rules import Rules, SealingEngine, make_policy
 from harness.custody.workspace import Workspace
 from harness.disclosure.release import default_organisation_bits
 from harness.errors import BadInput
@@ -24,7 +23,7 @@ from harness.trust.history import History
 from harness.trust.policy import plan_for
 from harness.trust.statements import Manifest, Policy, today
 
-_OVERLAP = (
+OVERLAP = (
     "A fixture can be in only one holdout. Take those out, or change that holdout with `harness reseal`."
 )
 
@@ -43,15 +42,23 @@ class Sealed:
     """The default budget of an agreement."""
     bits_left: int
     """How much of the budget for all organisations is unspent."""
+    changes: Changes | None = None
+    """What a reseal changed."""
+    dry_run: bool = False
+    """Nothing was signed or written: this is how the holdout would stand."""
 
 
 @dataclass(frozen=True, repr=False)
-class _Contents:
+class Contents:
     task: AnyTask
     fixtures: Sequence[Any]
     twins: int
     plaintext: bytes
     plaintext_hmac: str
+
+    @classmethod
+    def of(cls, found: FixtureSet, twins: int) -> "Contents":
+        return cls(found.task, found.fixtures, twins, *sealed.pack(found.fixtures, found.extras))
 
 
 def seal(
@@ -66,15 +73,15 @@ def seal(
     with ws.ledger() as ledger:
         ws.keyring()  # Ask for the passphrase before the read, which can be slow.
         found = read()
-        contents = _checked(found, allow_twins)
+        contents = Contents.of(found, require_sealable(found, allow_twins=allow_twins))
         policy = make_policy(contents.task, contents.fixtures, None, rules, engine)
-        described = _described(contents, policy)
+        fields = described(contents, policy)
         _require_unused(ws, ledger.read(), name)  # Fail early, since a trial can take minutes.
         # The trial gives up its turn on the engine before the ledger is locked.
         trial = engine.try_judge(contents.task, policy, rules.judge, contents.fixtures)
         with revisions.revising(ws, ledger) as writer:
             _require_unused(ws, writer.history, name)
-            overlap.require_apart(ws, writer.history, found, _OVERLAP)
+            overlap.require_apart(ws, writer.history, found, OVERLAP)
             manifest = Manifest(
                 name=name,
                 lineage=os.urandom(16).hex(),
@@ -84,61 +91,28 @@ def seal(
                 policy=policy,
                 custodian=writer.history.owner,
                 judge_trial=trial,
-                **described,
+                **fields,
             )
             holdout = revisions.enter(ws, writer, manifest, contents.plaintext)
-    return _finished(ws, holdout)
+    return finished(ws, holdout)
 
 
-def reseal(
-    ws: Workspace,
-    name: str,
-    read: Callable[[], FixtureSet] | None,
-    rules: Rules,
-    engine: SealingEngine,
-    *,
-    allow_twins: bool,
-) -> Sealed:
-    """Without `read`, the fixtures stay as they are."""
+def retire(ws: Workspace, name: str, confirm: Callable[[str], None] | None) -> None:
     with ws.ledger() as ledger:
-        ws.keyring()  # Ask for the passphrase before the read, which can be slow.
-        found = read() if read else None
-        changed = None if found is None else _checked(found, allow_twins)
-        with revisions.revising(ws, ledger) as writer:
-            holdout = writer.history.holdout(name)
-            holdout.require_ours()
-            before = holdout.manifest
-            contents = changed or _as_sealed(ws, writer, holdout)
-            if contents.task.name != before.task:
-                raise BadInput(
-                    f"{name} is a {before.task} holdout, and these are not.", "Seal them as a new one."
-                )
-            if found:
-                overlap.require_apart(ws, writer.history, found, _OVERLAP, but=name)
-            policy = make_policy(contents.task, contents.fixtures, before.policy, rules, engine)
-            described = _described(contents, policy)
-            trial, judge = before.judge_trial, before.policy.judge
-            if changed or (judge and policy.judge and judge.digest != policy.judge.digest):
-                # The ledger's lock comes before the engine's turn, as in `evaluate`, or the two could deadlock.
-                trial = engine.try_judge(contents.task, policy, rules.judge, contents.fixtures)
-            manifest = before.model_copy(
-                update={
-                    "judge_trial": trial,
-                    "revision": before.revision + 1,
-                    "edition": before.edition
-                    + (changed is not None or not same_terms(before.policy, policy)),
-                    "date": today(),
-                    "policy": policy,
-                    **described | {"sample": before.sample or described["sample"]},
-                }
+        history = ledger.read()
+        holdout = history.holdout(name)
+        holdout.require_ours()
+        ws.keyring().acting_as([history.owner])
+        if confirm:
+            left = reservations.runs_and_bits(
+                reservations.reserved_bits(holdout), reservations.run_bits(holdout.manifest)
             )
-            revisions.enter(ws, writer, manifest, contents.plaintext)
-    return _finished(ws, holdout)
-
-
-def retire(ws: Workspace, holdout: str) -> None:
-    with ws.ledger() as ledger, ledger.write(ws.keyring()) as writer:
-        writer.append_as_owner(entries.Retire(holdout=holdout, date=today()))
+            confirm(
+                f"Retiring {name} can't be undone. Nothing can be run, resealed or rescored on it afterwards, "
+                f"and its agreements lose the {left} that they have left. Its results stay valid."
+            )
+        with ledger.write(ws.keyring()) as writer:
+            writer.append_as_owner(entries.Retire(holdout=name, date=today()))
 
 
 def _require_unused(ws: Workspace, history: History, name: str) -> None:
@@ -149,20 +123,7 @@ def _require_unused(ws: Workspace, history: History, name: str) -> None:
         )
 
 
-def _checked(found: FixtureSet, allow_twins: bool) -> _Contents:
-    twins = require_sealable(found, allow_twins=allow_twins)
-    return _Contents(found.task, found.fixtures, twins, *sealed.pack(found.fixtures, found.extras))
-
-
-def _as_sealed(ws: Workspace, writer: Writer, holdout: Holdout) -> _Contents:
-    manifest, task = holdout.manifest, tasks.get(holdout.manifest.task)
-    ciphertext = holdout_folder.locate(ws.holdout_folder(manifest.name), holdout.current)
-    fixtures = sealed.open_fixtures(ciphertext, writer.keyring.identities, task)
-    plaintext = revisions.plaintext_of(ws, writer, holdout)
-    return _Contents(task, fixtures, manifest.twins, plaintext, manifest.plaintext_hmac)
-
-
-def _described(contents: _Contents, policy: Policy) -> dict[str, Any]:
+def described(contents: Contents, policy: Policy) -> dict[str, Any]:
     """The manifest's fields that come from the fixtures."""
     task, fixtures = contents.task, contents.fixtures
     scored, _ = split_examples(task, fixtures, policy.shots)
@@ -180,12 +141,14 @@ def _described(contents: _Contents, policy: Policy) -> dict[str, Any]:
     }
 
 
-def _finished(ws: Workspace, holdout: Holdout) -> Sealed:
-    manifest = holdout.manifest
+def finished(ws: Workspace, holdout: Holdout) -> Sealed:
     # Whoever sealed a file may now delete it, so prove that the copy on disk opens.
-    sealed.open_plaintext(
-        holdout_folder.locate(ws.holdout_folder(manifest.name), holdout.current), ws.keyring().identities
-    )
+    ciphertext = holdout_folder.locate(ws.holdout_folder(holdout.manifest.name), holdout.current)
+    sealed.open_plaintext(ciphertext, ws.keyring().identities)
+    return summary(ws, holdout.manifest, holdout.left)
+
+
+def summary(ws: Workspace, manifest: Manifest, bits_left: int) -> Sealed:
     bits = {str(level): plan_for(manifest, level).bits for level in manifest.policy.levels}
     default = default_organisation_bits(manifest.fixtures, plan_for(manifest, "standard"))
-    return Sealed(manifest, ws.holdout_folder(manifest.name), bits, default, holdout.left)
+    return Sealed(manifest, ws.holdout_folder(manifest.name), bits, default, bits_left)

@@ -8,7 +8,7 @@ import typer
 import harness
 from harness.cli import fixtures_text
 from harness.cli.declare import command
-from harness.cli.option_lists import ReadingOptions
+from harness.cli.option_lists import ReadingOptions, WorkspaceOptions
 from harness.cli.options import EncodingOption, FixturesOption, JsonOption
 from harness.cli.output import emit
 from harness.errors import BadInput, CheckFailed
@@ -78,17 +78,31 @@ def export(
     out: OutOption,
     file: SetArgument = None,
     fixtures: FixturesOption = None,
+    holdout: Annotated[
+        str | None,
+        typer.Option(
+            "--holdout", metavar="NAME", description="Write this sealed holdout, as its key holder."
+        ),
+    ] = None,
     blind: Annotated[
         bool,
         typer.Option("--blind", description="Write a sheet for a reviewer, shuffled and with no labels."),
     ] = False,
     reading: ReadingOptions,
+    workspace: WorkspaceOptions,
     as_json: JsonOption = False,
 ) -> None:
-    """Write a set for a spreadsheet, or in another format."""
-    result = harness.export_fixtures(
-        _either(file, fixtures), out=out, blind=blind, encoding=reading.encoding, columns=reading.columns()
-    )
+    """Write a set or a holdout for a spreadsheet, or in another format."""
+    source, columns = _either(file, fixtures), reading.columns()
+    if holdout is None:
+        result = harness.export_fixtures(
+            source, out=out, blind=blind, encoding=reading.encoding, columns=columns
+        )
+    elif source or columns or reading.encoding:
+        raise BadInput("--holdout reads no file of fixtures.", "Leave out FILE, --column and --encoding.")
+    else:
+        result = harness.export_holdout(holdout, out=out, blind=blind, workspace=workspace.open())
+        result.notices.append(f"{out} holds the holdout in the clear: delete it when you are done.")
     ask = ["Have a reviewer fill in `reviewer_label`, then run `harness fixtures review`."] if blind else []
     emit(as_json, result, "\n".join([fixtures_text.written(result), *result.notices, *ask]))
 

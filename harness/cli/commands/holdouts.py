@@ -1,15 +1,17 @@
 """Commands that make, change and inspect a holdout."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import harness
+from harness.cli.confirm import YesOption, confirm
 from harness.cli.option_lists import (
     LimitOptions,
     PlacementOptions,
@@ -35,6 +37,14 @@ class SealingOptions:
             "--allow-level",
             metavar="LEVEL",
             description="Also allow this level of disclosure, such as exact.",
+        ),
+    ] = None
+    organisations: Annotated[
+        int | None,
+        typer.Option(
+            "--organisations",
+            metavar="N",
+            description="Set the holdout's budget as room for this many organisations. A new holdout has 10.",
         ),
     ] = None
     budget_bits: BudgetOption = None
@@ -84,6 +94,7 @@ class SealingOptions:
         return harness.Rules(
             allow_levels=self.allow_level or (),
             budget_bits=self.budget_bits,
+            organisations=self.organisations,
             deadline_s=self.deadline,
             limits=self.limits.changes(),
             gates=dict(map(_gate, self.gate or ())),
@@ -99,39 +110,53 @@ class SealingOptions:
 
 def seal(
     *,
-    file: Annotated[
-        Path | None, typer.Argument(metavar="FILE", description="The file of fixtures to encrypt.")
+    files: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="FILE...", description="The files of fixtures to encrypt as one holdout."),
     ] = None,
     options: SealingOptions,
     as_json: JsonOption = False,
 ) -> None:
     """Encrypt fixtures as a holdout, and sign its manifest."""
-    if not file:
-        raise BadInput("No file of fixtures was named.", "Run `harness seal FILE --name NAME`.")
-    _seal_with(harness.seal, file, options, as_json)
+    _seal_with(harness.seal, files or [], options, as_json)
 
 
 def reseal(
     *,
-    file: Annotated[
-        Path | None,
-        typer.Argument(metavar="FILE", description="The new fixtures. Default: keep the present ones."),
+    files: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="[FILE...]", description="The new fixtures. Default: keep the present ones."),
     ] = None,
+    add: Annotated[
+        list[Path] | None,
+        typer.Option("--add", metavar="FILE", description="Add this file's fixtures. Repeatable."),
+    ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", description="Show what would change, and change nothing.")
+    ] = False,
     options: SealingOptions,
+    yes: YesOption = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Change a holdout's fixtures or policy. The bits that were spent stay spent."""
-    _seal_with(harness.reseal, file, options, as_json)
+    """Change a holdout's fixtures or policy. It first shows what will change."""
+    function = partial(harness.reseal, add=add, dry_run=dry_run, confirm=partial(confirm, yes=yes))
+    _seal_with(function, files or [], options, as_json, added=add or [], ask=not yes)
 
 
 def _seal_with(
-    function: "Callable[..., harness.Sealed]", file: Path | None, options: SealingOptions, as_json: bool
+    function: "Callable[..., harness.Sealed]",
+    files: Sequence[Path],
+    options: SealingOptions,
+    as_json: bool,
+    *,
+    added: Sequence[Path] = (),
+    ask: bool = True,
 ) -> None:
-    from harness.report import custody
+    from harness.report import corrections, custody
 
     with progress_bar() as on_progress:
         sealed = function(
-            file,
+            files,
             name=options.name,
             rules=options.rules(),
             allow_twins=options.allow_twins,
@@ -141,17 +166,20 @@ def _seal_with(
             placement=options.placement(),
             on_progress=on_progress,
         )
+    if sealed.dry_run and sealed.changes:
+        text = corrections.changes_text(sealed.changes)
+        return emit(as_json, sealed, f"{text}\nThis was a dry run, so nothing was changed.")
     emit(as_json, sealed, lambda: custody.sealed_text(sealed))
-    if file and not as_json:
-        _offer_to_delete(file)
+    for file in () if as_json else (*files, *added):
+        _offer_to_delete(file, ask=ask)
 
 
-def _offer_to_delete(plaintext: Path) -> None:
+def _offer_to_delete(plaintext: Path, *, ask: bool) -> None:
     from harness import files
 
     question = f"The sealed copy opens. Delete {plaintext}, with any other sheets and comments that it has?"
     on_a_terminal = sys.stdin.isatty() and sys.stdout.isatty()
-    if on_a_terminal and plaintext.is_file():
+    if ask and on_a_terminal and plaintext.is_file():
         with suppress(typer.Abort):  # The holdout is already sealed, so Ctrl-D only means no.
             if typer.confirm(printable(question), default=False):
                 with files.writing(plaintext):
@@ -165,10 +193,11 @@ def retire(
     *,
     holdout: HoldoutOption,
     workspace: WorkspaceOptions,
+    yes: YesOption = False,
     as_json: JsonOption = False,
 ) -> None:
     """End all runs on a holdout, for good."""
-    harness.retire(holdout, workspace=workspace.open())
+    harness.retire(holdout, confirm=partial(confirm, yes=yes), workspace=workspace.open())
     emit(as_json, {"retired": holdout}, f"Retired {holdout}. Its results stay valid.")
 
 
@@ -180,11 +209,19 @@ def share(
         bool, typer.Option("--remove", description="Remove the co-custodian from the holdout.")
     ] = False,
     workspace: WorkspaceOptions,
+    yes: YesOption = False,
     as_json: JsonOption = False,
 ) -> None:
     """Add a co-custodian to a holdout, or remove one."""
+    from harness.custody.cards import read_card
     from harness.report import custody
 
+    if remove:
+        confirm(
+            f"This encrypts {holdout} again without {custody.party_text(read_card(card))}, who can then no "
+            "longer evaluate on it or open its later revisions. What they have already seen or copied stays theirs.",
+            yes=yes,
+        )
     ws = workspace.open()
     manifest = harness.share(card, holdout=holdout, remove=remove, workspace=ws)
     emit(as_json, manifest, f"{holdout} is held by: {', '.join(map(custody.party_text, manifest.holders))}.")

@@ -1,0 +1,127 @@
+"""A correction survives a kill or a full disk at any write, and works on a workspace of release 0.1.0."""
+
+import errno
+import itertools
+import json
+import os
+import shutil
+import sqlite3
+
+import pytest
+
+import harness
+from harness.custody import reservations
+from support import ROOT, fixture_rows, make_workspace, write_jsonl
+from support.corrections import audited, enter_answered_run, history, relabelled, reseal
+
+
+def add(ws):
+    harness.reseal(name="main", add=ws.path / "more.jsonl", workspace=ws)
+
+
+def added(ws):
+    holdout = history(ws).holdout("main")
+    assert (holdout.manifest.edition, holdout.manifest.fixtures) == (3, 110)
+    assert holdout.account("Acme").left // reservations.run_bits(holdout.manifest) == 2
+
+
+def rescore(ws):
+    harness.rescore("main", reason="A label was wrong.", out=ws.path / "out", workspace=ws)
+
+
+def rescored(ws):
+    assert sum(run.rescores is not None for run in history(ws).runs.values()) == 2
+    written = [harness.verify(path, key=ws.public_key) for path in (ws.path / "out").glob("*.json")]
+    assert [bool(each.checkpoint) for each in written] == [True, True]
+
+
+def export(ws):
+    if not (ws.path / "back.csv").exists():
+        harness.export_holdout("main", out=ws.path / "back.csv", workspace=ws)
+
+
+def exported(ws):
+    assert len(harness.read_fixtures(ws.path / "back.csv").fixtures) == 80
+    assert all(path.stat().st_mode & 0o077 == 0 for path in ws.path.glob(".*.part"))
+
+
+def interrupt(step, ws, nth, kill):
+    """Stop `step` at its nth write to a file or the ledger, in a child. False if it made fewer."""
+    if (child := os.fork()) == 0:
+        count, fsync, connect, hit = itertools.count(), os.fsync, sqlite3.connect, []
+
+        def write(error):
+            if next(count) == nth:
+                hit.append(nth)
+                if kill:
+                    os._exit(1)
+                raise error
+
+        class Connection(sqlite3.Connection):
+            def execute(self, sql, *values):
+                if sql.startswith("INSERT"):
+                    write(sqlite3.OperationalError("database or disk is full"))
+                return super().execute(sql, *values)
+
+            def commit(self):
+                write(sqlite3.OperationalError("database or disk is full"))
+                super().commit()
+
+        os.fsync = lambda file: write(OSError(errno.ENOSPC, "No space left on device")) or fsync(file)
+        sqlite3.connect = lambda *args, **options: connect(*args, **options, factory=Connection)
+        status = 2
+        try:
+            step(ws)
+            status = len(hit)
+        except harness.NotReady as error:
+            status = 1 if hit and "space" in str(error) else 2
+        finally:
+            os._exit(status)
+    status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    assert status in (0, 1)
+    return status
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kill", [True, False], ids=["killed", "full disk"])
+@pytest.mark.parametrize(("step", "check"), [(add, added), (rescore, rescored), (export, exported)])
+def test_an_interrupted_command_loses_nothing_and_can_be_repeated(tmp_path, step, check, kill):
+    start = make_workspace(tmp_path / "start", budget_bits=3 * 18)
+    harness.agree("Other", holdout="main", workspace=start)
+    for org in ("Acme", "Other"):
+        enter_answered_run(start, org)
+    reseal(start, relabelled(fixture_rows(), 0, 40))
+    write_jsonl(start.path / "more.jsonl", fixture_rows(0, 0, 30, start=300))
+    for nth in itertools.count():
+        ws = harness.Workspace(shutil.copytree(start.path, tmp_path / str(nth)))
+        stopped = interrupt(step, ws, nth, kill)
+        step(ws)
+        check(ws)
+        assert len(harness.evidence("main", edition=1, workspace=ws).runs) == 2
+        if not stopped:
+            break
+    audited(ws)
+    assert nth >= 2
+
+
+@pytest.mark.slow
+def test_a_released_workspace_with_locked_keys_is_corrected_and_rescored(tmp_path):
+    vectors = ROOT / "tests" / "vectors"
+    folder = shutil.copytree(vectors / "workspace", tmp_path / "workspace")
+    ws = harness.Workspace(folder, passphrase="published test passphrase")
+    harness.export_holdout("main", out=(back := tmp_path / "back.jsonl"), workspace=ws)
+    assert not harness.reseal(back, name="main", workspace=ws).changes.new_edition
+    rows = [json.loads(line) for line in back.read_text().splitlines()]
+    assert reseal(ws, relabelled(rows, 0, 1)).changes.fixtures.relabelled == [row["id"] for row in rows[:2]]
+    done = harness.rescore("main", reason="Two labels were wrong.", out=tmp_path / "out", workspace=ws)
+    assert (len(done.rescored), done.skipped) == (2, [])
+    for each in done.rescored:
+        harness.verify(each.file, key=ws.public_key)
+    assert [
+        run.score["confusion"]["fail"]["pass"] for run in harness.evidence("main", workspace=ws).runs
+    ] == [6, 6]
+    write_jsonl(folder / "more.jsonl", fixture_rows(0, 0, 30, start=5000))
+    add(ws)
+    harness.publish(tmp_path / "site", workspace=ws)
+    since = vectors / "attestations" / "good-standard.json.tlog-proof"
+    assert harness.audit(tmp_path / "site", key=ws.public_key, since=since).since
