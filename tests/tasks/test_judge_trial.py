@@ -176,7 +176,7 @@ def test_sealing_records_the_trial_and_resealing_repeats_it_for_a_change(build_i
         options = {"rules": harness.Rules(**rules), "on_progress": lambda *step: steps.append(step)}
         return harness.reseal(*source, name="main", workspace=ws, **options).manifest, bool(steps)
 
-    manifest, tried = reseal(budget_bits=5000)
+    manifest, tried = reseal(budget_bits=500_000)
     assert (manifest.judge_trial["word_list"], tried) == (Count(20, 20, 20), False)
     with pytest.raises(CheckFailed, match="a list of likely words") as refused:
         reseal(judge=build_image(MATCHING))
@@ -200,7 +200,9 @@ def test_a_holdout_from_before_trials_still_runs_and_keeps_no_reason(build_image
         earlier.setattr("harness.evaluation.for_sealing.DockerForSealing.try_judge", lambda *_: None)
         ws = make_workspace(tmp_path / "ws", rows(), judge=build_image(MATCHING))
     assert (
-        harness.reseal(name="main", rules=harness.Rules(budget_bits=9000), workspace=ws).manifest.judge_trial
+        harness.reseal(
+            name="main", rules=harness.Rules(budget_bits=900_000), workspace=ws
+        ).manifest.judge_trial
         is None
     )
     saved, save = [], Progress.save
