@@ -99,7 +99,7 @@ def workspace(folder, source, **rules):
     """Keys without a passphrase, `source` sealed as `main`, and an agreement that won't run out."""
     made = harness.Workspace(folder, keys=folder / "keys")
     harness.init(locked=False, workspace=made)
-    rules = harness.Rules(allow_levels=["exact"], budget_bits=BUDGET_BITS, **rules)
+    rules = harness.Rules(allow_levels=["exact"], budget_bits=10 * BUDGET_BITS, **rules)
     harness.seal(source, name="main", rules=rules, workspace=made)
     harness.agree(ORG, holdout="main", budget_bits=BUDGET_BITS, workspace=made)
     return made

@@ -86,6 +86,7 @@ from .verification import Verification as Verification
 __version__: str
 from .api.evaluate import evaluate_folder as evaluate_folder
 from .api.evidence import export_holdout as export_holdout
+from .api.ledger import withdraw_result as withdraw_result
 from .api.rescore import rescore as rescore
 from .api.submit import submit as submit
 from .custody.changes import Changes as Changes

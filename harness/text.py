@@ -39,8 +39,21 @@ def clean_name(name: str, what: str = "organisation") -> str:
     return tidy
 
 
+def clean_reason(reason: str, limit: int) -> str:
+    """A reason that is to be published, on one line."""
+    tidy = unicodedata.normalize("NFC", " ".join(reason.split()))
+    if not name_key(tidy) or len(tidy) > limit or _UNSAFE.search(tidy):
+        raise BadInput(
+            f"The reason is empty, longer than {limit} characters or holds control characters.",
+            "Say in plain text what was wrong. It will be published.",
+        )
+    return tidy
+
+
 def name_key(name: str) -> str:
     """What spellings of one name share, so that case or an invisible mark can't open a second budget."""
-    folded = unicodedata.normalize("NFKC", name).casefold()
-    visible = (c for c in _BLANK.sub("", folded) if unicodedata.category(c) != "Cf")
-    return " ".join("".join(visible).split())
+    return " ".join(without_invisibles(unicodedata.normalize("NFKC", name).casefold()).split())
+
+
+def without_invisibles(text: str) -> str:
+    return "".join(c for c in _BLANK.sub("", text) if unicodedata.category(c) != "Cf")

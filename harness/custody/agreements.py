@@ -6,21 +6,30 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness import files, tasks
-from harness.custody import agreement_folder, holdout_folder, legal_terms, sealed
+from harness.custody import (
+    agreement_folder,
+    consequences,
+    holdout_folder,
+    legal_terms,
+    organisations,
+    reservations,
+    sealed,
+)
 from harness.custody.agreement_folder import AGREEMENT, COPY, ROTATIONS
+from harness.custody.confirming import Confirm, confirmed_write
 from harness.custody.keys import encrypt
 from harness.custody.ledger import Writer
 from harness.custody.legal_terms import Document
 from harness.custody.workspace import Workspace
-from harness.disclosure.release import default_organisation_bits
-from harness.errors import BadInput
-from harness.text import name_key
+from harness.errors import BadInput, HarnessError
+from harness.text import counted, name_key
 from harness.trust import entries
 from harness.trust.authority import Authority
-from harness.trust.budgets import Account, Holdout
+from harness.trust.budgets import Account, Holdout, run_bits
 from harness.trust.bundle import Bundle, Subject, decode
+from harness.trust.history import History
 from harness.trust.keyfile import KeyFile
-from harness.trust.policy import checked_bits, plan_for
+from harness.trust.policy import checked_bits
 from harness.trust.statements import Agreement, Party, today
 
 DEFAULT_TERM = datetime.timedelta(days=365)
@@ -36,6 +45,8 @@ class Agreed:
     """How much of the organisation's budget is unspent."""
     runs_left: int
     """How many runs at the standard level those bits pay for."""
+    runs_used: int
+    """How many runs it has had. On the custodian's side, a pilot's runs under this grant are not known."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +55,7 @@ class Request:
 
     holdout: str
     organisation: str
+    runs: int | None = None
     budget_bits: int | None = None
     expires: datetime.date | None = None
     team: Party | None = None
@@ -52,15 +64,24 @@ class Request:
     out: Path | None = None
 
 
-def agree(ws: Workspace, request: Request) -> Agreed:
+def agree(ws: Workspace, request: Request, confirm: Confirm) -> Agreed:
+    def describe(history: History) -> str:
+        ws.keyring().acting_as([history.owner])
+        holdout = history.holdout(request.holdout)
+        holdout.require_ours()
+        organisations.require_distinct(ledger, request.organisation, request.holdout)
+        agreement = _draft(holdout, request)
+        reservations.require_room_for(holdout, agreement)
+        if request.out:
+            agreement_folder.require_usable(ws, request.out, agreement)
+            _terms_to_send(ws, request, agreement)
+        return consequences.of_agreement(holdout, agreement)
+
     with ws.ledger() as ledger:
-        with ledger.write(ws.keyring()) as writer:
+        with confirmed_write(ws, ledger, describe, confirm) as writer:
             keys, holdout = writer.owner_keys, writer.history.holdout(request.holdout)
             agreement = _draft(holdout, request)
-            subject, copy, terms = holdout.current.subject, None, None
-            if request.out:
-                agreement_folder.require_usable(ws, request.out, agreement)
-                terms = request.terms or _earlier_terms(ws, agreement)
+            subject, copy = holdout.current.subject, None
             if request.pilot:
                 copy, copy_hmac = _copy_for(request.pilot, ws, writer, holdout)
                 subject = Subject.of(COPY, hashlib.sha256(copy).hexdigest())
@@ -72,12 +93,18 @@ def agree(ws: Workspace, request: Request) -> Agreed:
             if request.terms:
                 legal_terms.store(ws, request.terms)
         if request.out:
-            agreement_folder.write(request.out, writer.history, bundle, terms, copy)
+            terms = _terms_to_send(ws, request, agreement)
+            try:
+                agreement_folder.write(request.out, writer.history, bundle, terms, copy)
+            except HarnessError as error:
+                raise type(error)(
+                    error.cause,
+                    f"{error.next_step} The agreement is in force: the same command writes its folder.",
+                ) from None
     return _agreed(holdout, agreement.organisation)
 
 
 def _draft(holdout: Holdout, request: Request) -> Agreement:
-    holdout.require_ours()
     organisation, pilot, team = request.organisation, request.pilot, request.team
     terms = request.terms.sha256 if request.terms else None
     if account := holdout.accounts.get(name_key(organisation)):
@@ -89,13 +116,12 @@ def _draft(holdout: Holdout, request: Request) -> Agreement:
             f"--out writes a folder for a team or a pilot, and {organisation} has no key in its agreement.",
             "Give its card.json with --card, or with --self-run if it will run on its own machine.",
         )
-    bits = request.budget_bits
     return Agreement(
         holdout=holdout.manifest.name,
         lineage=holdout.manifest.lineage,
         organisation=organisation,
         number=holdout.next_number(organisation),
-        budget_bits=_default_budget(holdout, account, pilot) if bits is None else checked_bits(bits),
+        budget_bits=_budget(holdout, account, request),
         date=today(),
         expires=request.expires or today() + DEFAULT_TERM,
         self_run=holdout.next_self_run(organisation, pilot) if pilot else None,
@@ -105,9 +131,24 @@ def _draft(holdout: Holdout, request: Request) -> Agreement:
     )
 
 
-def _earlier_terms(ws: Workspace, agreement: Agreement) -> Document | None:
-    if not agreement.terms:
-        return None
+def _budget(holdout: Holdout, account: Account | None, request: Request) -> int:
+    if request.budget_bits is not None:
+        return checked_bits(request.budget_bits)
+    if request.runs is None:
+        return _default_budget(holdout, account, request.pilot)
+    # The runs that were used keep the prices that they had.
+    bits, runs = reservations.used_before(holdout, request.organisation, request.pilot)
+    if request.runs < runs:
+        raise BadInput(
+            f"{request.organisation} has used or been granted {counted(runs, 'run')}, and --runs counts those too.",
+            f"Give --runs {runs + request.runs} for {request.runs} more, or --runs {runs} for no more.",
+        )
+    return checked_bits(bits + (request.runs - runs) * run_bits(holdout.manifest))
+
+
+def _terms_to_send(ws: Workspace, request: Request, agreement: Agreement) -> Document | None:
+    if request.terms or not agreement.terms:
+        return request.terms
     if document := legal_terms.stored(ws, agreement.terms):
         return document
     raise BadInput(
@@ -117,10 +158,19 @@ def _earlier_terms(ws: Workspace, agreement: Agreement) -> Document | None:
     )
 
 
-def revoke(ws: Workspace, holdout: str, org: str) -> None:
-    with ws.ledger() as ledger, ledger.write(ws.keyring()) as writer:
-        organisation = writer.history.holdout(holdout).account(org).agreement.predicate.organisation
-        writer.append_as_owner(entries.Revoke(holdout=holdout, organisation=organisation, date=today()))
+def revoke(ws: Workspace, name: str, org: str, confirm: Confirm) -> None:
+    def describe(history: History) -> str:
+        ws.keyring().acting_as([history.owner])
+        holdout = history.holdout(name)
+        holdout.require_custodian()
+        account = holdout.account(org)
+        return "" if account.revoked else consequences.of_revocation(holdout, account)
+
+    with ws.ledger() as ledger, confirmed_write(ws, ledger, describe, confirm) as writer:
+        account = writer.history.holdout(name).account(org)
+        if not account.revoked:
+            organisation = account.agreement.predicate.organisation
+            writer.append_as_owner(entries.Revoke(holdout=name, organisation=organisation, date=today()))
 
 
 def accept(ws: Workspace, source: Path, custodian_keys: KeyFile) -> Agreed:
@@ -155,13 +205,13 @@ def accept(ws: Workspace, source: Path, custodian_keys: KeyFile) -> Agreed:
 def _default_budget(holdout: Holdout, earlier: Account | None, pilot: Party | None) -> int:
     """The standard budget for a first agreement, and the earlier budget for a renewal."""
     if not earlier:
-        return default_organisation_bits(holdout.manifest.fixtures, plan_for(holdout.manifest, "standard"))
+        return reservations.default_bits(holdout.manifest)
     terms = earlier.agreement.predicate
     if terms.self_run and terms.self_run.pilot != pilot:
         raise BadInput(
             f"{terms.organisation} runs on its own machine, and moving it to {'other keys' if pilot else 'yours'} "
             f"counts all {earlier.spent} bits granted so far as spent.",
-            "Renew with --self-run and the card of the last grant, or give a higher --budget-bits.",
+            "Renew with --self-run and the card of the last grant, or give a higher --runs or --budget-bits.",
         )
     return terms.budget_bits
 
@@ -177,7 +227,7 @@ def _copy_for(pilot: Party, ws: Workspace, writer: Writer, holdout: Holdout) -> 
 
 def _agreed(holdout: Holdout, organisation: str) -> Agreed:
     account = holdout.account(organisation)
-    agreement, left = account.agreement.predicate, account.left
-    if agreement.self_run and not holdout.custodian_key:
-        left = max(0, agreement.budget_bits - agreement.self_run.carried_bits)
-    return Agreed(agreement, left, left // plan_for(holdout.manifest, "standard").bits)
+    agreement, left, used = account.agreement.predicate, account.left, account.runs
+    if (grant := agreement.self_run) and not holdout.custodian_key:
+        left, used = max(0, agreement.budget_bits - grant.carried_bits), grant.carried_runs
+    return Agreed(agreement, left, left // run_bits(holdout.manifest), used)

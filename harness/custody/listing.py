@@ -4,10 +4,11 @@ import datetime
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from harness.custody import reservations
 from harness.custody.ledger import Ledger
-from harness.trust.budgets import Account, Holdout
+from harness.trust.budgets import Account, Holdout, run_bits
 from harness.trust.bundle import Bundle, unverified
-from harness.trust.fate import Fate, fates
+from harness.trust.fate import Fate, ResultAt, fates
 from harness.trust.history import History, Run
 from harness.trust.statements import Operator, PublicResult, Result, Status, today
 
@@ -23,13 +24,21 @@ class Spend:
     self_run: bool
     """Whether it runs the holdout on its own machine."""
     expires: datetime.date
-    """The last day on which a run may be charged."""
+    """The last day, in UTC, on which a run may be charged."""
     budget_bits: int
     """How much its results may disclose in all."""
     spent_bits: int
     """How much of that is spent."""
     left_bits: int
     """How much can still be spent."""
+    reserved_bits: int
+    """How much of the holdout's budget is kept for it: what it has left, while its agreement is active."""
+    runs_used: int
+    """How many runs it has had. In a custodian's ledger, a pilot's runs count from the day they are granted."""
+    runs_left: int
+    """How many standard runs `left_bits` pays for."""
+    failed_rehearsals: int
+    """How many of its rehearsals have failed under its present agreement."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,11 +61,25 @@ class HoldoutSpend:
     """How much can still be spent."""
     organisations: list[Spend]
     """Every organisation that has had an agreement."""
+    run_bits: int
+    """What a standard run costs."""
+    runs_left: int
+    """How many standard runs `left_bits` pays for."""
+    reserved_bits: int
+    """How much active agreements have left."""
+    unreserved_bits: int
+    """How much can still be promised. Nothing can on a holdout that is retired or another custodian's."""
+    unreserved_runs: int
+    """How many standard runs that is."""
+    overpromised_bits: int
+    """By how much `reserved_bits` exceeds `left_bits`. Release 0.1.0 allowed that."""
+    accepted: bool
+    """Whether it is another custodian's, of which this workspace has a pilot's copy."""
 
 
 @dataclass(frozen=True, slots=True)
 class RunLine:
-    """One charged run on a holdout."""
+    """One charged run on a holdout, or a rescore of one."""
 
     entry: int
     """Its position in the ledger."""
@@ -69,13 +92,13 @@ class RunLine:
     runs_allowed: int
     """How many runs the organisation's budget allowed when this one was charged."""
     date: datetime.date
-    """The day of the charge."""
+    """The day of the charge, in UTC."""
     operator: Operator
     """Who ran it."""
     level: str
     """Its disclosure level."""
     bits: int
-    """What it cost."""
+    """What it cost. A rescore's bits are the holdout's, and not the organisation's."""
     image: str
     """The image's name."""
     digest: str
@@ -88,6 +111,38 @@ class RunLine:
     """What has happened since that bears on the result."""
     process_list_waived: bool
     """Whether it ran on a host where other users could see its processes."""
+    edition: int
+    """The edition that it was scored on."""
+    rescores: int | None
+    """For a rescore, the entry of the run whose answers it scores again."""
+
+
+@dataclass(frozen=True, slots=True)
+class RescoreLine:
+    """A result that was made from an earlier run's answers, under corrected labels."""
+
+    entry: int
+    """Its position in the ledger, under which `Listing.runs` has the rest."""
+    date: datetime.date
+    """The day of the rescore, in UTC."""
+    reason: str
+    """The custodian's reason."""
+
+
+@dataclass(frozen=True, slots=True)
+class WithdrawalLine:
+    """A result that the custodian marked as a mistake."""
+
+    entry: int
+    """The position of the run or the public result."""
+    holdout: str | None
+    """The holdout's name, or None for a public result."""
+    organisation: str
+    """Whose result it was."""
+    date: datetime.date
+    """The day of the withdrawal, in UTC."""
+    reason: str
+    """The custodian's reason."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,7 +156,7 @@ class FailedRehearsal:
     organisation: str
     """Whose image it was."""
     date: datetime.date
-    """The day of the rehearsal."""
+    """The day of the rehearsal, in UTC."""
     image: str
     """The image's name."""
     digest: str
@@ -128,6 +183,10 @@ class Listing:
     """What has happened since each of those runs, by entry."""
     failed_rehearsals: list[FailedRehearsal]
     """The rehearsals that failed, oldest first."""
+    rescores: list[RescoreLine]
+    """When and why each rescore among `runs` was made."""
+    withdrawals: list[WithdrawalLine]
+    """The results that were withdrawn, oldest first."""
 
 
 def read_listing(ledger: Ledger) -> Listing:
@@ -140,10 +199,10 @@ def read_listing(ledger: Ledger) -> Listing:
             return unverified(bundle, PublicResult).predicate
         return unverified(bundle, Result).predicate
 
-    return listing(history, fates(history, result_at))
+    return listing(history, fates(history, result_at), result_at)
 
 
-def listing(history: History, found: Mapping[int, Fate]) -> Listing:
+def listing(history: History, found: Mapping[int, Fate], result_at: ResultAt) -> Listing:
     return Listing(
         owner=history.owner.name,
         entries=len(history.tree),
@@ -155,11 +214,32 @@ def listing(history: History, found: Mapping[int, Fate]) -> Listing:
             FailedRehearsal(at, e.holdout, e.organisation, e.date, e.image.name, e.image.reference, e.fault)
             for at, e in history.failed_rehearsals.items()
         ],
+        rescores=[_rescore_line(at, result_at(at)) for at, run in history.runs.items() if run.rescores],
+        withdrawals=_withdrawals(history, result_at),
     )
 
 
+def _rescore_line(entry: int, result: Result | PublicResult) -> RescoreLine:
+    assert isinstance(result, Result) and result.rescoring
+    return RescoreLine(entry, result.rescoring.date, result.rescoring.reason)
+
+
+def _withdrawals(history: History, result_at: ResultAt) -> list[WithdrawalLine]:
+    lines = [
+        WithdrawalLine(at, run.charge.holdout, run.charge.terms.organisation, why.date, why.reason)
+        for at, run in history.runs.items()
+        if (why := run.withdrawal)
+    ]
+    lines += [
+        WithdrawalLine(at, None, result_at(at).organisation, why.date, why.reason)
+        for at, why in history.withdrawn_public.items()
+    ]
+    return sorted(lines, key=lambda line: line.entry)
+
+
 def _holdout_spend(holdout: Holdout) -> HoldoutSpend:
-    manifest = holdout.manifest
+    manifest, each, accepted = holdout.manifest, run_bits(holdout.manifest), holdout.custodian_key is not None
+    unreserved = 0 if holdout.retired or accepted else reservations.unreserved_bits(holdout)
     return HoldoutSpend(
         manifest.name,
         manifest.edition,
@@ -168,11 +248,18 @@ def _holdout_spend(holdout: Holdout) -> HoldoutSpend:
         manifest.policy.budget_bits,
         holdout.spent,
         holdout.left,
-        [_spend(account) for account in holdout.accounts.values()],
+        [_spend(holdout, account, each) for account in holdout.accounts.values()],
+        run_bits=each,
+        runs_left=holdout.left // each,
+        reserved_bits=reservations.reserved_bits(holdout),
+        unreserved_bits=unreserved,
+        unreserved_runs=unreserved // each,
+        overpromised_bits=reservations.overpromised_bits(holdout),
+        accepted=accepted,
     )
 
 
-def _spend(account: Account) -> Spend:
+def _spend(holdout: Holdout, account: Account, each: int) -> Spend:
     agreement = account.agreement.predicate
     state = "revoked" if account.revoked else "expired" if agreement.expires < today() else "active"
     self_run = agreement.self_run is not None
@@ -184,6 +271,10 @@ def _spend(account: Account) -> Spend:
         agreement.budget_bits,
         account.spent,
         account.left,
+        reserved_bits=reservations.reserved_by(holdout, account),
+        runs_used=account.runs,
+        runs_left=account.left // each,
+        failed_rehearsals=account.failed_rehearsals,
     )
 
 
@@ -205,4 +296,6 @@ def _run_line(run: Run, fate: Fate) -> RunLine:
         run.attested_at is None,
         fate,
         terms.sandbox.process_list_waived,
+        edition=run.manifest.predicate.edition,
+        rescores=run.rescores.position if run.rescores else None,
     )

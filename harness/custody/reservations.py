@@ -4,22 +4,18 @@ This is the writer's rule and not the replay's, because release 0.1.0 could prom
 """
 
 from harness.custody.ledger import Writer
+from harness.disclosure.release import default_organisation_bits
 from harness.errors import Refused
-from harness.text import counted
+from harness.text import counted, name_key
 from harness.trust import entries
-from harness.trust.budgets import Account, Holdout
-from harness.trust.policy import checked_bits, price
-from harness.trust.statements import Manifest, today
+from harness.trust.budgets import Account, Holdout, run_bits, runs_and_bits
+from harness.trust.policy import checked_bits, plan_for
+from harness.trust.statements import MAX_BITS, Agreement, Manifest, Party, today
 
 
-def run_bits(manifest: Manifest) -> int:
-    """The price of a standard run, which is the unit that budgets are set and shown in."""
-    return price(manifest, "standard").bits
-
-
-def runs_and_bits(bits: int, each: int) -> str:
-    """An amount in whole standard runs of `each` bits, with its bits beside them."""
-    return f"{counted(bits // each, 'standard run')} ({counted(bits, 'bit')})"
+def default_bits(manifest: Manifest) -> int:
+    """The budget of a first agreement, unless the custodian sets another."""
+    return default_organisation_bits(manifest.fixtures, plan_for(manifest, "standard"))
 
 
 def reserved_by(holdout: Holdout, account: Account) -> int:
@@ -37,32 +33,65 @@ def unreserved_bits(holdout: Holdout) -> int:
     return max(0, holdout.left - reserved_bits(holdout))
 
 
+def overpromised_bits(holdout: Holdout) -> int:
+    """By how much the agreements promise more than the holdout has left."""
+    return max(0, reserved_bits(holdout) - holdout.left)
+
+
 def require_unreserved(holdout: Holdout, bits: int, what: str) -> None:
     """Refuse to take bits that are promised. `what` starts the sentence, as in "This rescore costs"."""
-    if bits > unreserved_bits(holdout):
+    if bits > (room := unreserved_bits(holdout)):
         raise Refused(
-            f"{what} {counted(bits, 'bit')}, and {room_text(holdout)}.",
-            f"To make room, {ways_to_make_room(holdout, bits)}.",
+            f"{what} {counted(bits, 'bit')}, and the holdout {holdout.manifest.name} has "
+            f"{runs_and_bits(room, run_bits(holdout.manifest))} not promised to anyone. {_balance(holdout)}",
+            f"To make room, {_ways_to_make_room(holdout, bits, reserved_bits(holdout))}.",
         )
 
 
-def room_text(holdout: Holdout) -> str:
+def require_room_for(holdout: Holdout, agreement: Agreement) -> None:
+    """Refuse a promise that can't be kept. A renewal may always keep what its agreement reserves."""
+    account = holdout.accounts.get(name_key(agreement.organisation))
+    spent, own = (account.spent, reserved_by(holdout, account)) if account else (0, 0)
+    needed, room = agreement.budget_bits - spent, own + unreserved_bits(holdout)
+    if needed <= room:
+        return
     each = run_bits(holdout.manifest)
-    return (
-        f"the holdout {holdout.manifest.name} has {runs_and_bits(unreserved_bits(holdout), each)} that are not "
-        f"promised: of its budget of {holdout.manifest.policy.budget_bits} bits, {holdout.spent} are spent and "
-        f"agreements reserve {reserved_bits(holdout)}"
+    pilot = agreement.self_run.pilot if agreement.self_run else None
+    used_bits, used_runs = used_before(holdout, agreement.organisation, pilot)
+    most = used_runs + (spent + room - used_bits) // each
+    ways = _ways_to_make_room(holdout, needed, reserved_bits(holdout) - own)
+    raise Refused(
+        f"This agreement sets aside {runs_and_bits(needed, each)} for {agreement.organisation}, and the holdout "
+        f"{holdout.manifest.name} can promise it {runs_and_bits(room, each)}. {_balance(holdout)}",
+        f"Agree to `--runs {most}`. Or, to make room, {ways}." if room >= each else f"To make room, {ways}.",
     )
 
 
-def ways_to_make_room(holdout: Holdout, bits: int) -> str:
-    """What would let `bits` more be spent or promised."""
-    reserved = reserved_bits(holdout)
-    freeing = "lower an agreement with `harness agree --runs`, end one with `harness revoke`, "
+def used_before(holdout: Holdout, organisation: str, pilot: Party | None) -> tuple[int, int]:
+    """The bits and the runs that a new agreement with this organisation starts out having used."""
+    if pilot:
+        grant = holdout.next_self_run(organisation, pilot)
+        return grant.carried_bits, grant.carried_runs
+    account = holdout.accounts.get(name_key(organisation))
+    return (account.spent, account.runs) if account else (0, 0)
+
+
+def _balance(holdout: Holdout) -> str:
     return (
-        f"{freeing if reserved and bits <= holdout.left else ''}raise the holdout's budget with "
-        f"`harness reseal --name {holdout.manifest.name} --budget-bits {holdout.spent + reserved + bits}`, "
-        "or seal a new holdout"
+        f"Of its budget of {holdout.manifest.policy.budget_bits} bits, {holdout.spent} are spent, and "
+        f"agreements reserve {reserved_bits(holdout)}."
+    )
+
+
+def _ways_to_make_room(holdout: Holdout, bits: int, reserved: int) -> str:
+    """What would let `bits` be spent or promised, beside the `reserved` bits of other agreements."""
+    freeing = "lower another agreement with `harness agree --runs`, end one with `harness revoke`, "
+    total = holdout.spent + reserved + bits
+    reseal = f"harness reseal --name {holdout.manifest.name} --budget-bits {total}"
+    raising = f"raise the holdout's budget with `{reseal}`, or "
+    return (
+        f"{freeing if reserved and bits <= holdout.left else ''}{raising if total <= MAX_BITS else ''}"
+        "seal a new holdout"
     )
 
 

@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING
 
+from harness.text import counted
+
 if TYPE_CHECKING:
     from harness.custody.agreements import Agreed
     from harness.custody.identity import Identity
@@ -33,6 +35,7 @@ def party_text(party: "Party") -> str:
 def sealed_text(sealed: "Sealed") -> str:
     from harness.report.attestation import provenance_text
     from harness.report.terminal import columns
+    from harness.trust.budgets import runs_and_bits
     from harness.trust.caveats import SAMPLE
     from harness.trust.policy import deadline_of, profile_for
 
@@ -40,11 +43,8 @@ def sealed_text(sealed: "Sealed") -> str:
     rows = [
         ("Labels", provenance_text(manifest.provenance)),
         ("A run costs", ", ".join(f"{bits} bits at {level}" for level, bits in sealed.bits.items())),
-        ("Holdout's budget", f"{sealed.bits_left} bits left ({_runs(sealed.bits_left // standard)})"),
-        (
-            "Each organisation",
-            f"{sealed.organisation_bits} bits by default ({_runs(sealed.organisation_bits // standard)})",
-        ),
+        ("Holdout's budget", f"{runs_and_bits(sealed.bits_left, standard)} left"),
+        ("Each organisation", f"{runs_and_bits(sealed.organisation_bits, standard)} by default"),
         ("Sandbox", profile_for(manifest.policy, isolate=False, runtime=None, gpus=None).describe()),
         ("Deadline", f"{deadline_of(manifest.policy):g} s for a whole run"),
     ]
@@ -59,15 +59,16 @@ def sealed_text(sealed: "Sealed") -> str:
 
 
 def agreed_text(agreed: "Agreed") -> str:
-    agreement = agreed.agreement
-    pilot = (
-        f"\nIt runs on the machine of {party_text(agreement.self_run.pilot)}." if agreement.self_run else ""
-    )
-    return (
-        f"{agreement.organisation} may be evaluated on {agreement.holdout} until {agreement.expires}: "
-        f"{agreed.bits_left} of {agreement.budget_bits} bits left ({_runs(agreed.runs_left)}).{pilot}"
-    )
-
-
-def _runs(number: int) -> str:
-    return f"{number} standard run{'s' * (number != 1)}"
+    agreement, used = agreed.agreement, agreed.runs_used
+    lines = [
+        f"{agreement.organisation} may be evaluated on {agreement.holdout} through {agreement.expires} (UTC): "
+        f"{counted(agreed.runs_left, 'standard run')} left{f' after {used} used' if used else ''} "
+        f"({agreed.bits_left} of {agreement.budget_bits} bits)."
+    ]
+    if agreement.self_run:
+        lines.append(f"It runs on the machine of {party_text(agreement.self_run.pilot)}.")
+    if agreement.team:
+        lines.append(f"Only submissions signed by {party_text(agreement.team)} will run.")
+    if agreement.terms:
+        lines.append(f"The SHA-256 of its terms is {agreement.terms}.")
+    return "\n".join(lines)

@@ -4,29 +4,65 @@ from typing import TYPE_CHECKING
 
 from harness import tasks
 from harness.report.terminal import render
-from harness.tasks.views import Table, View
+from harness.tasks.views import Table
+from harness.text import counted
+from harness.trust.budgets import runs_and_bits
 
 if TYPE_CHECKING:
     from harness.custody.exact import Exact
-    from harness.custody.listing import Listing
+    from harness.custody.listing import HoldoutSpend, Listing
     from harness.trust.fate import Fate
 
 
 def listing_text(listing: "Listing") -> str:
-    views: list[View] = []
-    for holdout in listing.holdouts:
-        marks = "".join([" (sample)"] * holdout.sample + [" (retired)"] * holdout.retired)
-        title = f"Holdout {holdout.name}{marks}: {holdout.spent_bits} of {holdout.budget_bits} bits spent"
-        rows = [
-            [
-                spend.organisation,
-                spend.state + ", self-run" * spend.self_run,
-                *map(str, (spend.expires, spend.budget_bits, spend.spent_bits, spend.left_bits)),
-            ]
-            for spend in holdout.organisations
+    tables = [_runs_table(listing), _rescores_table(listing), _rehearsals_table(listing)]
+    public = ", ".join(f"{at} ({standing_text(fate)})" for at, fate in listing.public_fates.items())
+    waived = ", ".join(str(run.entry) for run in listing.runs if run.process_list_waived and not run.rescores)
+    parts = [
+        f"The ledger of {listing.owner} has {listing.entries} entries. Dates are in UTC.",
+        *map(_holdout_text, listing.holdouts),
+        render(table for table in tables if table.rows),
+        public and f"Signed public runs are at entries {public}.",
+        _reasons_text(listing),
+        waived and f"Other users of the host could read the process list in the runs at entries {waived}.",
+    ]
+    return "\n\n".join(filter(None, parts))
+
+
+def _holdout_text(holdout: "HoldoutSpend") -> str:
+    marks = "".join([" (sample)"] * holdout.sample + [" (retired)"] * holdout.retired)
+    spent = f"{holdout.spent_bits} of {holdout.budget_bits} bits spent"
+    title = f"Holdout {holdout.name}{marks}: {spent}"
+    if not (holdout.retired or holdout.accepted):
+        promised = sum(spend.runs_left for spend in holdout.organisations if spend.reserved_bits)
+        title = (
+            f"Holdout {holdout.name}{marks}: {counted(holdout.runs_left, 'standard run')} left ({spent})\n"
+            f"Agreements reserve {counted(promised, 'standard run')} ({holdout.reserved_bits} bits), and "
+            f"{runs_and_bits(holdout.unreserved_bits, holdout.run_bits)} can still be promised."
+        )
+    if holdout.overpromised_bits:
+        title += (
+            f"\nIt is over-promised by {counted(holdout.overpromised_bits, 'bit')}, so the last to run may be refused. "
+            "The custodian can lower an agreement with `harness agree --runs`, end one with `harness revoke`, or use "
+            f"`harness reseal --name {holdout.name} --budget-bits {holdout.spent_bits + holdout.reserved_bits}`."
+        )
+    rows = [
+        [
+            spend.organisation,
+            spend.state + ", self-run" * spend.self_run,
+            str(spend.expires),
+            f"{spend.runs_used}{' granted' * (spend.self_run and not holdout.accepted)}",
+            str(spend.runs_left) if spend.state == "active" and not holdout.retired else "-",
+            f"{spend.spent_bits} of {spend.budget_bits}",
         ]
-        views.append(Table(title, ["organisation", "agreement", "expires", "budget", "spent", "left"], rows))
-    runs = [
+        for spend in holdout.organisations
+    ]
+    header = ["organisation", "agreement", "last day", "runs used", "runs left", "bits spent"]
+    return render([Table(title, header, rows)]) if rows else title
+
+
+def _runs_table(listing: "Listing") -> Table:
+    rows = [
         [
             *map(str, (run.entry, run.date, run.holdout, run.organisation)),
             f"{run.run} of {run.runs_allowed}",
@@ -37,36 +73,52 @@ def listing_text(listing: "Listing") -> str:
             run.image,
         ]
         for run in listing.runs
+        if not run.rescores
     ]
-    if runs:
-        header = [
-            "entry",
-            "date",
-            "holdout",
-            "organisation",
-            "run",
-            "by",
-            "cost",
-            "status",
-            "standing",
-            "image",
+    header = ["entry", "date", "holdout", "organisation", "run", "by", "cost", "status", "standing", "image"]
+    return Table("Runs", header, rows)
+
+
+def _rescores_table(listing: "Listing") -> Table:
+    dates = {rescore.entry: rescore.date for rescore in listing.rescores}
+    rows = [
+        [
+            *map(
+                str, (run.entry, dates[run.entry], run.holdout, run.edition, run.organisation, run.rescores)
+            ),
+            counted(run.bits, "bit"),
+            standing_text(run.fate),
         ]
-        views.append(Table("Runs", header, runs))
-    if listing.failed_rehearsals:
-        failures = [
-            [str(each.entry), str(each.date), each.holdout, each.organisation, each.fault, each.image]
-            for each in listing.failed_rehearsals
-        ]
-        header = ["entry", "date", "holdout", "organisation", "fault", "image"]
-        views.append(Table("Failed rehearsals", header, failures))
-    public = ", ".join(f"{at} ({standing_text(fate)})" for at, fate in listing.public_fates.items())
-    waived = ", ".join(str(run.entry) for run in listing.runs if run.process_list_waived)
-    parts = [f"The ledger of {listing.owner} has {listing.entries} entries.", render(views)]
-    parts.append(public and f"Signed public runs are at entries {public}.")
-    parts.append(
-        waived and f"Other users of the host could read the process list in the runs at entries {waived}."
-    )
-    return "\n\n".join(filter(None, parts))
+        for run in listing.runs
+        if run.rescores
+    ]
+    header = ["entry", "date", "holdout", "edition", "organisation", "of entry", "holdout's cost", "standing"]
+    return Table("Rescores, which cost the teams nothing", header, rows)
+
+
+def _rehearsals_table(listing: "Listing") -> Table:
+    rows = [
+        [str(each.entry), str(each.date), each.holdout, each.organisation, each.fault, each.image]
+        for each in listing.failed_rehearsals
+    ]
+    return Table("Failed rehearsals", ["entry", "date", "holdout", "organisation", "fault", "image"], rows)
+
+
+def _reasons_text(listing: "Listing") -> str:
+    """Sentences, since a table would cut a long reason short."""
+    rescored: dict[str, list[str]] = {}
+    for rescore in listing.rescores:
+        rescored.setdefault(rescore.reason, []).append(str(rescore.entry))
+    lines = [
+        f"Reason for the rescore{'s at entries' if len(at) > 1 else ' at entry'} {', '.join(at)}: {reason}"
+        for reason, at in rescored.items()
+    ]
+    lines += [
+        f"Entry {each.entry} ({each.organisation}, {each.holdout or 'public'}) was withdrawn on {each.date}: "
+        + each.reason
+        for each in listing.withdrawals
+    ]
+    return "\n".join(" ".join(line.split()) for line in lines)
 
 
 def standing_text(fate: "Fate") -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from harness.disclosure.release import Level
 from harness.errors import Refused
 from harness.profile import Profile
-from harness.text import name_key
+from harness.text import counted, excerpt, name_key
 from harness.trust.bundle import Bundle, Subject
 from harness.trust.entries import Charge
 from harness.trust.policy import price, require_allowed
@@ -16,6 +16,16 @@ from harness.trust.submissions import require_submitted
 
 MAX_FAILED_REHEARSALS = 5
 """Under one agreement. A failure is free and says which of a few things went wrong, so it must be rare."""
+
+
+def run_bits(manifest: Manifest) -> int:
+    """The price of a standard run, which is the unit that budgets are set and shown in."""
+    return price(manifest, "standard").bits
+
+
+def runs_and_bits(bits: int, each: int) -> str:
+    """An amount in whole standard runs of `each` bits, with its bits beside them."""
+    return f"{counted(bits // each, 'standard run')} ({counted(bits, 'bit')})"
 
 
 @dataclass
@@ -82,12 +92,19 @@ class Holdout:
     def left(self) -> int:
         return max(0, self.manifest.policy.budget_bits - self.spent)
 
+    @property
+    def organisations(self) -> list[str]:
+        return [account.agreement.predicate.organisation for account in self.accounts.values()]
+
     def account(self, organisation: str) -> Account:
         if account := self.accounts.get(name_key(organisation)):
             return account
+        from harness.names import suggestion  # Only a miss needs it.
+
+        meant = suggestion(organisation, self.organisations)
         raise Refused(
-            f"{organisation} has no agreement for the holdout {self.manifest.name}.",
-            "The custodian makes one with `harness agree`.",
+            f"{excerpt(organisation, 200)} has no agreement for the holdout {self.manifest.name}.",
+            f"{meant} The custodian makes one with `harness agree`.".strip(),
         )
 
     def spend(self, account: Account, bits: int) -> None:
@@ -100,15 +117,15 @@ class Holdout:
 
     def require_ours(self) -> None:
         self.require_active()
-        self._require_custodian()
+        self.require_custodian()
 
     def revoke(self, organisation: str) -> None:
-        self._require_custodian()
+        self.require_custodian()
         account = self.account(organisation)
         account.revoked_through = account.agreement.predicate.number
         account.agreement_ids.clear()
 
-    def _require_custodian(self) -> None:
+    def require_custodian(self) -> None:
         if self.custodian_key:
             raise Refused(f"Only its custodian can do that to {self.manifest.name}.", "Ask the custodian.")
 
@@ -139,20 +156,26 @@ class Holdout:
     def require_affordable(self, account: Account, bits: int) -> None:
         agreement = account.agreement.predicate
         if bits > account.left:
+            runs_left = account.left // run_bits(self.manifest)
             raise Refused(
-                f"This run costs {bits} bits, and {agreement.organisation} has {account.left} "
-                f"of its budget of {agreement.budget_bits} left.",
-                "The custodian can raise it with `harness agree --budget-bits`.",
+                f"{agreement.organisation} has used {counted(account.runs, 'run')}, and has "
+                f"{counted(runs_left, 'standard run')} left. This run costs {bits} bits, and "
+                f"{agreement.organisation} has {account.left} of its budget of {agreement.budget_bits} left.",
+                f"The custodian can raise it with `harness agree --runs {account.runs + self._runs_for(bits)}`.",
             )
         # A pilot's bits were set aside in the custodian's ledger.
         if not self.custodian_key:
             self.require_left(bits, "This run costs")
 
+    def _runs_for(self, bits: int) -> int:
+        return -(-bits // run_bits(self.manifest))
+
     def require_left(self, bits: int, what: str) -> None:
         if bits > self.left:
             raise Refused(
                 f"{what} {bits} bits, and the holdout {self.manifest.name} has {self.left} "
-                f"of its budget of {self.manifest.policy.budget_bits} left.",
+                f"of its budget of {self.manifest.policy.budget_bits} left, "
+                f"which is {counted(self.left // run_bits(self.manifest), 'standard run')}.",
                 "Seal a new holdout, or raise the budget with `harness reseal --budget-bits`.",
             )
 

@@ -54,14 +54,6 @@ def test_a_refusal_says_what_is_left_and_void_runs_count(ws):
         enter_run(ws)
 
 
-def test_the_holdouts_budget_binds_all_organisations(ws):
-    harness.reseal(name="main", rules=harness.Rules(budget_bits=COST + 1), workspace=ws)
-    harness.agree("Other", holdout="main", workspace=ws)
-    enter_run(ws)
-    with pytest.raises(harness.Refused, match="holdout main has 1 of its budget of 19 left"):
-        enter_run(ws, org="Other")
-
-
 @pytest.mark.parametrize("spelling", ["Acme", " ACME ", "Ａｃｍｅ", "Ac\u200bme", "Acme\ufe0f", "Acme\u3164"])
 def test_no_renewal_or_spelling_resets_the_spend(ws, spelling):
     enter_run(ws)

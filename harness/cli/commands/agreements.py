@@ -1,12 +1,14 @@
 """Commands for the agreements that let an organisation use a holdout."""
 
 import datetime
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import harness
+from harness.cli.confirm import YesOption, confirm
 from harness.cli.option_lists import WorkspaceOptions
 from harness.cli.options import BudgetOption, HoldoutOption, JsonOption, KeyOption
 from harness.cli.output import emit
@@ -18,6 +20,14 @@ def agree(
     *,
     org: OrgArgument,
     holdout: HoldoutOption,
+    runs: Annotated[
+        int | None,
+        typer.Option(
+            "--runs",
+            metavar="N",
+            description="How many standard runs it may have in all, used ones included.",
+        ),
+    ] = None,
     budget_bits: BudgetOption = None,
     expires: Annotated[
         datetime.datetime | None,
@@ -25,7 +35,7 @@ def agree(
             "--expires",
             formats=["%Y-%m-%d"],
             metavar="YYYY-MM-DD",
-            description="The day on which the agreement expires. Default: in a year.",
+            description="The agreement's last day, in UTC. Default: in a year.",
         ),
     ] = None,
     card: Annotated[
@@ -52,6 +62,7 @@ def agree(
         Path | None,
         typer.Option("--out", metavar="DIR", description="The folder to write for the team or the pilot."),
     ] = None,
+    yes: YesOption = False,
     workspace: WorkspaceOptions,
     as_json: JsonOption = False,
 ) -> None:
@@ -61,12 +72,14 @@ def agree(
     agreed = harness.agree(
         org,
         holdout=holdout,
+        runs=runs,
         budget_bits=budget_bits,
         expires=expires.date() if expires else None,
         card=card,
         terms=terms,
         self_run=self_run,
         out=out,
+        confirm=partial(confirm, yes=yes),
         workspace=workspace.open(),
     )
     sending = f"\nSend {out} to the {'pilot' if self_run else 'team'}." if out else ""
@@ -77,11 +90,12 @@ def revoke(
     *,
     org: OrgArgument,
     holdout: HoldoutOption,
+    yes: YesOption = False,
     workspace: WorkspaceOptions,
     as_json: JsonOption = False,
 ) -> None:
     """End an organisation's agreement."""
-    harness.revoke(org, holdout=holdout, workspace=workspace.open())
+    harness.revoke(org, holdout=holdout, confirm=partial(confirm, yes=yes), workspace=workspace.open())
     emit(as_json, {"revoked": org, "holdout": holdout}, f"Revoked the agreement with {org} for {holdout}.")
 
 

@@ -1,11 +1,13 @@
 """The `ledger` commands."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import harness
+from harness.cli.confirm import YesOption, confirm
 from harness.cli.declare import command
 from harness.cli.option_lists import WorkspaceOptions
 from harness.cli.options import JsonOption, WorkspaceOption
@@ -20,7 +22,7 @@ EntryArgument = Annotated[
 
 @group.callback(invoke_without_command=True)
 def show(context: typer.Context, workspace: WorkspaceOption = None, as_json: JsonOption = False) -> None:
-    """List the runs and the bits spent, or manage one run."""
+    """List the budgets and the runs, or manage one run."""
     if context.invoked_subcommand:
         return
     from harness.report.ledger import listing_text
@@ -49,12 +51,34 @@ def export(
 def void(
     *,
     entry: EntryArgument,
+    yes: YesOption = False,
     workspace: WorkspaceOptions,
     as_json: JsonOption = False,
 ) -> None:
     """Close an interrupted run, so that it cannot be resumed."""
-    harness.void_run(entry, workspace=workspace.open())
+    harness.void_run(entry, confirm=partial(confirm, yes=yes), workspace=workspace.open())
     emit(as_json, {"void": entry}, f"The run at entry {entry} is closed as void.")
+
+
+@group.command()
+@command
+def withdraw(
+    *,
+    entry: EntryArgument,
+    reason: Annotated[str, typer.Option("--reason", metavar="TEXT", description="Why. It is published.")],
+    yes: YesOption = False,
+    workspace: WorkspaceOptions,
+    as_json: JsonOption = False,
+) -> None:
+    """Mark a result as a mistake. Nothing is hidden or refunded."""
+    harness.withdraw_result(
+        entry, reason=reason, confirm=partial(confirm, yes=yes), workspace=workspace.open()
+    )
+    emit(
+        as_json,
+        {"withdrawn": entry},
+        f"The result at entry {entry} is withdrawn. Publish again, so that the site shows it.",
+    )
 
 
 @group.command("import")

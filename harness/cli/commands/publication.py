@@ -81,7 +81,7 @@ def audit(
         )
     except CheckFailed as error:
         fail(error, as_json, verified=False)
-    found = listing(done.ledger.history, done.ledger.fates)
+    found = listing(done.ledger.history, done.ledger.fates, lambda at: done.ledger.attestations[at].result)
     growth = (
         f"The ledger only grew since the checkpoint of {done.since.size} entries."
         if done.since

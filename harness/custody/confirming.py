@@ -1,0 +1,28 @@
+"""A write to the ledger that says what it will do, and lets the caller stop it."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from harness.custody.ledger import Ledger, Writer
+from harness.custody.workspace import Workspace
+from harness.trust.history import History
+
+Confirm = Callable[[str], None] | None
+
+
+@contextmanager
+def confirmed_write(
+    ws: Workspace, ledger: Ledger, describe: Callable[[History], str], confirm: Confirm
+) -> Iterator[Writer]:
+    """`describe` refuses the step, or says what it will do. It returns nothing if there is nothing to ask.
+
+    The question comes before the lock, so that no run waits for an answer. It is asked again only if the
+    ledger changed meanwhile in a way that changes the description.
+    """
+    keyring = ws.keyring()
+    if (said := describe(ledger.read())) and confirm:
+        confirm(said)
+    with ledger.write(keyring) as writer:
+        if (now := describe(writer.history)) and now != said and confirm:
+            confirm(now)
+        yield writer
