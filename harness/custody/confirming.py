@@ -16,13 +16,17 @@ def confirmed_write(
 ) -> Iterator[Writer]:
     """`describe` refuses the step, or says what it will do. It returns nothing if there is nothing to ask.
 
-    The question comes before the lock, so that no run waits for an answer. It is asked again only if the
+    No lock is held during the question, so that no run waits for an answer. It is asked again only if the
     ledger changed meanwhile in a way that changes the description.
     """
     keyring = ws.keyring()
-    if (said := describe(ledger.read())) and confirm:
-        confirm(said)
     with ledger.write(keyring) as writer:
-        if (now := describe(writer.history)) and now != said and confirm:
+        said = describe(writer.history)
+        if not (said and confirm):
+            yield writer
+            return
+    confirm(said)
+    with ledger.write(keyring) as writer:
+        if (now := describe(writer.history)) and now != said:
             confirm(now)
         yield writer
