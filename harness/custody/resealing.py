@@ -23,7 +23,7 @@ from harness.errors import BadInput, Refused
 from harness.fixtures.check import require_sealable
 from harness.fixtures.combine import combine
 from harness.fixtures.read import FixtureSet
-from harness.trust.budgets import Holdout
+from harness.trust.budgets import Holdout, run_bits, runs_and_bits
 from harness.trust.history import History
 from harness.trust.policy import checked_bits
 from harness.trust.statements import Manifest, today
@@ -124,7 +124,7 @@ def _propose(
         new_edition=new_edition,
         fixtures=fixture_changes,
         policy=compare_policies(before.policy, policy),
-        run_bits=(reservations.run_bits(before), reservations.run_bits(manifest)),
+        run_bits=(run_bits(before), run_bits(manifest)),
         budget_bits=(before.policy.budget_bits, budget),
         carried_bits=carried,
         unreserved_bits=max(0, budget - holdout.spent - promised),
@@ -145,7 +145,7 @@ def _budget(holdout: Holdout, after: Manifest, rules: Rules, carried: int, promi
     if promised and budget < min(needed, grown):
         raise Refused(
             f"A budget of {budget} bits would break what is promised: {holdout.spent} bits are spent, and "
-            f"agreements reserve {reservations.runs_and_bits(promised, reservations.run_bits(after))}.",
+            f"agreements reserve {runs_and_bits(promised, run_bits(after))}.",
             f"Give a budget of at least {needed} bits, or first lower an agreement with `harness agree --runs` "
             "or end one with `harness revoke`.",
         )

@@ -18,7 +18,7 @@ from harness.fixtures.read import FixtureSet
 from harness.tasks.base import AnyTask, provenance_mix
 from harness.tasks.examples import split_examples
 from harness.trust import entries
-from harness.trust.budgets import Holdout
+from harness.trust.budgets import Holdout, run_bits, runs_and_bits
 from harness.trust.history import History
 from harness.trust.policy import plan_for
 from harness.trust.statements import Manifest, Policy, today
@@ -104,9 +104,7 @@ def retire(ws: Workspace, name: str, confirm: Callable[[str], None] | None) -> N
         holdout.require_ours()
         ws.keyring().acting_as([history.owner])
         if confirm:
-            left = reservations.runs_and_bits(
-                reservations.reserved_bits(holdout), reservations.run_bits(holdout.manifest)
-            )
+            left = runs_and_bits(reservations.reserved_bits(holdout), run_bits(holdout.manifest))
             confirm(
                 f"Retiring {name} can't be undone. Nothing can be run, resealed or rescored on it afterwards, "
                 f"and its agreements lose the {left} that they have left. Its results stay valid."

@@ -94,7 +94,7 @@ def test_a_released_workspace_with_locked_keys_can_do_it_all(card, tmp_path):
     harness.revoke("Acme", holdout="main", workspace=ws)
     after = harness.list_ledger(workspace=ws)
     assert [each.holdout for each in after.withdrawals] == ["main", None, "lent"]
-    assert after.public_fates[public].reason == "withdrawn"
+    assert audited(ws).fates[public].reason == "withdrawn"
 
 
 COMMANDS = {
