@@ -58,6 +58,8 @@ class Changes:
     """How much of the budget is neither spent nor promised afterwards. Rescoring is paid from it."""
     results: list[EarlierResult]
     """If the edition is new: each organisation's latest result, and whether it can be rescored."""
+    unfinished: list[str]
+    """If the edition is new: the organisations with an unfinished run, which can then no longer be resumed."""
 
 
 def compare_fixtures(before: FixtureSet, after: FixtureSet) -> FixtureChanges:
@@ -65,7 +67,8 @@ def compare_fixtures(before: FixtureSet, after: FixtureSet) -> FixtureChanges:
     fields, asked = scored_fields(task), request_key(task)
     sources = pair(list(map(fields, before.fixtures)), list(map(fields, after.fixtures)))
     for position, at in enumerate(sources):
-        if at is not None and _row(before, at) != _row(after, position):
+        row = after.fixtures[position], after.extras.get(position)
+        if at is not None and (before.fixtures[at], before.extras.get(at)) != row:
             changes.annotated.append(after.fixtures[position].id)
     kept = set(sources)
     gone = [fixture for at, fixture in enumerate(before.fixtures) if at not in kept]

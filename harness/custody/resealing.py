@@ -129,10 +129,20 @@ def _propose(
         carried_bits=carried,
         unreserved_bits=max(0, budget - holdout.spent - promised),
         results=[earlier for earlier, _ in results],
+        unfinished=_unfinished(history, before) if new_edition else [],
     )
     judge = before.policy.judge
     new_judge = bool(judge and policy.judge and judge.digest != policy.judge.digest)
     return _Proposal(manifest, contents, changes, needs_trial=given or new_judge)
+
+
+def _unfinished(history: History, manifest: Manifest) -> list[str]:
+    return [
+        run.charge.terms.organisation
+        for run in history.runs.values()
+        if run.attested_at is None
+        and (run.charge.holdout, run.manifest.predicate.edition) == (manifest.name, manifest.edition)
+    ]
 
 
 def _budget(holdout: Holdout, after: Manifest, rules: Rules, carried: int, promised: int) -> int:

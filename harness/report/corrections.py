@@ -32,6 +32,11 @@ def changes_text(changes: "Changes") -> str:
         return "\n".join([*lines, f"It stays edition {changes.edition}, and keeps its board."])
     lines.append(f"This starts edition {changes.edition}, with an empty board. Earlier results stay valid.")
     lines += _result_lines(changes.results)
+    if changes.unfinished:
+        lines.append(
+            f"A run of {listed(changes.unfinished)} is paid for and unfinished, and can't be resumed on a new "
+            "edition. If it was interrupted, repeat its `harness evaluate` first."
+        )
     if possible := [each.bits for each in changes.results if each.bits is not None]:
         lines.append(
             f"`harness rescore` can then put {counted(len(possible), 'result')} on it, at no cost to any team. "

@@ -6,8 +6,8 @@ import json
 import pytest
 
 import harness
-from harness.custody import reservations
-from support import fixture_rows, make_workspace, write_jsonl
+from harness.custody import reservations, sealed
+from support import enter_run, fixture_rows, make_workspace, write_jsonl
 from support.corrections import (
     audited,
     choice_rows,
@@ -127,8 +127,8 @@ def test_adding_fixtures_keeps_every_promised_run_and_can_be_repeated(ws, tmp_pa
 
 def test_a_budget_is_set_in_organisations_and_never_below_what_is_reserved(ws, tmp_path):
     source = write_jsonl(tmp_path / "b.jsonl", fixture_rows(start=200))
-    sealed = harness.seal(source, name="b", rules=harness.Rules(organisations=3), workspace=ws)
-    assert sealed.bits_left == 3 * sealed.organisation_bits
+    made = harness.seal(source, name="b", rules=harness.Rules(organisations=3), workspace=ws)
+    assert made.bits_left == 3 * made.organisation_bits
     with pytest.raises(harness.Refused, match="at least 54 bits"):
         reseal(ws, rules={"budget_bits": 53})
     with pytest.raises(harness.Refused, match="would break what is promised"):
@@ -194,6 +194,23 @@ def test_twins_that_were_allowed_need_no_second_permission_but_new_ones_do(ws):
     assert reseal(ws, [*ROWS, twin(0)]).manifest.edition == 2
     with pytest.raises(harness.BadInput, match="--allow-twins"):
         reseal(ws, [*ROWS, twin(0), twin(1)])
+
+
+def test_a_new_edition_warns_of_a_run_that_it_would_strand(ws):
+    enter_run(ws, status=None)
+    assert reseal(ws, ROWS, dry_run=True).changes.unfinished == []
+    with pytest.raises(harness.Refused, match="A run of Acme is paid for and unfinished"):
+        reseal(ws, relabelled(ROWS, 0), confirm=stop)
+
+
+def test_a_passage_that_release_0_1_never_sent_is_exported_as_an_own_column(tmp_path, monkeypatch):
+    with monkeypatch.context() as earlier:
+        header = sealed._Header
+        earlier.setattr(sealed, "_Header", lambda **given: header(**given | {"passages": False}))
+        earlier.setattr(sealed, "open_plaintext", lambda *_: b"")
+        ws = make_workspace(tmp_path, [row | {"passage": "The key."} for row in choice_rows({"a": 30})])
+    assert exported(ws)[0]["passage (not used)"] == "The key."
+    assert not harness.reseal(tmp_path / "back.jsonl", name="main", workspace=ws).changes.new_edition
 
 
 def test_retiring_says_what_is_lost_first(ws):
