@@ -23,7 +23,7 @@ from harness.stats.binomial import ALPHA
 from harness.tasks.base import AnyTask
 from harness.text import excerpt, name_key, printable
 from harness.trust.audit import Audited
-from harness.trust.caveats import ERRORS, requester_text, signer_text
+from harness.trust.caveats import ERRORS, reason_text, requester_text, signer_text
 from harness.trust.signing import fingerprint
 from harness.trust.statements import PublicResult, Terms
 
@@ -42,6 +42,8 @@ _CHECKER_SCRIPTS = (
 )
 _ON_THE_FRONT = 10
 _BADGE_NAME = 36
+_FOR_XML = dict.fromkeys([0xFFFE, 0xFFFF], "\ufffd")
+"""XML has no way to write these two characters."""
 
 
 def page_files(audited: Audited, boards: Sequence[Board]) -> Iterator[tuple[str, bytes]]:
@@ -83,6 +85,7 @@ def page_files(audited: Audited, boards: Sequence[Board]) -> Iterator[tuple[str,
                     "badge.svg",
                     lines=_badge(board, entry, task),
                     notes=site["notes"][entry.entry],
+                    reason=_badge_reason(entry),
                     **shared,
                 )
 
@@ -177,9 +180,15 @@ def _badge(board: Board, entry: Entry, task: AnyTask) -> list[str]:
     )
     name = " · ".join(filter(None, [entry.org, entry.product]))
     lines = [name, " · ".join([words.title(board), *marks]), outcome or "No score"]
-    # XML has no way to write these two characters.
-    legal = dict.fromkeys([0xFFFE, 0xFFFF], "\ufffd")
-    return [excerpt(line, _BADGE_NAME if at == 0 else 90).translate(legal) for at, line in enumerate(lines)]
+    return [
+        excerpt(line, _BADGE_NAME if at == 0 else 90).translate(_FOR_XML) for at, line in enumerate(lines)
+    ]
+
+
+def _badge_reason(entry: Entry) -> str | None:
+    """For the badge's title, which has room for the whole of it."""
+    correction = entry.withdrawal or entry.rescoring
+    return f"The reason given: {reason_text(correction.reason)}".translate(_FOR_XML) if correction else None
 
 
 def _checker_scripts() -> list[Path]:

@@ -210,7 +210,7 @@ def test_pages_and_badges_show_each_new_fact_as_text(story, visit):
         assert [word for word in words if word not in text] == [] and "\u202e" not in text
         assert not scrolls_sideways(page) and page.locator("img[src=x]").count() == 0
     for entry, words in [
-        (acme, ["Rescored", "Signed by the team", "&lt;img"]),
+        (acme, ["Rescored", "Signed by the team", "&lt;img", rig.LONG]),
         (arabic, ["Same image"]),
         (mistaken, ["Withdrawn: “Not their image.”"]),
         (left, ["Not carried over"]),

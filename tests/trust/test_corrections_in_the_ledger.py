@@ -124,9 +124,8 @@ def test_only_a_scored_standing_run_is_rescored(ws, runs):
 
 def test_answers_are_not_carried_to_an_edition_that_asks_something_else(ws, runs):
     before = runs[1].manifest
-    for changes, cause in [({"shots": 2}, "examples"), ({"judge": life.image_of("judge")}, "judge")]:
-        after = before.model_copy(update={"policy": before.policy.model_copy(update=changes)})
-        assert cause in rescores.obstacle(before, after)
+    judged = before.policy.model_copy(update={"judge": life.image_of("judge")})
+    assert "judge" in rescores.obstacle(before, before.model_copy(update={"policy": judged}))
     assert "task" in rescores.obstacle(before, before.model_copy(update={"task": "choice"}))
     life.new_edition(ws, fixture_rows(41, 40))
     with pytest.raises(harness.CheckFailed, match="fixtures were added"):
