@@ -28,6 +28,8 @@ from harness.trust.signing import Signed
 from harness.trust.statements import Submission
 
 _NOT_YET = "Your submission has arrived, and has no result yet. There is no need to send it again."
+_NOT_RUN = "Your submission was not run, and cost you nothing."
+_TRIED_AGAIN = "It will run if that changes. If you no longer want it to, ask the custodian to remove it."
 _UNREADABLE = (
     f"{submissions.STATEMENT} is missing or damaged. Send the whole folder that `harness submit` wrote."
 )
@@ -247,9 +249,7 @@ def _with_failure(reply: SubmissionReply, folder: Path, failure: HarnessError) -
             replies.write_message(folder, _NOT_YET)
         return _waiting(reply, failure)
     try:
-        replies.write_message(
-            folder, f"Your submission was not run, and cost you nothing.\n{failure.for_team}"
-        )
+        replies.write_message(folder, f"{_NOT_RUN}\n{failure.for_team}\n{_TRIED_AGAIN}")
     except HarnessError as error:
         return _waiting(reply, error)
     return replace(

@@ -73,7 +73,7 @@ def test_an_image_that_fails_its_check_is_not_signed(acme, broken_archive, tmp_p
 
 @pytest.mark.slow
 def test_a_team_with_a_lesser_machine_can_submit(puppet, tmp_path):
-    limits = harness.Limits(memory_mb=1 << 22, cpus=512)
+    limits = {"memory_mb": 1 << 22, "cpus": 512}
     team = make_team(make_workspace(tmp_path / "c", limits=limits, runtime="kata"), tmp_path / "acme")
     arguments = ["--agreement", team.agreement, "--product", "Checker", "--out", tmp_path / "out"]
     text = cli("submit", puppet, *arguments, "--workspace", team.workspace.path).stdout
