@@ -9,9 +9,8 @@ from harness.custody.rescorable import EarlierResult
 from harness.custody.rescoring import Rescored
 from harness.custody.secrecy import guarded
 from harness.custody.workspace import Where, Workspace
-from harness.errors import BadInput
 from harness.report.corrections import rescore_plan_text
-from harness.text import name_key, printable
+from harness.text import clean_reason
 from harness.trust.statements import MAX_REASON
 
 
@@ -42,12 +41,7 @@ def rescore(
         BadInput: The reason is empty or too long, or the holdout can't be opened.
         Refused: The holdout is retired or a pilot's copy, or its unreserved bits can't pay for every result.
     """
-    reason = " ".join(reason.split())
-    if not name_key(reason) or len(reason) > MAX_REASON or printable(reason) != reason:
-        raise BadInput(
-            f"The reason is empty, longer than {MAX_REASON} characters or holds control characters.",
-            "Give it as a sentence or two of plain text.",
-        )
+    reason = clean_reason(reason, MAX_REASON)
 
     def ask(edition: int, results: list[EarlierResult]) -> None:
         if confirm:

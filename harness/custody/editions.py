@@ -10,7 +10,6 @@ from harness.custody.workspace import Workspace
 from harness.errors import Refused
 from harness.fixtures.read import FixtureSet
 from harness.trust.budgets import Holdout
-from harness.trust.history import History
 from harness.trust.signing import Signed
 from harness.trust.statements import Manifest
 
@@ -20,11 +19,9 @@ def editions_of(holdout: Holdout) -> dict[int, Signed[Manifest]]:
     return {manifest.predicate.edition: manifest for manifest in holdout.manifests}
 
 
-def require_holder(history: History, manifest: Manifest, keyring: Keyring, what: str) -> None:
-    """Refuse anyone but the custodian, a successor, and the co-custodians that this manifest names."""
-    ours = not history.holdout(manifest.name).custodian_key
-    holders = [*manifest.holders, *([history.owner] if ours else [])]
-    if not any(keys.party in holders for keys in keyring.sets):
+def require_holder(manifest: Manifest, keyring: Keyring, what: str) -> None:
+    """Refuse anyone but the custodians that this manifest names, and their successors."""
+    if not keyring.opens_for(manifest.holders):
         raise Refused(f"The {what} of {manifest.name} is for its custodians alone.", "Ask the custodian.")
 
 
@@ -45,7 +42,7 @@ def open_as_set(ws: Workspace, signed: Signed[Manifest]) -> FixtureSet:
 
 def open_for_export(ws: Workspace, name: str) -> FixtureSet:
     with ws.ledger() as ledger:
-        history = ledger.read()
-    holdout = history.holdout(name)
-    require_holder(history, holdout.manifest, ws.keyring(), "plaintext")
+        keyring = ws.keyring()  # First, since a successor's keys complete a handover when they are opened.
+        holdout = ledger.read().holdout(name)
+    require_holder(holdout.manifest, keyring, "plaintext")
     return open_as_set(ws, holdout.current)

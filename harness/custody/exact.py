@@ -69,7 +69,7 @@ class Exact:
 
 def exact_figures(ws: Workspace, holdout: str, edition: int | None) -> Exact:
     with ws.ledger() as ledger:
-        history, keyring = ledger.read(), ws.keyring()
+        keyring, history = ws.keyring(), ledger.read()
         target = history.holdout(holdout)
         signed = editions_of(target).get(target.manifest.edition if edition is None else edition)
         if not signed:
@@ -77,7 +77,7 @@ def exact_figures(ws: Workspace, holdout: str, edition: int | None) -> Exact:
                 f"{holdout} has no edition {edition}.", f"The latest is {target.manifest.edition}."
             )
         manifest, task = signed.predicate, tasks.get(signed.predicate.task)
-        require_holder(history, manifest, keyring, "evidence")
+        require_holder(manifest, keyring, "evidence")
         runs = [
             (run, stored)
             for run in history.runs.values()

@@ -20,7 +20,7 @@ from harness.errors import BadInput, Refused
 from harness.tasks.changes import Correspondence, pair, request_key
 from harness.tasks.examples import split_examples
 from harness.text import counted
-from harness.trust import policy
+from harness.trust import policy, rescores
 from harness.trust.budgets import Holdout
 from harness.trust.bundle import Bundle, unverified
 from harness.trust.history import History, Run
@@ -96,6 +96,8 @@ def _prepare(
     correspondence = correspond(before.edition)
     if isinstance(correspondence, str):
         return correspondence
+    if obstacle := rescores.obstacle(run.original.manifest.predicate, manifest):
+        return f"Since it ran, {obstacle}."
     assert run.attested_at is not None
     if not (stored := ledger.evidence(run.attested_at)):
         return "The ledger does not have its evidence."
@@ -121,8 +123,6 @@ def _changed_terms(run: Run, manifest: Manifest) -> str | None:
     terms, before, after = run.charge.terms, run.manifest.predicate.policy, manifest.policy
     if terms.operator == "pilot":
         return "It is a pilot's result, and its answers are on the pilot's machine."
-    if (before.judge and before.judge.digest) != (after.judge and after.judge.digest):
-        return "The judge has changed."
     if policy.deadline_of(before) != policy.deadline_of(after):
         return "The deadline has changed."
     try:

@@ -104,7 +104,7 @@ def _plan(
     """Either all that can be rescored is affordable or nothing is done, so that no team is favoured."""
     holdout = history.holdout(name)
     holdout.require_ours()
-    require_holder(history, holdout.manifest, ws.keyring(), "evidence")
+    require_holder(holdout.manifest, ws.keyring(), "evidence")
     assessed = list(assess(ws, ledger, history, holdout.manifest, open_edition(ws, holdout.current)))
     due = [found for _, found in assessed if found]
     reservations.require_unreserved(holdout, sum(each.bits for each in due), "Rescoring costs")

@@ -8,6 +8,7 @@ from typing import Any
 
 from harness.custody import holdout_folder, overlap, reservations, revisions, sealed
 from harness.custody.changes import Changes
+from harness.custody.confirming import confirmed_write
 from harness.custody.rules import Rules, SealingEngine, make_policy
 from harness.custody.workspace import Workspace
 from harness.disclosure.release import default_organisation_bits
@@ -98,19 +99,18 @@ def seal(
 
 
 def retire(ws: Workspace, name: str, confirm: Callable[[str], None] | None) -> None:
-    with ws.ledger() as ledger:
-        history = ledger.read()
+    def describe(history: History) -> str:
         holdout = history.holdout(name)
         holdout.require_ours()
         ws.keyring().acting_as([history.owner])
-        if confirm:
-            left = runs_and_bits(reservations.reserved_bits(holdout), run_bits(holdout.manifest))
-            confirm(
-                f"Retiring {name} can't be undone. Nothing can be run, resealed or rescored on it afterwards, "
-                f"and its agreements lose the {left} that they have left. Its results stay valid."
-            )
-        with ledger.write(ws.keyring()) as writer:
-            writer.append_as_owner(entries.Retire(holdout=name, date=today()))
+        left = runs_and_bits(reservations.reserved_bits(holdout), run_bits(holdout.manifest))
+        return (
+            f"Retiring {name} can't be undone. Nothing can be run, resealed or rescored on it afterwards, "
+            f"and its agreements lose the {left} that they have left. Its results stay valid."
+        )
+
+    with ws.ledger() as ledger, confirmed_write(ws, ledger, describe, confirm) as writer:
+        writer.append_as_owner(entries.Retire(holdout=name, date=today()))
 
 
 def _require_unused(ws: Workspace, history: History, name: str) -> None:

@@ -1,11 +1,7 @@
 """A correction survives a kill or a full disk at any write, and works on a workspace of release 0.1.0."""
 
-import errno
-import itertools
 import json
-import os
 import shutil
-import sqlite3
 
 import pytest
 
@@ -13,6 +9,7 @@ import harness
 from harness.custody import reservations
 from support import ROOT, fixture_rows, make_workspace, write_jsonl
 from support.corrections import audited, enter_answered_run, history, relabelled, reseal
+from support.interruptions import WAYS, after_each_interruption
 
 
 def add(ws):
@@ -36,8 +33,9 @@ def rescored(ws):
 
 
 def export(ws):
-    if not (ws.path / "back.csv").exists():
-        harness.export_holdout("main", out=ws.path / "back.csv", workspace=ws)
+    out = ws.path / "back.csv"
+    if not (out.exists() and out.stat().st_size):  # A whole export is not overwritten.
+        harness.export_holdout("main", out=out, workspace=ws)
 
 
 def exported(ws):
@@ -45,63 +43,26 @@ def exported(ws):
     assert all(path.stat().st_mode & 0o077 == 0 for path in ws.path.glob(".*.part"))
 
 
-def interrupt(step, ws, nth, kill):
-    """Stop `step` at its nth write to a file or the ledger, in a child. False if it made fewer."""
-    if (child := os.fork()) == 0:
-        count, fsync, connect, hit = itertools.count(), os.fsync, sqlite3.connect, []
-
-        def write(error):
-            if next(count) == nth:
-                hit.append(nth)
-                if kill:
-                    os._exit(1)
-                raise error
-
-        class Connection(sqlite3.Connection):
-            def execute(self, sql, *values):
-                if sql.startswith("INSERT"):
-                    write(sqlite3.OperationalError("database or disk is full"))
-                return super().execute(sql, *values)
-
-            def commit(self):
-                write(sqlite3.OperationalError("database or disk is full"))
-                super().commit()
-
-        os.fsync = lambda file: write(OSError(errno.ENOSPC, "No space left on device")) or fsync(file)
-        sqlite3.connect = lambda *args, **options: connect(*args, **options, factory=Connection)
-        status = 2
-        try:
-            step(ws)
-            status = len(hit)
-        except harness.NotReady as error:
-            status = 1 if hit and "space" in str(error) else 2
-        finally:
-            os._exit(status)
-    status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-    assert status in (0, 1)
-    return status
-
-
 @pytest.mark.slow
-@pytest.mark.parametrize("kill", [True, False], ids=["killed", "full disk"])
+@pytest.mark.parametrize("way", WAYS)
 @pytest.mark.parametrize(("step", "check"), [(add, added), (rescore, rescored), (export, exported)])
-def test_an_interrupted_command_loses_nothing_and_can_be_repeated(tmp_path, step, check, kill):
+def test_an_interrupted_command_loses_nothing_and_can_be_repeated(
+    tmp_path, another_machine, step, check, way
+):
     start = make_workspace(tmp_path / "start", budget_bits=3 * 18)
     harness.agree("Other", holdout="main", workspace=start)
     for org in ("Acme", "Other"):
         enter_answered_run(start, org)
     reseal(start, relabelled(fixture_rows(), 0, 40))
     write_jsonl(start.path / "more.jsonl", fixture_rows(0, 0, 30, start=300))
-    for nth in itertools.count():
-        ws = harness.Workspace(shutil.copytree(start.path, tmp_path / str(nth)))
-        stopped = interrupt(step, ws, nth, kill)
+    for copy in after_each_interruption(
+        start.path, lambda path: step(harness.Workspace(path)), way, another_machine
+    ):
+        ws = harness.Workspace(copy)
         step(ws)
         check(ws)
         assert len(harness.evidence("main", edition=1, workspace=ws).runs) == 2
-        if not stopped:
-            break
-    audited(ws)
-    assert nth >= 2
+        audited(ws)
 
 
 @pytest.mark.slow

@@ -172,6 +172,23 @@ def test_a_reason_must_be_plain_text(reason):
         harness.rescore("main", reason=reason)
 
 
+def test_a_successor_exports_and_rescores_what_ran_under_the_leaver(ws, tmp_path):
+    enter_answered_run(ws)
+    card = harness.init("Successor", locked=False, workspace=tmp_path / "successor").card
+    reseal(ws, relabelled(ROWS, 0))
+    harness.rotate(to=card, workspace=ws)
+    successor = harness.Workspace(ws.path, keys=card.parent)
+    assert harness.export_holdout("main", out=tmp_path / "back.csv", workspace=successor).fixtures == 80
+    assert (
+        len(rescore(successor).rescored)
+        == len(harness.evidence("main", edition=1, workspace=successor).runs)
+        == 1
+    )
+    audited(successor)
+    with pytest.raises(harness.HarnessError):
+        harness.export_holdout("main", out=tmp_path / "taken.csv", workspace=ws)
+
+
 def test_choice_answers_follow_their_options(tmp_path):
     rows = choice_rows({"a": 30, "b": 20, "c": 20}, bias=32)
     ws = make_workspace(tmp_path, rows)
@@ -194,7 +211,7 @@ def test_a_judged_result_needs_the_same_judge_references_and_examples(tmp_path):
         def reason(rows=None, **rules):
             return reseal(ws, rows, rules=rules, dry_run=True).changes.results[0].reason
 
-        assert "The judge has changed" in reason(judge="another")
+        assert "the judge has changed" in reason(judge="another")
         assert "worked examples of 62 fixtures" in reason(shots=2)
         reasons = [reason([*rows[:at], rows[at] | {"reference": "new"}, *rows[at + 1 :]]) for at in (0, 1)]
         assert any("judge is sent, has changed for 1 fixture" in each for each in reasons)
