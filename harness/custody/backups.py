@@ -64,18 +64,19 @@ def _collect(ws: Workspace, ledger: Ledger, out: Path) -> tuple[dict[str, bytes]
         history = copy.audited().history
         freshness = copy.freshness()
     # The keys are read after the ledger, and a change stores them before it, so they are never the older.
-    keyring = ws.unlock()
     paths = {f"keys/{path.name}": path for path in ws.keys.iterdir()}
     if backup_file.LOCKED_KEYS in paths:
         paths.pop(backup_file.UNLOCKED_KEYS, None)
     folders = [
         ledger.path.parent.iterdir(),
+        ledger.path.parent.glob("terms/*/*"),
         *(ws.holdout_folder(name).rglob("*") for name in history.holdouts),
     ]
     paths |= {path.relative_to(ws.path).as_posix(): path for folder in folders for path in folder}
     for name, path in paths.items():
-        if backup_file.is_member(name) and name not in members:
+        if backup_file.is_member(name) and name not in members and not path.match(".*.part"):
             members[name] = files.read(path, backup_file.MAX_SIZE)
+    keyring = ws.unlock()  # This fails if the passphrase was changed meanwhile.
     lost, faults = inventory.known_lost(ws), []
     for item in inventory.items(ws, history):
         copied = item.ciphertext.path.relative_to(ws.path).as_posix() in members

@@ -10,7 +10,7 @@ import logging
 from collections.abc import Callable
 from dataclasses import replace
 
-from harness import files
+from harness import files, published
 from harness.custody import identity
 from harness.custody.identity import Identity
 from harness.custody.keys import Keyring, KeySet, decrypt, encrypt
@@ -28,7 +28,7 @@ def hand_over(ws: Workspace, successor: Party, confirm: Callable[[str], None] | 
     with ws.ledger() as ledger:
         keyring = ws.keyring()
         # Once the ledger names the interim keys, a repeat has only the files to finish.
-        if not is_waiting_for(ws, ledger.read(), successor):
+        if not _is_waiting_for(ws, ledger.read(), successor):
             _require_possible(keyring, ledger.read(), successor)
             ledger.freshness().require_current()
             if confirm:
@@ -50,13 +50,10 @@ def hand_over(ws: Workspace, successor: Party, confirm: Callable[[str], None] | 
 def take_up(ws: Workspace, keyring: Keyring) -> None:
     """If the handover file is for these keys, make them the workspace's. Each step can be repeated."""
     with Ledger.joined(ws.ledger_file) as ledger:
-        opened = None if ledger.is_writing else addressee(ws, keyring)
-        # A leaver who was interrupted before the ledger changed leaves a file that counts for nothing.
-        if not opened or opened[1].sets[0].party not in ledger.read().owners:
+        if ledger.is_writing or not _committed(ws, keyring, ledger):
             return
         with ledger.locked():
-            if not ws.handover_file.exists():
-                ledger.read()
+            if not (opened := _committed(ws, keyring, ledger)):
                 return  # Another command took it up meanwhile.
             own, handed = opened
             interim = handed.sets[0]
@@ -74,13 +71,15 @@ def take_up(ws: Workspace, keyring: Keyring) -> None:
     )
 
 
-def addressee(ws: Workspace, keyring: Keyring) -> tuple[KeySet, Keyring] | None:
-    """Which of these keys the handover file is for, and the keys in it."""
-    if ws.handover_file.exists():
-        sealed = files.read(ws.handover_file)
-        for keys in keyring.sets:
-            if plaintext := decrypt(sealed, Keyring((keys,))):
-                return keys, Keyring.from_bytes(plaintext, None)
+def _committed(ws: Workspace, keyring: Keyring, ledger: Ledger) -> tuple[KeySet, Keyring] | None:
+    """Which of these keys the workspace was handed to, and the keys in the handover file."""
+    sealed = published.read_start(ws.handover_file, files.MIB)
+    for keys in keyring.sets:
+        if plaintext := decrypt(sealed, Keyring((keys,))):
+            handed = Keyring.from_bytes(plaintext, None)
+            # A leaver who was interrupted before the ledger changed leaves a file that counts for nothing.
+            if handed.sets[0].party in ledger.read().owners:
+                return keys, handed
     return None
 
 
@@ -89,7 +88,7 @@ def is_waiting(history: History) -> bool:
     return len(history.owners) > 1 and ", taking over with SHA256:" in history.owner.name
 
 
-def is_waiting_for(ws: Workspace, history: History, successor: Party) -> bool:
+def _is_waiting_for(ws: Workspace, history: History, successor: Party) -> bool:
     return history.owner.name == _interim_name(successor) and ws.handover_file.exists()
 
 

@@ -81,6 +81,7 @@ def rotate(ws: Workspace) -> Identity:
     with ws.ledger() as ledger:
         with revising(ws, ledger) as writer:
             incoming = KeySet.generate(writer.owner_keys.name)
+            files.remove(ws.handover_file)  # The owner is still here, so it is of an abandoned handover.
             # Store the new keys beside the old before the ledger names them, so that a kill loses neither.
             writer.keyring = ws.change_keys(lambda stored: replace(stored, sets=(*stored.sets, incoming)))
             enter_rotation(ws, writer, incoming)

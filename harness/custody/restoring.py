@@ -92,7 +92,7 @@ def _unpack(ws: Workspace, file: Path, site: Path | None) -> tuple[int, Keyring]
                 folder = files.make_private_folder(folder / part)
             for leftover in folder.glob(".*.part"):
                 files.remove(leftover)
-            private = name in (backup_file.LEDGER, backup_file.LOCKED_KEYS, backup_file.UNLOCKED_KEYS)
+            private = name.startswith(("ledger/", "keys/identity."))
             files.replace(folder / last, content, mode=0o600 if private else 0o666)
     return caught_up, keyring
 

@@ -92,6 +92,9 @@ class Workspace:
         """Prompt now, if there is to be a prompt, so that no lock is held while someone types."""
         if self.locked_keys.exists():
             self.passphrase()
+        # Taking up a handover revises each holdout, so it must come before the caller reads a manifest.
+        if self.handover_file.exists():
+            self.keyring()
 
     def keyring(self) -> "Keyring":
         """The keys, for use in this workspace. If it was handed over to them, they first take it up."""

@@ -45,6 +45,8 @@ def restore(ws, *, site=False, **options):
 
 def test_a_backup_restores_every_file(ws, tmp_path):
     harness.reseal(write_jsonl(tmp_path / "b.jsonl", fixture_rows(start=200)), name="main", workspace=ws)
+    (tmp_path / "شروط (2).pdf").write_bytes(b"The terms.")
+    harness.agree("Second", holdout="main", terms=tmp_path / "شروط (2).pdf", workspace=ws)
     with pytest.raises(harness.BadInput, match="already exists"):
         harness.backup(tmp_path / "backup", workspace=ws)
     (tmp_path / "backup").unlink()
@@ -200,6 +202,7 @@ def test_a_false_or_forked_site_restores_nothing(ws, tmp_path, another_machine):
         ("../outside", tarfile.REGTYPE),
         ("{}/outside", tarfile.REGTYPE),
         ("holdout_encrypted/../manifest.json", tarfile.REGTYPE),
+        (f"ledger/terms/{'0' * 64}/..", tarfile.REGTYPE),
         ("ledger/ledger.sqlite-journal", tarfile.REGTYPE),
         ("keys/card.json", tarfile.REGTYPE),
         ("ledger/handover.age", tarfile.SYMTYPE),
@@ -243,6 +246,7 @@ def test_a_new_passphrase_leaves_no_copy_under_the_old(ws):
         at(ws.path).keyring()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("way", WAYS)
 @pytest.mark.parametrize("locked", [True, False])
 def test_an_interrupted_change_of_passphrase_can_be_repeated(ws, another_machine, way, locked):
@@ -258,6 +262,7 @@ def test_an_interrupted_change_of_passphrase_can_be_repeated(ws, another_machine
         assert opens_evidence(at(folder, "new"), 4) and len(contents(folder / "keys")) == 4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("way", WAYS)
 def test_an_interrupted_backup_can_be_repeated(ws, another_machine, way):
     def back_up(folder):
@@ -284,6 +289,22 @@ def test_an_interrupted_restore_can_be_repeated(ws, tmp_path, another_machine, w
         if (folder / ".restore-unfinished").exists() or not at(folder).ledger_file.exists():
             bring_back(folder)
         assert failed_checks(at(folder)) == [] and enter_run(at(folder)).result.run == 3
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("way", WAYS)
+def test_an_interrupted_catching_up_can_be_repeated(ws, tmp_path, another_machine, way):
+    old = shutil.copytree(ws.path, tmp_path / "old")
+    harness.reseal(name="main", rules=harness.Rules(budget_bits=2_000_000), workspace=ws)
+    enter_run(ws)
+    harness.publish(tmp_path / "site", workspace=ws)
+
+    def catch_up(folder):
+        return harness.restore(site=tmp_path / "site", workspace=folder)
+
+    for folder in after_each_interruption(old, catch_up, way, another_machine):
+        assert catch_up(folder).ready and plaintext(at(folder)) == plaintext(ws)
+        assert enter_run(at(folder)).result.run == 3
 
 
 @pytest.mark.slow

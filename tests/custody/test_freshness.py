@@ -76,7 +76,7 @@ def test_records_that_cannot_be_kept_or_read_stop_nothing(ws, tmp_path, monkeypa
     assert enter_run(ws).result.run == 2
 
 
-@pytest.mark.parametrize("harm", ["remove", "cut"])
+@pytest.mark.parametrize("harm", ["remove", "cut", pytest.param("empty", marks=pytest.mark.slow)])
 @pytest.mark.parametrize(
     ("part", "check"),
     [
@@ -96,7 +96,7 @@ def test_doctor_fails_when_a_part_is_missing_or_damaged(ws, tmp_path, quick_pass
     if harm == "remove":
         path.unlink()
     else:
-        path.write_bytes(path.read_bytes()[: path.stat().st_size // 3])
+        path.write_bytes(path.read_bytes()[: path.stat().st_size // 3 if harm == "cut" else 0])
     assert failed_checks(ws) == failed_checks(ws.path) == [check]
 
 

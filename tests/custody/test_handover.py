@@ -79,6 +79,27 @@ def test_a_command_that_holds_the_lock_and_has_read_the_ledger_takes_it_up(root)
         assert new.keyring().sets[0].party == history.owner == history.holdout("main").manifest.custodian
 
 
+def evaluate_nothing(root, ws):
+    with pytest.raises(harness.Refused, match="exact"):
+        harness.evaluate("none", holdout="main", org="Acme", level="exact", out=root / "a.json", workspace=ws)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        evaluate_nothing,
+        lambda root, ws: harness.evidence("main", edition=1, workspace=ws).runs[0],
+        lambda root, ws: harness.reseal(
+            name="main", add=[write_jsonl(root / "c.jsonl", fixture_rows(start=900))], workspace=ws
+        ),
+    ],
+)
+def test_any_command_can_be_the_successors_first(root, command):
+    hand_over(root)
+    command(root, successor(root))
+    assert not leaver(root).handover_file.exists()
+
+
 def test_it_asks_first_and_refuses_a_card_that_cannot_succeed(root):
     before = contents(root)
 

@@ -4,6 +4,7 @@ import errno
 import itertools
 import os
 import shutil
+import sqlite3
 
 import harness
 from harness.custody.freshness import Freshness
@@ -16,20 +17,21 @@ def interrupted(action, at, way):
     if (child := os.fork()) == 0:
         count, stopped, status = itertools.count(), [], 2
 
-        def stopping(function):
+        def stopping(function, error):
             def call(*args, **options):
                 if next(count) >= at:
                     stopped.append(True)
                     if way == "kill":
                         os._exit(1)
-                    raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+                    raise error
                 return function(*args, **options)
 
             return call
 
-        os.fsync, os.replace = stopping(os.fsync), stopping(os.replace)
+        full = OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        os.fsync, os.replace = stopping(os.fsync, full), stopping(os.replace, full)
         # SQLite writes for itself, so stop just before each commit too.
-        Freshness.committing = stopping(Freshness.committing)
+        Freshness.committing = stopping(Freshness.committing, sqlite3.OperationalError("disk is full"))
         try:
             action()
             status = int(bool(stopped))

@@ -26,7 +26,7 @@ def backup(
     # Unlocked keys can't show that a passphrase was mistyped, so it is asked for twice.
     ws = workspace.open(confirm_passphrase=not workspace.open().locked_keys.exists())
     done = harness.backup(out, workspace=ws)
-    lines = [f"Backed up the keys, the holdouts and the ledger, to entry {done.entries - 1}, in {done.file}."]
+    lines = [f"Backed up the keys, the holdouts and a ledger of {done.entries} entries in {done.file}."]
     if done.complete:
         lines.append("The passphrase alone restores it. Keep the two apart, and off this machine.")
     else:
