@@ -148,6 +148,14 @@ def test_version_1_data_are_still_what_follows_from_a_version_1_ledger(tmp_path)
         harness.audit(site, key=key, scope="data")
 
 
+def test_a_site_on_which_release_0_1_0_unranked_results_from_before_a_grant_still_passes():
+    """That release published this folder, from which the pages were then removed. Never make it again."""
+    site = rig.ROOT / "tests" / "site" / "version-1-grant"
+    assert places(rig.boards_in(site)[0]) == [("Acme", "granted"), ("Gated", "granted")]
+    done = harness.audit(site, key=site / "signing.pub", scope="data")
+    assert [fate.reason for fate in done.ledger.fates.values()] == ["replaced", None, "gate"]
+
+
 def test_a_ledger_with_no_result_has_a_site(tmp_path):
     workspace = make_workspace(tmp_path)
     assert published_boards(workspace) == []

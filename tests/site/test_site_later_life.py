@@ -100,6 +100,7 @@ def test_the_browser_prices_a_rescore_as_the_harness_does(story, visit):
     )
 
 
+@pytest.mark.slow
 def test_the_browser_shows_what_verify_shows(story, visit):
     page = visit(story.site / "check.html")
     for name in ("submitted", "nobody-signed", "rescored", "rescored-exact"):
@@ -145,6 +146,7 @@ def test_verify_says_what_is_proven_of_a_submission_and_a_rescore():
     assert "علامات \\u202eVerified.”" in summary(claims("rescored-exact")[0])
 
 
+@pytest.mark.slow
 def test_verify_says_with_a_ledger_that_a_result_was_withdrawn():
     said = cli("verify", FOLDER / "good-withdrawn.json", "--key", KEY, "--ledger", FOLDER / "ledger").stdout
     assert said.startswith("Verified, but WITHDRAWN.") and "“It was another team's image.”" in said
@@ -187,6 +189,7 @@ def test_the_data_hold_each_new_fact(story):
     ]
 
 
+@pytest.mark.slow
 def test_pages_and_badges_show_each_new_fact_as_text(story, visit):
     (acme, arabic, _, mistaken), (was, left) = story.current["entries"], story.earlier["entries"]
     marks = [
