@@ -8,7 +8,7 @@ demo: .venv/installed
 	$(BIN)/harness demo
 
 test: compiled tools
-	$(BIN)/pytest -q -n 3 --dist loadgroup
+	$(BIN)/pytest -q -n 4 --dist loadgroup
 
 test-data: compiled tools
 	$(BIN)/pytest -q -n 2 -m 'outside_data and not slow'

@@ -12,7 +12,7 @@ import pyrage
 from harness import tasks
 from harness.custody.keys import KeySet, key_subject
 from harness.errors import CheckFailed
-from harness.evaluation.asking import dialect
+from harness.evaluation.asking import rpc_spec
 from harness.models import Base64, Model, OmitEmpty, OmitNone
 from harness.profile import Profile
 from harness.runner.outcome import RpcSpec
@@ -128,5 +128,5 @@ def rpc_spec_of(name: str) -> tuple[RpcSpec, Any]:
     """How to talk to the verifier or judge with this task name, and the type of its answers."""
     task = tasks.owner(name)
     if task.judge and task.judge.task == name:
-        return dialect(task.judge), task.judge.grade_type
-    return dialect(task), task.answer_type
+        return rpc_spec(task.judge), task.judge.grade_type
+    return rpc_spec(task), task.answer_type

@@ -18,11 +18,9 @@ JUDGE_TRIES = 3
 """A judge's failure is not the candidate's, so an answer that it failed to grade is put to it again."""
 
 
-def dialect(speaker: AnyTask | Judge[Any, Any]) -> RpcSpec:
-    task = speaker.task if isinstance(speaker, Judge) else speaker.name
-    return RpcSpec(
-        task, speaker.method, speaker.read_reply, speaker.remark, speaker.text_param, speaker.context_param
-    )
+def rpc_spec(role: AnyTask | Judge[Any, Any]) -> RpcSpec:
+    task = role.task if isinstance(role, Judge) else role.name
+    return RpcSpec(task, role.method, role.read_reply, role.remark, role.text_param, role.context_param)
 
 
 class Evaluation:

@@ -7,7 +7,7 @@ from typing import Any
 from harness import shipped
 from harness.disclosure.release import Count
 from harness.errors import CheckFailed
-from harness.evaluation.asking import OnProgress, dialect
+from harness.evaluation.asking import OnProgress, rpc_spec
 from harness.evaluation.launch import Placement, find_pinned, open_launcher
 from harness.profile import Profile
 from harness.runner.outcome import FIXES, Batch, Listener, Runner
@@ -55,7 +55,7 @@ def try_on_holdout(
         image = find_pinned(launcher, pinned, given)
         launcher.take_turn()
         # It sees secret references, so everything that it sends but its grades is discarded.
-        judge = launcher.start(containers, image, dialect(task.judge), profile, None)
+        judge = launcher.start(containers, image, rpc_spec(task.judge), profile, None)
         return try_judge(judge, task.judge.trial(fixtures), on_progress)
 
 
@@ -64,5 +64,5 @@ def try_on_sample(
 ) -> dict[str, Count]:
     """The same trial on the public sample. A CheckFailed holds the finding's cause and its fix."""
     assert task.judge
-    with Pool(sandbox, dialect(task.judge), profile, listener=listener) as pool:
+    with Pool(sandbox, rpc_spec(task.judge), profile, listener=listener) as pool:
         return try_judge(pool, task.judge.trial(shipped.public_fixtures(task)))

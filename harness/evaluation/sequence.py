@@ -13,7 +13,7 @@ from harness.custody import overlap, results
 from harness.custody.workspace import Workspace
 from harness.evaluation import admission, charging, rehearsal
 from harness.evaluation.admission import Order
-from harness.evaluation.asking import OnNotice, OnProgress, dialect
+from harness.evaluation.asking import OnNotice, OnProgress, rpc_spec
 from harness.evaluation.charged_run import ChargedRun
 from harness.evaluation.launch import open_launcher
 from harness.evaluation.run_clock import Clock
@@ -52,9 +52,9 @@ def run_on_holdout(
         #    The judge goes first, so that a candidate cannot make it fail and so escape the record.
         judge = None
         if task.judge and request.judge:
-            judge = launcher.start(containers, request.judge, dialect(task.judge), request.sandbox, None)
+            judge = launcher.start(containers, request.judge, rpc_spec(task.judge), request.sandbox, None)
             rehearsal.require_judge_ready(judge, manifest)
-        candidate = launcher.start(containers, request.image, dialect(task), request.sandbox, None)
+        candidate = launcher.start(containers, request.image, rpc_spec(task), request.sandbox, None)
         evaluation = holdout()
         if fault := rehearsal.fault_of_candidate(candidate, manifest):
             containers.close()

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from harness.errors import BadInput
-from harness.evaluation.asking import dialect
+from harness.evaluation.asking import rpc_spec
 from harness.evaluation.launch import Launcher, Placement, Running, open_launcher
 from harness.profile import Profile
 from harness.public.local_command import LocalSandbox
@@ -50,8 +50,8 @@ def launch(plan: RunPlan, listener: Listener) -> Iterator[Launched]:
             launcher.take_turn()
         started = time.monotonic()
         start = partial(_start, stack, launcher, plan.placement, profile, listener)
-        verifier = start(plan.verifier, dialect(task))
-        judge = start(plan.judge, dialect(task.judge)) if task.judge else None
+        verifier = start(plan.verifier, rpc_spec(task))
+        judge = start(plan.judge, rpc_spec(task.judge)) if task.judge else None
         yield Launched(verifier, judge, profile, started)
 
 

@@ -146,7 +146,7 @@ def test_case_17_a_live_runs_container_is_spared_and_a_killed_ones_goes_with_its
 
 
 def test_case_17_without_the_watchdog_the_container_lives_until_the_next_run(rig):
-    off = "cleanup.Watchdog.__init__ = lambda *_: None; import os; cleanup.Watchdog.pid = os.getpid()"
+    off = "import os; w = cleanup.Watchdog; w.__init__ = w.stand_down = lambda *_: None; w.pid = os.getpid()"
     doomed, release = held(rig.seal(*["[stay]"] * 60), prelude=off)
     doomed.kill()
     doomed.wait()

@@ -14,7 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import harness
-from harness.evaluation.asking import dialect
+from harness.evaluation.asking import rpc_spec
 from harness.profile import Limits, Profile
 from harness.public.local_command import LocalSandbox
 from harness.public.transcript import Transcript
@@ -32,7 +32,7 @@ PROFILE = Profile(Limits(timeout_s=1.5, startup_s=30))
 def put(sandbox, answers, *, profile=PROFILE, restarts=3):
     """Each answer's verdict or fault, and the pool."""
     batches = []
-    with Pool(sandbox, dialect(TASK), profile, listener=Transcript()) as pool:
+    with Pool(sandbox, rpc_spec(TASK), profile, listener=Transcript()) as pool:
         pool.ask(range(len(answers)), lambda at: {"answer": answers[at]}, batches.extend, restarts=restarts)
     assert sorted(position for position, _ in batches) == list(range(len(answers)))
     return [

@@ -14,7 +14,7 @@ import pytest
 
 import harness
 from harness import shipped
-from harness.evaluation.asking import dialect
+from harness.evaluation.asking import rpc_spec
 from harness.evaluation.judge_trial import try_judge
 from harness.profile import Limits, Profile
 from harness.runner.pool import Pool
@@ -96,7 +96,7 @@ def judge(engine, entailment_judge):
     profile = Profile(Limits(memory_mb=2048, timeout_s=300))
     with (
         DockerSandbox(engine, resolve(engine, entailment_judge), profile) as sandbox,
-        Pool(sandbox, dialect(TASK.judge), profile) as pool,
+        Pool(sandbox, rpc_spec(TASK.judge), profile) as pool,
     ):
         yield pool
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from harness import shipped, tasks
 from harness.errors import BadInput, CheckFailed
-from harness.evaluation.asking import OnProgress, dialect
+from harness.evaluation.asking import OnProgress, rpc_spec
 from harness.evaluation.judge_trial import try_on_sample
 from harness.evaluation.launch import EngineLauncher, Placement
 from harness.kit.conformance.findings import Finding, Findings
@@ -142,5 +142,5 @@ def _public_questions(name: str, shots: int) -> tuple[RpcSpec, list[Question]]:
     scored, examples = task.split_examples(public, min(shots, 1))
     chosen = random.Random(0).sample(scored, min(MOST, len(scored)))
     if task.judge and name == task.judge.task:
-        return dialect(task.judge), [task.judge.rehearsal(fixture) for fixture in chosen]
-    return dialect(task), [task.question(fixture, examples) for fixture in chosen]
+        return rpc_spec(task.judge), [task.judge.rehearsal(fixture) for fixture in chosen]
+    return rpc_spec(task), [task.question(fixture, examples) for fixture in chosen]
