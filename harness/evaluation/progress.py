@@ -32,8 +32,9 @@ class Progress:
         self._stream.seek(0)
         stored = BytesIO(self._stream.read())
         saved, kept = [], 0
-        header = stored.read(int.from_bytes(stored.read(_PREFIX)))
-        key = decrypt(header, keyring) if header else None
+        length = int.from_bytes(stored.read(_PREFIX))
+        header = stored.read(length)
+        key = decrypt(header, keyring) if length and len(header) == length else None
         if key:
             self._cipher = cipher = AESGCM(key)
 

@@ -56,12 +56,7 @@ def test_damage_loses_only_the_records_from_there_on(records, where, mask):
         assert_resumes_with(path, changed(data, at, mask), intact)
 
 
-OVERLONG_HEADER = pytest.mark.xfail(
-    strict=True, reason="A header shorter than its stated length is still used."
-)
-
-
-@pytest.mark.parametrize("records", [[b"first", b"", b"third"], pytest.param([], marks=OVERLONG_HEADER)])
+@pytest.mark.parametrize("records", [[b"first", b"", b"third"], []])
 def test_every_offset_of_one_file(tmp_path, records):
     path = tmp_path / "progress"
     data, ends = write(path, records)
