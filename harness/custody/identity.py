@@ -34,7 +34,8 @@ class Identity:
 
 def create(ws: Workspace, name: str, *, locked: bool) -> Identity:
     """Make the keys and the ledger, or finish making them after a kill."""
-    # This mark tells a killed `init` from a workspace that has lost its ledger, which must not start afresh.
+    # With this file, `init` was killed and may go on. Without it, keys but no ledger mean that the ledger was
+    # lost, and starting afresh would reset every budget.
     unfinished = ws.keys / ".init-unfinished"
     if not unfinished.exists():
         _require_new(ws)
@@ -46,7 +47,7 @@ def create(ws: Workspace, name: str, *, locked: bool) -> Identity:
             _require_new(ws)
             files.create(unfinished, b"")
         if not ws.ledger_file.exists():
-            # Keys that have no ledger yet were never shown to anyone.
+            # Keys that have no ledger yet were never shown to anyone, so they can be replaced.
             for path in (ws.locked_keys, ws.unlocked_keys, *ws.keys.glob(".*.part")):
                 path.unlink(missing_ok=True)
             ws.store_keys(Keyring((KeySet.generate(name),)), locked=locked, write=files.create)

@@ -99,7 +99,7 @@ class Ledger:
 
     @contextmanager
     def write(self, keyring: "Keyring") -> Iterator["Writer"]:
-        """One writer at a time, against the latest state. All of it is durable on leaving, or none."""
+        """One writer at a time, against the latest state. The block's entries are all committed, or none is."""
         with self.locked(), self._transaction(keyring) as writer:
             self._require_signed(self.read())
             yield writer

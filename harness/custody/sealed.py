@@ -1,4 +1,4 @@
-"""A holdout's plaintext, and its way out of the age file.
+"""Packing a holdout's plaintext, and reading it back from the age file.
 
 The plaintext is JSON Lines: a header with a random HMAC key, then the fixtures.
 """
