@@ -27,7 +27,7 @@ SUPERLINEAR = 1.5
 NOISE = 0.1  # A difference under this share of a command's time is not taken for a cost.
 
 # {given} is a folder of inputs. A command runs in a scratch folder, where {ws} is a copy of the workspace.
-EVALUATE = "evaluate {image} --holdout main --org Benchmark --out new.json {ws}"
+EVALUATE = "evaluate {image} --holdout main --org Benchmark --out new.json --again {ws}"
 FOR_EVERY_TASK = {
     "run": "run {image} --fixtures {given}/set.jsonl --out new.json {judge}",
     "run --rerun": "run {image} --fixtures {given}/set.jsonl --rerun {given}/a.json --out new.json {judge}",
