@@ -85,7 +85,14 @@ def _read(path: files.StrPath) -> bytes:
 
 
 def read_record(path: files.StrPath) -> Record:
-    """A run record, as `run` and `score` save it."""
+    """Read the record of a public run.
+
+    Args:
+        path: A file that `run --out` or `score --out` wrote.
+
+    Returns:
+        Each fixture with what became of it, and the figures that follow.
+    """
     saved = read_saved(path)
     if not isinstance(saved, Record):
         raise BadInput(f"{path} is not a run record.", "Make one with `harness run --out FILE`.")

@@ -20,10 +20,16 @@ _KEPT = 2000
 
 
 def build(folder: files.StrPath, tag: str, *, base: str | None = None) -> str:
-    """Build the folder's Dockerfile as `tag`, and return the tag.
+    """Build an image from a folder's Dockerfile, with no network.
 
-    `base` fills the Dockerfile's `ARG BASE`. Where its default is a Python, Node or Go image that the
-    engine lacks, one is made from this machine's own.
+    Args:
+        folder: The folder that holds the Dockerfile.
+        tag: The name to give the image.
+        base: Fills the Dockerfile's `ARG BASE`. Where its default is a Python, Node or Go image that the
+            engine lacks, one is made from this machine's own.
+
+    Returns:
+        The tag.
     """
     if not _TAG.fullmatch(tag):
         raise BadInput(f"{excerpt(tag)!r} can't name an image.", "Use lower case, as in my-verifier:1.0.")
