@@ -65,6 +65,7 @@ def test_a_rescore_is_what_a_new_run_would_give_and_costs_the_team_nothing(ws, t
     assert (stored.score, stored.faults) == (fresh.score, fresh.faults)
 
 
+@pytest.mark.slow
 def test_rescores_follow_each_other_and_reach_back_over_editions_and_rotations(ws):
     first = enter_answered_run(ws, level="exact")
     reseal(ws, relabelled(ROWS, 0))
@@ -80,6 +81,7 @@ def test_rescores_follow_each_other_and_reach_back_over_editions_and_rotations(w
     audited(ws)
 
 
+@pytest.mark.slow
 def test_withdrawn_and_void_runs_are_passed_over_and_a_new_result_is_left_alone(ws):
     harness.agree("Other", holdout="main", budget_bits=100, workspace=ws)
     enter_answered_run(ws, "Other")
@@ -105,6 +107,7 @@ def test_withdrawn_and_void_runs_are_passed_over_and_a_new_result_is_left_alone(
         (None, {"deadline_s": 60}, "deadline has changed"),
     ],
 )
+@pytest.mark.slow
 def test_a_result_that_was_not_asked_the_same_says_so(ws, rows, rules, reason):
     enter_answered_run(ws)
     [foreseen] = reseal(ws, rows, rules=rules).changes.results
@@ -122,12 +125,14 @@ def test_a_result_that_was_not_asked_the_same_says_so(ws, rows, rules, reason):
         (lambda a, f, to: seal_evidence([None] * len(a), f, to), "does not give the counts"),
     ],
 )
+@pytest.mark.slow
 def test_evidence_that_is_missing_or_false_is_not_used(ws, evidence, reason):
     enter_answered_run(ws, evidence=evidence)
     reseal(ws, relabelled(ROWS, 0))
     assert reason in why_not(ws)
 
 
+@pytest.mark.slow
 def test_a_pilot_neither_rescores_nor_exports_and_its_result_says_so(ws, tmp_path):
     pilot = harness.Workspace(tmp_path / "pilot")
     harness.init("Pilot", locked=False, workspace=pilot)
@@ -160,6 +165,7 @@ def test_it_is_all_or_nothing_and_never_paid_from_promised_bits(ws):
     assert len(rescore(ws).rescored) == 2
 
 
+@pytest.mark.slow
 def test_a_run_that_ends_during_the_question_is_not_rescored_over(ws):
     enter_answered_run(ws)
     reseal(ws, relabelled(ROWS, 0))
@@ -172,6 +178,7 @@ def test_a_reason_must_be_plain_text(reason):
         harness.rescore("main", reason=reason)
 
 
+@pytest.mark.slow
 def test_a_successor_exports_and_rescores_what_ran_under_the_leaver(ws, tmp_path):
     enter_answered_run(ws)
     card = harness.init("Successor", locked=False, workspace=tmp_path / "successor").card
@@ -189,6 +196,7 @@ def test_a_successor_exports_and_rescores_what_ran_under_the_leaver(ws, tmp_path
         harness.export_holdout("main", out=tmp_path / "taken.csv", workspace=ws)
 
 
+@pytest.mark.slow
 def test_choice_answers_follow_their_options(tmp_path):
     rows = choice_rows({"a": 30, "b": 20, "c": 20}, bias=32)
     ws = make_workspace(tmp_path, rows)
@@ -202,6 +210,7 @@ def test_choice_answers_follow_their_options(tmp_path):
     assert "added or reworded" in why_not(ws)
 
 
+@pytest.mark.slow
 def test_a_judged_result_needs_the_same_judge_references_and_examples(tmp_path):
     rows = judged_rows({"a": 33, "b": 33})
     with with_any_judge():

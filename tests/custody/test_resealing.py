@@ -65,6 +65,7 @@ def test_files_of_different_formats_and_columns_seal_as_one(ws, tmp_path):
         (None, "a.jsonl is named twice"),
     ],
 )
+@pytest.mark.slow
 def test_files_that_do_not_go_together_are_both_named(ws, tmp_path, second, message):
     first = write_jsonl(tmp_path / "a.jsonl", fixture_rows(start=200))
     with pytest.raises(harness.BadInput, match=message):
@@ -96,6 +97,7 @@ def test_a_reseal_shows_ids_and_no_text_before_it_acts(ws):
     assert reseal(ws, rows, rules={"isolate": True}).changes == dry.changes
 
 
+@pytest.mark.slow
 def test_ids_given_by_position_do_not_make_a_removal_look_like_rewording(tmp_path):
     ws = make_workspace(tmp_path, unnamed(ROWS))
     rows = unnamed([*ROWS[1:-1], *fixture_rows(2, 0, start=500)])
@@ -145,6 +147,7 @@ def sealed_more(folder):
     return write_jsonl(folder / "more.jsonl", fixture_rows(0, 0, 30, start=600))
 
 
+@pytest.mark.slow
 def test_what_changes_during_the_question_is_asked_again(ws, tmp_path):
     said = []
 
@@ -158,6 +161,7 @@ def test_what_changes_during_the_question_is_asked_again(ws, tmp_path):
     assert f"get {changes.carried_bits} more bits" in said[1]
 
 
+@pytest.mark.slow
 def test_a_lost_ciphertext_is_replaced_from_the_custodians_own_copy(ws, tmp_path):
     enter_answered_run(ws)
     next(ws.holdout_folder("main").glob("*.age")).unlink()
@@ -168,7 +172,9 @@ def test_a_lost_ciphertext_is_replaced_from_the_custodians_own_copy(ws, tmp_path
     assert "Edition 1 can't be opened" in changes.results[0].reason
 
 
-@pytest.mark.parametrize("suffix", ["csv", "xlsx", "jsonl"])
+@pytest.mark.parametrize(
+    "suffix", ["csv", *(pytest.param(s, marks=pytest.mark.slow) for s in ("xlsx", "jsonl"))]
+)
 @pytest.mark.parametrize(
     "rows",
     [ROWS, choice_rows({"a": 30}, bias=2), judged_rows({"a": 30})],
@@ -186,6 +192,7 @@ def test_an_export_is_private_and_reseals_as_the_same_edition(tmp_path, rows, su
     assert exported(ws)[0]["المراجع"] == "=1+1"
 
 
+@pytest.mark.slow
 def test_twins_that_were_allowed_need_no_second_permission_but_new_ones_do(ws):
     def twin(at):
         return ROWS[at] | {"id": f"twin{at}", "context": "Another?", "expected_verdict": "pass"}
@@ -196,6 +203,7 @@ def test_twins_that_were_allowed_need_no_second_permission_but_new_ones_do(ws):
         reseal(ws, [*ROWS, twin(0), twin(1)])
 
 
+@pytest.mark.slow
 def test_a_new_edition_warns_of_a_run_that_it_would_strand(ws):
     enter_run(ws, status=None)
     assert reseal(ws, ROWS, dry_run=True).changes.unfinished == []
@@ -203,6 +211,7 @@ def test_a_new_edition_warns_of_a_run_that_it_would_strand(ws):
         reseal(ws, relabelled(ROWS, 0), confirm=stop)
 
 
+@pytest.mark.slow
 def test_a_passage_that_release_0_1_never_sent_is_exported_as_an_own_column(tmp_path, monkeypatch):
     with monkeypatch.context() as earlier:
         header = sealed._Header
