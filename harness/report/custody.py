@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 def identity_text(identity: "Identity") -> str:
     return (
         f"  Public key    {identity.public_key} ({identity.fingerprint}): give the whole file to auditors\n"
-        f"  Card          {identity.card}: send it to a custodian, to be a pilot or a co-custodian\n"
+        f"  Card          {identity.card}: send it to a custodian, to be a team, a pilot or a co-custodian\n"
         f"  Private keys  {identity.private_keys}: back it up, with the ledger"
     )
 

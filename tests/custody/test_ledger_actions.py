@@ -14,7 +14,8 @@ import harness
 import support
 from harness.custody.ledger import Ledger, Writer
 from harness.report.ledger import listing_text
-from support import enter_run, make_workspace
+from support import enter_run, fixture_rows, make_workspace
+from support.corrections import enter_answered_run, relabelled, reseal
 
 
 @pytest.fixture
@@ -53,6 +54,21 @@ def test_a_withdrawal_hides_nothing_and_refunds_nothing(ws):
         harness.withdraw_result(entry + 1, reason="Another", workspace=ws)
 
 
+def test_a_rescore_is_listed_at_no_cost_to_the_team_and_withdrawn_with_its_run(ws):
+    enter_answered_run(ws)
+    [spend] = harness.list_ledger(workspace=ws).holdouts[0].organisations
+    reseal(ws, relabelled(fixture_rows(), 0))
+    [made] = harness.rescore("main", reason="A label was wrong.", workspace=ws).rescored
+    listing, said = harness.list_ledger(workspace=ws), []
+    run, rescore = listing.runs
+    assert (rescore.rescores, rescore.edition, listing.holdouts[0].organisations) == (run.entry, 2, [spend])
+    assert f"rescore at entry {made.entry}: A label was wrong." in listing_text(listing)
+    harness.withdraw_result(made.entry, reason="Why", confirm=said.append, workspace=ws)
+    assert f"at entries {run.entry}, {made.entry}" in said[0]
+    assert [each.entry for each in harness.list_ledger(workspace=ws).withdrawals] == [run.entry, made.entry]
+    audited(ws)
+
+
 def test_only_a_result_is_withdrawn_by_the_owner_for_a_plain_reason(ws, card, tmp_path):
     enter_run(ws)
     enter_run(ws, status=None)
@@ -77,6 +93,7 @@ def test_only_a_result_is_withdrawn_by_the_owner_for_a_plain_reason(ws, card, tm
         harness.withdraw_result(runs(pilot)[0].entry, reason="Why", workspace=pilot)
 
 
+@pytest.mark.slow
 def test_a_released_workspace_with_locked_keys_can_do_it_all(card, tmp_path):
     folder = shutil.copytree(support.ROOT / "tests" / "vectors" / "workspace", tmp_path / "workspace")
     ws = harness.Workspace(folder, passphrase="published test passphrase")
@@ -157,10 +174,13 @@ def break_at(step, fault):
 @pytest.mark.slow
 @pytest.mark.parametrize("fault", ["kill", "full disk"])
 @pytest.mark.parametrize("name", COMMANDS)
-def test_a_command_that_is_stopped_at_any_write_can_be_repeated(used, card, tmp_path, name, fault):
+def test_a_command_that_is_stopped_at_any_write_can_be_repeated(
+    used, card, tmp_path, another_machine, name, fault
+):
     clean = harness.Workspace(shutil.copytree(used.path, tmp_path / "clean"))
     COMMANDS[name](clean, card)
     for step in itertools.count():
+        another_machine()
         ws = harness.Workspace(shutil.copytree(used.path, tmp_path / str(step)))
         if (child := os.fork()) == 0:
             status = 1
