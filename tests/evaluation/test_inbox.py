@@ -174,7 +174,7 @@ def test_an_image_runs_again_if_the_operator_says_so_or_its_result_is_withdrawn(
     with custodian.ledger() as ledger:
         positions = list(ledger.read().runs)
     for position in positions:
-        harness.withdraw(position, reason="The wrong machine.", workspace=custodian)
+        harness.withdraw_result(position, reason="The wrong machine.", workspace=custodian)
     replies = evaluate()
     assert (replies["c"].attestation.result.run, replies["a"].attestation.fate.reason) == (3, "withdrawn")
 

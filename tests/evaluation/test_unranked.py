@@ -2,11 +2,13 @@
 
 import fcntl
 import os
+import subprocess
 
 import pytest
 from inbox_rig import count, make_team, message
 
 import harness
+from support import HARNESS
 
 
 @pytest.fixture
@@ -45,3 +47,21 @@ def test_a_submission_waits_for_the_option(granted, archive, tmp_path):
     assert reply.status == "refused" and "can't be ranked" in message(reply)
     [reply] = harness.evaluate_folder(folder, allow_unranked=True, **options)
     assert reply.attestation.fate.reason == "granted"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("typed", "status", "charges"), [(b"n\ny\n", 4, 1), (b"\x04y\n", 130, 0)])
+def test_a_terminal_is_asked_about_each_submission(typed, status, charges, granted, archive, tmp_path):
+    team = make_team(granted, tmp_path / "acme")
+    for name in "ab":
+        team.sign(tmp_path / "inbox" / name, archive)
+    command = [*HARNESS, "evaluate", "inbox", "--out", "replies", "--workspace", granted.path]
+    ours, theirs = os.openpty()
+    os.write(ours, typed)
+    done = subprocess.run(
+        command, cwd=tmp_path, stdin=theirs, stdout=subprocess.PIPE, stderr=theirs, timeout=60
+    )
+    os.close(theirs)
+    assert b"can't be ranked" in os.read(ours, 4096)
+    os.close(ours)
+    assert (done.returncode, count(granted, "charge")) == (status, charges)
