@@ -69,6 +69,15 @@ def assess(
         if not scored or any(run.manifest.predicate.edition == manifest.edition for run in runs):
             continue
         number = max(run.charge.terms.run for run in scored)
+        if any(run.charge.terms.run > number for run in runs):
+            reason = (
+                "Its latest run is void, and an earlier one does not take its place unless that is withdrawn."
+            )
+            yield (
+                EarlierResult(organisation, number, scored[-1].manifest.predicate.edition, None, reason),
+                None,
+            )
+            continue
         # The newest scoring comes first. An older one may still have fixtures that were taken out and put back.
         scorings = [run for run in reversed(scored) if run.charge.terms.run == number]
         attempts = ((run, _prepare(ws, ledger, run, manifest, correspond)) for run in scorings)

@@ -82,18 +82,20 @@ def test_rescores_follow_each_other_and_reach_back_over_editions_and_rotations(w
 
 
 @pytest.mark.slow
-def test_withdrawn_and_void_runs_are_passed_over_and_a_new_result_is_left_alone(ws):
+def test_a_void_run_stands_in_the_way_until_it_is_withdrawn_and_a_new_result_is_left_alone(ws):
     harness.agree("Other", holdout="main", budget_bits=100, workspace=ws)
     enter_answered_run(ws, "Other")
     enter_answered_run(ws)
-    mistake = enter_answered_run(ws, seed=1)
-    enter_run(ws, status="void")
-    with ws.ledger() as ledger, ledger.write(ws.keyring()) as writer:
-        withdrawal = Withdrawal(reason="The wrong image.", date=today())
-        signed = writer.owner_keys.sign(Subject.of("attestation", mistake.id), withdrawal)
-        writer.append(entries.Withdraw(withdrawal=signed))
+    mistakes = [enter_answered_run(ws, seed=1), enter_run(ws, status="void")]
     reseal(ws, relabelled(ROWS, 0))
     enter_answered_run(ws, "Other")
+    [skipped] = rescore(ws).skipped
+    assert "latest run is void" in str(skipped)
+    with ws.ledger() as ledger, ledger.write(ws.keyring()) as writer:
+        for mistake in mistakes:
+            withdrawal = Withdrawal(reason="The wrong image.", date=today())
+            signed = writer.owner_keys.sign(Subject.of("attestation", mistake.id), withdrawal)
+            writer.append(entries.Withdraw(withdrawal=signed))
     done = rescore(ws)
     assert ([(each.organisation, each.run) for each in done.rescored], done.skipped) == ([("Acme", 1)], [])
 

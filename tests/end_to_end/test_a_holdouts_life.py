@@ -5,6 +5,7 @@ import os
 import shlex
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 from test_guides import blocks, spreadsheet
@@ -44,7 +45,7 @@ class Custodian:
         boards = json.loads((self.folder / "site" / "leaderboard.json").read_text())["boards"]
         ours = [board for board in boards if (board["name"], board["kind"]) == (self.holdout, "custodian")]
         entries = max(ours, key=lambda board: board["edition"])["entries"]
-        return {entry["organisation"]: entry for entry in entries if entry["rank"]}
+        return {entry["org"]: entry for entry in entries if entry["rank"]}
 
     def runs(self):
         listed = harness.list_ledger(workspace=self.folder)
@@ -68,7 +69,7 @@ def test_a_holdouts_whole_life(engine, new_image, tmp_path, released):
     set_up, seal_and_agree, evaluate, publish, *_ = blocks("guides/custodian.md")
     team_keys, bind, submit, evaluate_inbox, see_who_asked = blocks("guides/submissions.md")
     back_up, restore, catch_up, change_passphrase, *hand_over = blocks("guides/backups.md")
-    folder = tmp_path / "workspace"
+    folder, room = tmp_path / "workspace", 300 if released else 12
 
     # The first board.
     if released:
@@ -106,11 +107,13 @@ def test_a_holdouts_whole_life(engine, new_image, tmp_path, released):
     # A mistaken run is withdrawn, and the one before it counts again.
     [withdraw] = blocks("guides/agreements.md", "text")
     mistaken = custodian.board()["Acme"]
-    custodian.run(withdraw.replace("ENTRY", str(mistaken["entry"])))
+    custodian.run(withdraw.replace("ENTRY", Path(mistaken["attestation"]).stem.lstrip("0")))
     assert custodian.board()["Acme"]["run"] == mistaken["run"] - 1
 
     # A label is corrected, and the board is refilled at no team's cost.
-    custodian.run("".join(blocks("guides/corrections.md")))
+    custodian.run(
+        "".join(blocks("guides/corrections.md")).replace("organisations 12", f"organisations {room}")
+    )
     assert (set(custodian.board()), custodian.runs()) == (set(TEAMS), promised)
     assert len(list(folder.glob("rescored/*.json"))) >= len(TEAMS)
 
