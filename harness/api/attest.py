@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from harness import files, published
-from harness.custody import results
+from harness.custody import organisations, results
 from harness.custody.secrecy import guarded
 from harness.custody.workspace import Where, Workspace
 from harness.evaluation.asking import OnProgress
@@ -60,7 +60,8 @@ def attest(
         The signed attestation, which is also entered in the ledger.
 
     Raises:
-        Refused: The fixtures overlap a holdout, or a later run has replaced this same result.
+        Refused: The fixtures overlap a holdout, the name looks like another in the ledger, or a later
+            run has replaced this same result.
         CheckFailed: The image or its judge did not start.
     """
     ws, organisation = Workspace.of(workspace), clean_name(org)
@@ -68,6 +69,7 @@ def attest(
     with ws.ledger() as ledger:
         keyring = ws.keyring()
         keyring.acting_as([ledger.read().owner])
+        organisations.require_distinct(ledger, organisation)
         found = None if fixtures is None else read_fixtures(fixtures, encoding=encoding, columns=columns)
         require_public(ws, ledger.read(), found)
         plan = plan_run(

@@ -20,5 +20,9 @@ def on_a_terminal() -> bool:
 def confirm(what_will_happen: str, *, yes: bool) -> None:
     """Say what is about to be done and, on a terminal, ask first. A script goes ahead."""
     tell(what_will_happen)
-    if not yes and on_a_terminal() and not typer.confirm("Go ahead?", default=False, err=True):
+    try:
+        confirmed = yes or not on_a_terminal() or typer.confirm("Go ahead?", default=False, err=True)
+    except typer.Abort:  # Ctrl-C or Ctrl-D, which a guarded function would report as an unexpected fault.
+        confirmed = False
+    if not confirmed:
         raise Refused("Nothing was changed, because you did not confirm.")

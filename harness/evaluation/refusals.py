@@ -44,8 +44,8 @@ def bad_submission(error: HarnessError, for_team: str) -> BadSubmission:
 
 def unrankable(holdout: str, organisation: str) -> Unrankable:
     error = Unrankable(
-        f"A pilot has had a copy of {holdout}, so this result can't be ranked, "
-        f"and it would still cost {organisation} a run.",
+        f"A pilot has had a copy of {holdout}, so this result can't be ranked. "
+        f"It would still cost {organisation} a run, and take the place of its earlier result on the board.",
         "Nothing was charged. Use another holdout, or run it anyway with --allow-unranked.",
     )
     error.for_team = f"{error.cause} Tell the custodian if you want the run anyway."

@@ -85,7 +85,7 @@ def require_allowed(
     policy = manifest.policy
     if date > agreement.expires:
         raise Refused(
-            f"The agreement with {agreement.organisation} expired on {agreement.expires}.",
+            f"The agreement with {agreement.organisation} expired on {agreement.expires} (UTC).",
             "The custodian can renew it with `harness agree`.",
         )
     if date < agreement.date:

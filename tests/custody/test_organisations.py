@@ -76,6 +76,7 @@ def test_each_command_refuses_a_look_alike_and_spells_out_the_difference(ws):
         lambda org: harness.agree(org, holdout="main", workspace=ws),
         lambda org: harness.revoke(org, holdout="main", workspace=ws),
         lambda org: harness.evaluate("any", org=org, holdout="main", out=ws.path / "a.json", workspace=ws),
+        lambda org: harness.attest("any", org=org, out=ws.path / "a.json", workspace=ws),
     ):
         with pytest.raises(harness.Refused, match=r'"مركز علي".*ARABIC LETTER KAF where yours has U.06A9'):
             command("مرکز علی")

@@ -20,7 +20,7 @@ def name(engine):
 def test_the_tutorial_shows_what_it_says(tmp_path, name):
     printed = follow("".join(blocks("tutorial.md")).replace("acme", name), tmp_path)
     assert re.search(r"False-pass rate\s+100.0%", printed)
-    assert "(1 standard run)" in printed
+    assert "1 standard run left" in printed
     assert "37-40 of 40" in printed
     assert "unranked (gate)" in printed
     assert f"{name} is the image that was evaluated" in printed

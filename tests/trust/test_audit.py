@@ -141,7 +141,7 @@ def test_a_lost_attestation_is_written_out_again_and_an_unfinished_run_can_be_cl
     cli("ledger", "void", UNFINISHED, **here)
     harness.export_attestation(UNFINISHED, out=ws.path / "void.json", workspace=ws)
     assert harness.verify(ws.path / "void.json", key=ws.public_key).attestation.result.status == "void"
-    with pytest.raises(harness.Refused, match="can't be withdrawn"):
+    with pytest.raises(harness.Refused, match="ledger withdraw"):
         harness.void_run(CHARGE, workspace=ws)
 
 
