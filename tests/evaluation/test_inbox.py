@@ -213,10 +213,13 @@ def test_a_rehearsal_that_fails_on_resuming_is_not_repeated(
 
 @pytest.mark.slow
 @pytest.mark.parametrize("fault", ["kill", "full disk"])
-def test_a_fault_at_any_write_loses_nothing(fault, inbox, acme, custodian, archive, tmp_path):
+def test_a_fault_at_any_write_loses_nothing(
+    fault, inbox, acme, custodian, archive, tmp_path, another_machine
+):
     acme.sign(inbox / "a", archive)
     (acme.sign(inbox / "b", archive) / "submission.json").unlink()
     for writes in itertools.count():
+        another_machine()
         workspace = harness.Workspace(shutil.copytree(custodian.path, tmp_path / f"workspace-{writes}"))
         out = tmp_path / f"replies-{writes}"
         if (child := os.fork()) == 0:
