@@ -88,6 +88,7 @@ def evaluate_nothing(root, ws):
     "command",
     [
         evaluate_nothing,
+        lambda root, ws: harness.export_holdout("main", out=root / "fixtures.csv", workspace=ws),
         lambda root, ws: harness.evidence("main", edition=1, workspace=ws).runs[0],
         lambda root, ws: harness.reseal(
             name="main", add=[write_jsonl(root / "c.jsonl", fixture_rows(start=900))], workspace=ws
