@@ -6,6 +6,7 @@ between the usual and the large size, over its cost between the small and the us
 
 import argparse
 import csv
+import os
 import random
 import shutil
 import sys
@@ -124,6 +125,8 @@ def timed(template, given, image, group=""):
     with tempfile.TemporaryDirectory(dir=given.parent) as scratch:
         if "{ws}" in template:
             shutil.copytree(given / "ws", Path(scratch, "ws"))
+            # Or this copy would know that an earlier copy has gone on, and would sign nothing.
+            os.environ["XDG_STATE_HOME"] = str(Path(scratch, "state"))
         template = template.replace("{ws}", "--workspace ws")
         template = template.replace("{judge}", "--judge {image}" if group == "judged" else "")
         words = (word.format(given=given, image=image) for word in template.split())

@@ -66,7 +66,9 @@ def work_through(ws: Workspace, folder: Path, out: Path, options: InboxOptions) 
         with files.writing(out):
             out.mkdir(parents=True, exist_ok=True)
         with replies.sole_writer(out):
-            ws.keyring()  # A wrong passphrase is no submission's fault.
+            # A wrong passphrase, or a workspace that is behind, is no submission's fault.
+            ws.keyring()
+            ledger.freshness().require_current()
             return _Inbox(ws, ledger, out, options).answer_all(submissions.find(folder))
 
 
