@@ -110,7 +110,7 @@ def require_fit(engine: Engine, profile: Profile, *, secret: bool) -> None:
 
 def require_capacity(engine: Engine, limits: Limits) -> None:
     """Refuse limits that the host can't supply. The engine accepts them, and a result would record them."""
-    short = {name: most for name, most in _capacity(engine).items() if getattr(limits, name) > most}
+    short = {name: most for name, most in capacity(engine).items() if getattr(limits, name) > most}
     if short:
         asked = " and ".join(f"{getattr(limits, name):.10g} {_OPTIONS[name][1]}" for name in short)
         present = " and ".join(f"{most} {_OPTIONS[name][1]}" for name, most in short.items())
@@ -136,7 +136,7 @@ def fit_defaults(engine: Engine, limits: Limits) -> Limits:
     return limits.changed(
         **{
             name: most
-            for name, most in _capacity(engine).items()
+            for name, most in capacity(engine).items()
             if getattr(limits, name) == getattr(default, name) > most
         }
     )
@@ -148,7 +148,7 @@ def info_of(engine: Engine) -> dict[str, Any]:
         return dict(engine.info())
 
 
-def _capacity(engine: Engine) -> dict[str, int]:
+def capacity(engine: Engine) -> dict[str, int]:
     info = info_of(engine)
     # Scratch space is held in memory.
     most = {"cpus": info["NCPU"]} | dict.fromkeys(("memory_mb", "tmp_mb", "shm_mb"), info["MemTotal"] // MIB)

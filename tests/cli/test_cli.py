@@ -39,7 +39,7 @@ COMMANDS = dict(walk(typer.main.get_command(app)))
 def test_the_help_lists_every_command_once_under_a_heading():
     listed = invoke("--help").stdout.partition("\nTo begin:\n")[2]
     assert sorted(re.findall(r"^  ([a-z]+)  +\S", listed, re.M)) == sorted(COMMANDS[()].commands)
-    assert "\nFor auditors:\n  verify    Check an attestation, and say what it proves.\n" in listed
+    assert re.search(r"\nFor auditors:\n  verify +Check an attestation, and say what it proves.\n", listed)
 
 
 def test_every_command_and_option_has_a_help_sentence():
@@ -173,7 +173,7 @@ def test_every_command_accepts_a_workspace():
 def test_the_last_workspace_on_the_line_wins_and_the_environment_is_left_alone(monkeypatch, line):
     seen = []
     monkeypatch.setenv("HARNESS_WORKSPACE", "usual")
-    monkeypatch.setattr(harness, "void_run", lambda _, workspace: seen.append(str(workspace.path)))
+    monkeypatch.setattr(harness, "void_run", lambda _, workspace, **__: seen.append(str(workspace.path)))
     invoke(*line.split())
     invoke("ledger", "void", 1)
     assert seen == ["right", "usual"]

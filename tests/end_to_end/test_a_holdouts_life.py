@@ -40,17 +40,21 @@ class Custodian:
         return done.stdout + done.stderr
 
     def board(self):
-        """The ranked entries of the holdout's latest edition, by organisation."""
+        """The teams' ranked entries on the holdout's latest edition."""
         self.run("harness publish --out site")
         boards = json.loads((self.folder / "site" / "leaderboard.json").read_text())["boards"]
         ours = [board for board in boards if (board["name"], board["kind"]) == (self.holdout, "custodian")]
         entries = max(ours, key=lambda board: board["edition"])["entries"]
-        return {entry["org"]: entry for entry in entries if entry["rank"]}
+        return {entry["org"]: entry for entry in entries if entry["rank"] and entry["org"] in TEAMS}
 
     def runs(self):
         listed = harness.list_ledger(workspace=self.folder)
         [holdout] = [each for each in listed.holdouts if each.name == self.holdout]
-        return {spend.organisation: spend.runs_left for spend in holdout.organisations}
+        return {
+            spend.organisation: spend.runs_left
+            for spend in holdout.organisations
+            if spend.organisation in TEAMS
+        }
 
 
 @pytest.fixture

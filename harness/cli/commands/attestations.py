@@ -1,6 +1,7 @@
 """Commands that make an attestation, and the one that checks it."""
 
 import os
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -133,7 +134,7 @@ def evaluate(
             "judge": judge,
             "again": again,
             "allow_unranked": allow_unranked,
-            "confirm": _ask if on_a_terminal() else None,
+            "confirm": partial(confirm, yes=False) if on_a_terminal() else None,
             "workspace": workspace.open(),
             "on_progress": on_progress,
             "on_notice": on_notice,
@@ -150,13 +151,6 @@ def evaluate(
         report_replies(replies, as_json)
     else:
         _report(attestation, out, as_json)
-
-
-def _ask(what_will_happen: str) -> None:
-    try:
-        confirm(what_will_happen, yes=False)
-    except typer.Abort:
-        raise KeyboardInterrupt from None  # An inbox would take any other error for one submission's.
 
 
 def attest(

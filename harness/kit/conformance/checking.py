@@ -117,7 +117,7 @@ def _nearest_here(profile: Profile) -> Profile:
         if profile.gpus or runtime not in (host.info_of(engine).get("Runtimes") or ()):
             runtime = host.fit_profile(engine, replace(profile, runtime="runc"), choose_runtime=True).runtime
         lowered = {
-            name: min(most, getattr(profile.limits, name)) for name, most in host._capacity(engine).items()
+            name: min(most, getattr(profile.limits, name)) for name, most in host.capacity(engine).items()
         }
     return replace(profile, limits=profile.limits.changed(**lowered), runtime=runtime)
 
