@@ -4,6 +4,7 @@ Containers of one image share its files, under gVisor too. Which pages are in me
 kernel remembers, and which files were read can each spell out a fixture to a later container.
 """
 
+import hashlib
 import os
 import shutil
 import stat
@@ -21,8 +22,8 @@ from harness.sandbox.images import Image
 _CGROUP_ROOT = Path("/sys/fs/cgroup")
 # For each cgroup driver, the parent as Docker names it and as the kernel does. Each is inside Docker's default.
 _PARENTS = {
-    "cgroupfs": ("/docker/holdout-harness", "docker/holdout-harness"),
-    "systemd": ("system-holdout_harness.slice", "system.slice/system-holdout_harness.slice"),
+    "cgroupfs": ("/docker/holdout-harness-{}", "docker/holdout-harness-{}"),
+    "systemd": ("system-holdout_harness_{}.slice", "system.slice/system-holdout_harness_{}.slice"),
 }
 _INIT_FOLDERS = (
     "/usr/local/libexec/docker",
@@ -64,7 +65,11 @@ def _parent(engine: Engine) -> tuple[str, str] | None:
     with engine_errors("describe itself"):
         info = host.info_of(engine)
     rootless = "name=rootless" in (info.get("SecurityOptions") or ())
-    return None if rootless else _PARENTS.get(info.get("CgroupDriver", ""))
+    if rootless or not (names := _PARENTS.get(info.get("CgroupDriver", ""))):
+        return None
+    # One for each engine: emptying a cgroup in which another engine's containers still run would hardly end.
+    engine_id = hashlib.sha256(info["DockerRootDir"].encode()).hexdigest()[:12]
+    return names[0].format(engine_id), names[1].format(engine_id)
 
 
 def _reclaim(group: str) -> None:
