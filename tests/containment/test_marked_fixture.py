@@ -190,8 +190,8 @@ def test_only_gvisor_keeps_a_process_name_out_of_the_kernel_log(
         closing(rig_on(second.api, second.socket)) as rig,
     ):
         second.copy_image(hostile)
-        rig.seal("[name]", limits={"memory_mb": 512, "processes": 512})
-        result = rig.evaluate(placement=harness.Placement(runtime=runtime))
+        rig.seal("[name]", limits={"memory_mb": 512, "processes": 512}, runtime=runtime)
+        result = rig.evaluate()
     assert result.counts["not_failed"].high == 0
     log = subprocess.run([program("dmesg")], capture_output=True, check=True).stdout
     assert (rig.marked[:15] in log) == (runtime == "runc")

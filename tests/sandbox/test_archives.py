@@ -143,7 +143,18 @@ def test_case_11_one_image_has_two_ids_and_one_attested_digest(engine, puppet, a
         its_archive = written(tmp_path / "its.tar", b"".join(second.api.get_image(puppet)))
         second_only = {"cwd": attested, "env": second.env}
         cli("check", puppet, **second_only)
-        cli("evaluate", puppet, "--holdout", "main", "--org", "Acme", "--out", "b.json", **second_only)
+        cli(
+            "evaluate",
+            puppet,
+            "--holdout",
+            "main",
+            "--org",
+            "Acme",
+            "--out",
+            "b.json",
+            "--again",
+            **second_only,
+        )
         for attestation in ("a.json", "b.json"):
             for image in (puppet, its_archive, "image.tar"):
                 for env in ({}, second.env):
