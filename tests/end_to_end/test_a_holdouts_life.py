@@ -137,7 +137,7 @@ def test_a_holdouts_whole_life(engine, new_image, tmp_path, released):
     assert all(custodian.runs()[team] >= promised[team] for team in TEAMS)
 
     # A successor takes over, reads the earlier evidence and runs the next submission.
-    custodian.run("".join(hand_over))
+    custodian.run("harness agree Delta --holdout spring --runs 4\n" + "".join(hand_over))
     custodian.run("harness agree Lambda --holdout spring", status=2)
     again = submit.replace("Acme", "Delta").replace("acme-1", "later").replace("acme", "team3")
     custodian.run(again.replace("my-verifier", new_image("later")))

@@ -173,6 +173,7 @@ def test_case_11_one_image_has_two_ids_and_one_attested_digest(engine, puppet, a
             cli(
                 "evaluate",
                 archive,
+                "--again",
                 "--holdout",
                 "main",
                 "--org",
