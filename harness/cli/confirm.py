@@ -23,6 +23,6 @@ def confirm(what_will_happen: str, *, yes: bool) -> None:
     try:
         confirmed = yes or not on_a_terminal() or typer.confirm("Go ahead?", default=False, err=True)
     except typer.Abort:  # Ctrl-C or Ctrl-D, which a guarded function would report as an unexpected fault.
-        confirmed = False
+        raise KeyboardInterrupt from None
     if not confirmed:
         raise Refused("Nothing was changed, because you did not confirm.")

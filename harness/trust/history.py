@@ -226,13 +226,18 @@ class History:
 
     def _rehearsal(self, entry: entries.Rehearsal) -> None:
         account = self.holdout(entry.holdout).account(entry.organisation)
-        _require(
-            bool(entry.submission) == bool(account.agreement.predicate.team),
-            "a rehearsal names a submission if, and only if, its agreement binds the team's key",
+        # A resumed run is rehearsed again, under the submission that its charge has already used.
+        unfinished = (
+            run for run in self.runs_of(entry.holdout, entry.organisation) if run.attested_at is None
         )
-        if entry.submission:
+        resumable = (run.charge.terms.submission for run in unfinished)
+        if entry.submission not in {submission.id if submission else None for submission in resumable}:
+            _require(
+                bool(entry.submission) == bool(account.agreement.predicate.team),
+                "a rehearsal names a submission if, and only if, its agreement binds the team's key",
+            )
             _require(entry.submission not in account.used_submissions, "a submission is used once")
-            account.used_submissions.add(entry.submission)
+            account.used_submissions.update(filter(None, [entry.submission]))
         account.failed_rehearsals += 1
         self.failed_rehearsals[len(self.tree)] = entry
 

@@ -75,12 +75,13 @@ def test_a_released_workspace_with_locked_keys_is_corrected_and_rescored(tmp_pat
     rows = [json.loads(line) for line in back.read_text().splitlines()]
     assert reseal(ws, relabelled(rows, 0, 1)).changes.fixtures.relabelled == [row["id"] for row in rows[:2]]
     done = harness.rescore("main", reason="Two labels were wrong.", out=tmp_path / "out", workspace=ws)
-    assert (len(done.rescored), done.skipped) == (2, [])
+    assert (len(done.rescored), [each.organisation for each in done.skipped]) == (1, ["Acme"])
+    assert "latest run is void" in str(done.skipped)
     for each in done.rescored:
         harness.verify(each.file, key=ws.public_key)
     assert [
         run.score["confusion"]["fail"]["pass"] for run in harness.evidence("main", workspace=ws).runs
-    ] == [6, 6]
+    ] == [6]
     write_jsonl(folder / "more.jsonl", fixture_rows(0, 0, 30, start=5000))
     add(ws)
     harness.publish(tmp_path / "site", workspace=ws)

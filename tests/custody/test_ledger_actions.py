@@ -225,5 +225,5 @@ def test_on_a_terminal_the_command_asks_first(used, card, command):
 
     before = state(used)
     assert answer(b"n\n") == 4 and state(used) == before
-    assert answer(b"\x04") == 4 and state(used) == before
+    assert answer(b"\x04") == 130 and state(used) == before
     assert answer(b"", "--yes") == 0 and state(used) != before
