@@ -2,13 +2,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: demo test test-data test-slow lint docs bench schemas tools compiled
+.PHONY: demo test test-long test-data test-slow lint docs bench schemas tools compiled
 
 demo: .venv/installed
 	$(BIN)/harness demo
 
 test: compiled tools
 	$(BIN)/pytest -q -n 4 --dist loadgroup
+
+test-long: compiled tools
+	$(BIN)/pytest -q -n 3 --dist loadgroup -m 'long and not slow'
 
 test-data: compiled tools
 	$(BIN)/pytest -q -n 2 -m 'outside_data and not slow'

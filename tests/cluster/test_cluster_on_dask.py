@@ -61,6 +61,7 @@ def own_image(build_image, tmp_path):
     return build_image(folder)
 
 
+@pytest.mark.long
 def test_two_engines_give_the_local_result_lose_a_worker_and_show_dask_nothing(engine, puppet, tmp_path):
     workspace = make_workspace(tmp_path / "ws", marked_rows(0.02), allow_levels=["exact"])
     with ExitStack() as stack, ThreadPoolExecutor() as threads:
@@ -100,6 +101,7 @@ def test_two_engines_give_the_local_result_lose_a_worker_and_show_dask_nothing(e
         assert marked(memory_of(cluster.servers["worker-2"])), "the search can't find what is there"
 
 
+@pytest.mark.long
 def test_nothing_that_a_scheduler_says_is_printed(puppet, tmp_path, monkeypatch):
     preload = Path(__file__).with_name("talkative_scheduler.py")
     monkeypatch.setenv("DASK_DISTRIBUTED__SCHEDULER__PRELOAD", json.dumps([str(preload)]))

@@ -31,6 +31,7 @@ def test_a_run_that_its_judge_failed_resumes_once_without_asking_the_candidate_a
     assert (sent.count(b'"method":"answer"'), sent.count(b'"method":"grade"')) == (3, 3 + 1)
 
 
+@pytest.mark.long
 def test_a_judge_that_fails_again_voids_the_run(rig):
     rig.seal_judged(judge=["[error]"])
     with pytest.raises(harness.NotReady, match="no score yet"):

@@ -52,6 +52,7 @@ def test_every_check_passes_under_the_profile(rig, listener, cores_are_files):
 
 
 @pytest.mark.parametrize("measure", CHECKS)
+@pytest.mark.long
 def test_a_check_fails_without_its_measure(rig, measure, cores_are_files):
     order, holds = CHECKS[measure]
     rig.switch_off(measure)

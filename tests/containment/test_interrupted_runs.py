@@ -60,6 +60,7 @@ def killed_somewhere(rig, chance, org, out):
 
 
 @pytest.mark.parametrize("kills", [4, pytest.param(100, marks=pytest.mark.slow)])
+@pytest.mark.long
 def test_runs_killed_at_random_points(rig, kills):
     rig.seal(*ORDERS)
     chance, outs, killed = random.Random(kills), {}, 0
@@ -107,6 +108,7 @@ def dying_after(function):
         ("results.hand_over", "scored"),  # It is committed, and not handed over.
     ],
 )
+@pytest.mark.long
 def test_a_kill_on_either_side_of_a_commit(rig, step, status):
     out = rig.out()
     assert rig.seal(*ORDERS).command(out=out, prelude=dying_after(step))[0] == -9
@@ -201,6 +203,7 @@ def test_a_full_disk_at_the_progress_file_does_not_stop_a_paid_run(rig, disk):
     assert rig.statuses() == ["scored"]
 
 
+@pytest.mark.long
 def test_a_full_disk_at_the_result_is_void_and_resumes(rig, disk):
     rig.seal(*ORDERS, at=disk.path / "workspace").tap.on(rig.marked, disk.fill)
     with pytest.raises(harness.NotReady, match="stands as void"):
@@ -231,6 +234,7 @@ def recovers(rig, restore, charged=True):
 
 
 @pytest.mark.parametrize(("request_number", "for_good"), [(2, True), (30, True), (30, False)])
+@pytest.mark.long
 def test_a_run_that_loses_the_engine(rig, request_number, for_good):
     rig.seal(*ORDERS).tap.on(REQUEST, lambda: rig.tap.cut(for_good=for_good), nth=request_number)
     recovers(rig, lambda: setattr(rig.tap, "connected", True), charged=request_number > REHEARSED)

@@ -74,6 +74,7 @@ def test_the_marker_is_nowhere_during_or_after_a_run(rig, options, cores_are_fil
     assert not rig.containers()
 
 
+@pytest.mark.long
 def test_nor_on_a_judged_holdout_whose_references_reach_the_judge_alone(rig):
     rig.seal_judged(candidate=[COPIES, "[error]", "[status]"], judge=["", "", "", COPIES])
     look = watch(rig)
@@ -88,6 +89,7 @@ def test_nor_on_a_judged_holdout_whose_references_reach_the_judge_alone(rig):
     assert not rig.containers()
 
 
+@pytest.mark.long
 def test_a_judge_that_fails_with_a_reference_in_its_words_is_not_quoted(rig):
     look = watch(rig.seal_judged(judge=["[stdout] [stderr] [error]", "[status]"]))
     status, stdout, stderr = rig.command()

@@ -24,6 +24,7 @@ def with_peak_memory(rig):
 
 
 @pytest.mark.parametrize("capped", [True, False])
+@pytest.mark.long
 def test_case_04_a_long_line_is_cut_at_the_limit_with_flat_memory(rig, capped):
     if not capped:
         rig.patch.setattr(wire, "MAX_LINE", 1 << 40)

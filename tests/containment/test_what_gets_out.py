@@ -109,6 +109,7 @@ def test_two_verifiers_with_the_same_bands_give_the_same_bytes(rig, options):
 
 
 @pytest.mark.parametrize("afresh", [True, False])
+@pytest.mark.long
 def test_a_holdout_is_shuffled_afresh_for_each_run(rig, afresh):
     if not afresh:
         rig.patch.setattr(charged_run, "Random", lambda _: random.Random(0))

@@ -50,6 +50,7 @@ def spreadsheet(path, rows):
 
 
 @pytest.mark.xdist_group("guides")
+@pytest.mark.long
 def test_the_custodians_and_the_auditors_guides(tmp_path, archive):
     custodian = folder_with(tmp_path / "custodian", archive)
     spreadsheet(custodian / "holdout.csv", fixture_rows(120, 60, false_passes=8))
@@ -71,6 +72,7 @@ def test_the_custodians_and_the_auditors_guides(tmp_path, archive):
 
 
 @pytest.mark.xdist_group("guides")
+@pytest.mark.long
 def test_the_pilots_guide(tmp_path, archive):
     custodian = make_workspace(tmp_path / "custodian", name="spring", org="Another")
     pilot = folder_with(tmp_path / "pilot", archive)
@@ -89,6 +91,7 @@ def test_the_pilots_guide(tmp_path, archive):
 
 
 @pytest.mark.xdist_group("guides")
+@pytest.mark.long
 def test_the_python_example(tmp_path, archive, monkeypatch, capsys):
     monkeypatch.chdir(folder_with(tmp_path / "script", archive))
     spreadsheet(tmp_path / "script" / "holdout.csv", fixture_rows(false_passes=3))

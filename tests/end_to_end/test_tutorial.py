@@ -17,6 +17,7 @@ def name(engine):
 
 
 @pytest.mark.xdist_group("guides")
+@pytest.mark.long
 def test_the_tutorial_shows_what_it_says(tmp_path, name):
     printed = follow("".join(blocks("tutorial.md")).replace("acme", name), tmp_path)
     assert re.search(r"False-pass rate\s+100.0%", printed)

@@ -98,6 +98,7 @@ def test_case_36_check_and_run_name_the_cause_in_a_log(log, words):
         ('FileNotFoundError: No such file: "/app/m.bin"', {"app/m.bin": (b"x", 0o600, 0)}, "has mode 600"),
     ],
 )
+@pytest.mark.long
 def test_case_36_a_file_out_of_reach_is_named_though_the_log_says_otherwise(
     starter_image, log, entries, words
 ):
@@ -217,6 +218,7 @@ def test_what_building_leaves_behind_is_no_fault(starter_image):
         ({"models/": b"", "models/blob": (b"x", 0o600, 0)}, {"Env": ["HF_HOME=/models"]}, "/models/blob"),
     ],
 )
+@pytest.mark.long
 def test_a_cache_out_of_reach_is_named(starter_image, entries, settings, words):
     found = faults(harness.check(starter_image("raise SystemExit", entries, **settings)))
     assert words in found["caches"]
@@ -238,6 +240,7 @@ def test_case_18_check_and_run_reproduce_the_sandbox_with_full_logs(starter_imag
         assert "Read-only file system: '/app/cache.db'" in done.stderr
 
 
+@pytest.mark.long
 def test_case_15_shared_memory_is_large_and_the_same_in_rehearsal(starter_image, tmp_path):
     source = """
 import os

@@ -105,6 +105,7 @@ def test_case_09_another_processor_is_refused_before_any_charge(engine, starter_
         ),
     ],
 )
+@pytest.mark.long
 def test_case_12_a_baked_model_cache_loads(starter_image, entries, settings):
     done = harness.check(starter_image(LOADS_MODEL, entries, **settings))
     assert done.passed, done

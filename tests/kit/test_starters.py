@@ -135,6 +135,7 @@ def test_a_candidate_for_another_task_works(tmp_path, lang, task):
         pytest.param("go", True, marks=slow),
     ],
 )
+@pytest.mark.long
 def test_a_starter_builds_and_passes_check_in_the_sandbox(tmp_path, build_image, lang, http):
     if lang != "python":
         program(lang)

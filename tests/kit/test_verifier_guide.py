@@ -45,6 +45,7 @@ def follow(engine):
             engine.remove_image(name + suffix, noprune=True)
 
 
+@pytest.mark.long
 def test_the_five_minutes_end_in_an_archive_that_passed(follow, tmp_path):
     program("docker")
     [script] = blocks("Five minutes", "sh")

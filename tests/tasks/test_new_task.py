@@ -57,6 +57,7 @@ def sentences():
     return [{"line": text + " -" * (at < 5), "length": 8} for at, text in enumerate(words)]
 
 
+@pytest.mark.long
 def test_it_goes_from_a_file_to_its_board_and_the_browsers_checker(run, image, tmp_path, visit):  # noqa: F811
     write_jsonl(tmp_path / "set.jsonl", sentences())
     checked = json.loads(run("fixtures", "check", "set.jsonl", "--json").stdout)
