@@ -10,8 +10,10 @@ from typer.core import TyperGroup
 from harness.cli.commands import (
     agreements,
     attestations,
+    auditing,
     backups,
     cluster,
+    comparisons,
     corrections,
     fixtures,
     getting_started,
@@ -38,8 +40,8 @@ SECTIONS: dict[str, dict[str, Callable[..., None] | typer.Typer]] = {
         "check": verifiers.check,
         "run": scoring.run,
         "score": scoring.score,
-        "compare": scoring.compare,
-        "report": scoring.report,
+        "compare": comparisons.compare,
+        "report": comparisons.report,
         "submit": submissions.submit,
     },
     "For people who write fixtures": {
@@ -68,7 +70,7 @@ SECTIONS: dict[str, dict[str, Callable[..., None] | typer.Typer]] = {
         "retire": holdouts.retire,
         "worker": cluster.worker,
     },
-    "For auditors": {"verify": attestations.verify, "audit": publication.audit},
+    "For auditors": {"verify": auditing.verify, "audit": publication.audit},
 }
 _SECTION_OF = {name: title for title, commands in SECTIONS.items() for name in commands}
 
