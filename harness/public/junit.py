@@ -45,7 +45,9 @@ def _explain(test: Element, entry: AnyEntry, case: Case) -> None:
         SubElement(test, "skipped", message="not scored: it has no right answer, or no grade")
     elif case.mistake:
         message = _xml(f"{case.mistake}: expected {excerpt(case.expected)}, got {excerpt(case.got)}")
-        SubElement(test, "failure", type=case.mistake, message=message).text = _xml(case.text[:_QUOTED])
+        reason = f"\n\nReason: {entry.reason}" if entry.reason else ""
+        failure = SubElement(test, "failure", type=case.mistake, message=message)
+        failure.text = _xml(case.text[:_QUOTED] + reason)
 
 
 def _xml(text: str) -> str:

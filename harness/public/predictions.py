@@ -23,7 +23,7 @@ def refuse_run_record(predictions: files.StrPath) -> None:
 def record_of(
     predictions: files.StrPath, found: FixtureSet, name: str, encoding: str | None, columns: Columns
 ) -> Record:
-    answers, column = read_column(predictions, found, encoding, columns)
+    answers, column, explanations = read_column(predictions, found, encoding, columns)
     origin = Origin(
         verifier=Source(
             kind="predictions", name=printable(Path(predictions).name), column=excerpt(column, 60)
@@ -32,4 +32,7 @@ def record_of(
         set_size=len(answers),
         ranking_gates=dict(found.task.gates),
     )
-    return Record(found.task, origin, list(map(Entry, found.fixtures, answers)))
+    rows = zip(found.fixtures, answers, explanations, strict=True)
+    return Record(
+        found.task, origin, [Entry(fixture, answer).explained(said) for fixture, answer, said in rows]
+    )

@@ -4,17 +4,19 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, Any, Generic, Literal
+from typing import Annotated, Any, Generic, Literal, Self
 
 import pydantic
 from pydantic import Field
 
 from harness import tasks
 from harness.disclosure.release import Count, Plan
+from harness.explanation import Explanation
 from harness.models import STRICT, Date, Listed, Model, OmitEmpty, OmitNone, from_bytes, to_bytes
 from harness.profile import Profile
 from harness.runner.outcome import FIXES, Fault
 from harness.tasks.base import A, AnyTask, Case, F, Score, provenance_mix
+from harness.tasks.views import View
 from harness.trust import policy
 from harness.trust.statements import today
 from harness.version import VERSION
@@ -36,6 +38,15 @@ class Entry(Generic[F, A]):
     fault: OmitNone[Fault | None] = None
     detail: OmitEmpty[str] = ""
     asked: Annotated[bool, Field(exclude_if=bool)] = True
+    reason: OmitEmpty[str] = ""
+    """Why the verifier answered so, if it said."""
+    score: OmitNone[float | None] = None
+    """The number on which the verifier based its answer, if it gave one."""
+
+    def explained(self, explanation: Explanation | None) -> Self:
+        if explanation:
+            self.reason, self.score = explanation
+        return self
 
 
 AnyEntry = Entry[Any, Any]
@@ -171,6 +182,19 @@ class Record:
         return score | {"ranked": unranked is None, "unranked": unranked}, counts, on_holdout
 
     @cached_property
+    def thresholds(self) -> Score | None:
+        """The error rates that each threshold on the replies' scores would give. None if there are no scores."""
+        scores = [entry.score for entry in self.asked]
+        if all(score is None for score in scores):
+            return None
+        return self.task.thresholds([e.fixture for e in self.asked], [e.answer for e in self.asked], scores)
+
+    @property
+    def views(self) -> list[View]:
+        """The figures, as tables and charts for a report to draw."""
+        return self.task.views(self.score | {"thresholds": self.thresholds})
+
+    @cached_property
     def latency(self) -> dict[str, float] | None:
         """The median, 95th percentile and maximum time for a reply, in seconds, by nearest rank."""
         times = sorted(entry.seconds for entry in self.asked if entry.seconds is not None)
@@ -212,6 +236,7 @@ class Record:
             "unranked_on_holdout": self.unranked_on_holdout,
             "complete": self.doubt is None,
             "unasked": self.unasked,
+            **({"thresholds": self.thresholds} if self.thresholds else {}),
             "latency": self.latency,
             "faults": self.faults,
             "run": self.origin,

@@ -21,7 +21,7 @@ MARKER = b'<meta name="generator" content="holdout-harness'
 """In the first kilobyte of every page, so that `files.save` knows one."""
 
 _AXIS_ENDS = (0.04, 0.08, 0.2, 0.4, 0.6, 0.8, 1.0)  # Each has round quarters.
-_SHADES = 6
+_SHADES = 4
 _LABELLED_POINTS = 6
 
 
@@ -47,8 +47,9 @@ def draw(view: View) -> Markup:
         case Table():
             return Markup(macros.table(view, [_shades(row) if view.heat else () for row in view.rows]))
         case Scatter():
-            x_end = axis_end([*(point.x for point in view.points), *(view.zone.x if view.zone else ())])
-            y_end = axis_end([*(point.y for point in view.points), *(view.zone.y if view.zone else ())])
+            drawn = [*view.points, *view.line]
+            x_end = axis_end([*(point.x for point in drawn), *(view.zone.x if view.zone else ())])
+            y_end = axis_end([*(point.y for point in drawn), *(view.zone.y if view.zone else ())])
             return Markup(macros.scatter(view, x_end, y_end, _labels_fit(view.points, y_end)))
 
 

@@ -18,11 +18,12 @@ from harness.trust.caveats import SAMPLE
 
 _MOST_TILES = 3
 _ROWS = b'<script id="rows" type="application/json">'
+_NAMES = {"reason": "judge's reason"}
 _OMITTED = ("language", "provenance")  # The figures above the list sum these up.
 
 
 def run_page(record: Record) -> bytes:
-    views = record.task.views(record.score)
+    views = record.views
     tiles: list[Rate] = []
     if views and isinstance(views[0], Rates) and len(views[0].rows) <= _MOST_TILES:
         tiles, views = views[0].rows, views[1:]
@@ -107,6 +108,10 @@ def _more(entry: AnyEntry, case: Case) -> Iterator[tuple[str, str]]:
     """Whatever else a task's answers and fixtures hold, such as flags and notes."""
     if entry.fault:
         yield entry.fault, entry.detail
+    if entry.reason:
+        yield "its reason", entry.reason
+    if entry.score is not None:
+        yield "its score", f"{entry.score:g}"
     shown = (entry.fixture.id, case.text, case.context, case.group, case.expected, case.got)
     for part in (entry.answer, entry.fixture):
         for field in fields(part) if part else ():
@@ -115,7 +120,7 @@ def _more(entry: AnyEntry, case: Case) -> Iterator[tuple[str, str]]:
                 listed = [item for item in value if isinstance(item, str)]
                 value = "" if all(item in case.context for item in listed) else ", ".join(listed)
             if value and isinstance(value, str | bool) and value not in shown and name not in _OMITTED:
-                yield name.replace("_", " "), value if isinstance(value, str) else "yes"
+                yield _NAMES.get(name, name.replace("_", " ")), value if isinstance(value, str) else "yes"
 
 
 def _plain(text: str) -> str:

@@ -58,7 +58,7 @@ def fault_heading(group: FaultGroup) -> str:
 def summary(record: Record, gates: Sequence[Gate] = (), show: int = 10) -> str:
     """`show` is how many of the gravest mistakes to quote."""
     verdicts = [f"  {'passed' if gate.passed else 'FAILED'}  {gate.message}" for gate in gates]
-    views = record.task.views(record.score)
+    views = record.views
     parts = [
         f"NOT ONE WHOLE RUN. {record.doubt}" if record.doubt else "",
         render(views),
@@ -99,6 +99,8 @@ def _mistakes(record: Record, show: int) -> str:
         lines += [
             f"  {case.mistake}: {where}, expected {excerpt(case.expected, 60)}, got {excerpt(case.got, 60)}",
             f"    > {excerpt(case.text, 104)}",
+            *([f"    Reason: {excerpt(entry.reason, 300)}"] if entry.reason else []),
+            *([f"    Score: {entry.score:g}"] if entry.score is not None else []),
             *([f"    Reply: {excerpt(entry.detail, 300)}"] if entry.detail and not entry.fault else []),
             *([f"    Judge: {excerpt(case.reason, 300)}"] if case.reason else []),
             *([f"    Note: {excerpt(entry.fixture.note, 200)}"] if entry.fixture.note else []),

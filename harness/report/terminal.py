@@ -35,7 +35,12 @@ def _cell(text: str) -> str:
 
 
 def render(views: Iterable[View]) -> str:
-    return "\n\n".join(f"{view.title}\n{columns(_rows(view))}" for view in views)
+    return "\n\n".join(map(_text, views))
+
+
+def _text(view: View) -> str:
+    note = "" if isinstance(view, Rates) or not view.note else f"\n  {excerpt(view.note, 600)}"
+    return f"{view.title}\n{columns(_rows(view))}{note}"
 
 
 def unmeasured(rate: Rate) -> bool:

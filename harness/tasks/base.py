@@ -102,6 +102,8 @@ class Column:
 PROSE = Column(prose=True)
 GUESSES = ("prediction", "pred", "predicted", "predicted_label", "guess")
 """The usual headers of a column of predictions."""
+EXPLAINING = {"reason": Column(prose=True, exact=True), "score": Column(exact=True)}
+"""The columns that may explain a prediction, unless the task's answers have fields of these names."""
 
 F = TypeVar("F", bound=Fixture)
 A = TypeVar("A")
@@ -307,6 +309,12 @@ class Task(Role, Generic[F, A]):
     @abstractmethod
     def score(self, fixtures: Sequence[F], answers: Sequence[A | None]) -> Score:
         """The task's own exact figures, `overall.value` among them, and with a judge the number `ungraded`."""
+
+    def thresholds(
+        self, fixtures: Sequence[F], answers: Sequence[A | None], scores: Sequence[float | None]
+    ) -> Score | None:
+        """What other thresholds on the replies' own scores would give. `views` finds it under `thresholds`."""
+        return None
 
     @abstractmethod
     def views(self, score: Score) -> list[View]: ...

@@ -1,7 +1,8 @@
 """How a task wants its figures shown. These are plain data: `report` draws them in a terminal or a page."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from harness.stats.binomial import lower_limit, upper_limit
 
@@ -26,6 +27,9 @@ class Rates:
     mark: float | None = None
 
 
+Tone = Literal["good", "warn", "bad"]
+
+
 @dataclass(frozen=True, slots=True)
 class Table:
     """With `heat`, the cells after the first column are counts, shaded by their share of the row."""
@@ -33,7 +37,9 @@ class Table:
     title: str
     header: list[str]
     rows: list[list[str]]
-    heat: bool = False
+    heat: Sequence[Sequence[Tone]] = ()
+    """For each count, whether it is of right answers, half-right ones or wrong ones. That gives its colour."""
+    note: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,6 +67,9 @@ class Scatter:
     y_label: str
     points: list[Point]
     zone: Zone | None = None
+    line: Sequence[Point] = ()
+    """The corners of a curve that falls in steps from left to right."""
+    note: str = ""
 
 
 View = Rates | Table | Scatter

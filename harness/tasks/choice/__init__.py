@@ -13,6 +13,7 @@ from harness.disclosure.release import MIN_GROUP, Chain, Counts, Level, Tally
 from harness.models import STRICT, AnyJson, Compact, Items, OmitEmpty, from_known_fields
 from harness.tasks import _groups
 from harness.tasks.base import (
+    EXPLAINING,
     GUESSES,
     PROSE,
     Case,
@@ -139,6 +140,7 @@ class ChoiceTask(Task[ChoiceFixture, Answer]):
         "choice": Column(
             ("predicted_choice", "predicted_answer", "model_answer", "answer", *GUESSES), holds="letter"
         ),
+        **EXPLAINING,
     }
     fixture_type = ChoiceFixture
     answer_type = Answer

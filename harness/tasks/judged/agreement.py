@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from harness.stats.kappa import cohens_kappa
 from harness.tasks.judged.grades import OUTCOMES, Answer
-from harness.tasks.views import Table, View, percent
+from harness.tasks.views import Table, Tone, View, percent
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,9 +55,10 @@ def views(result: GraderAgreement) -> list[View]:
     ]
     left_out = f" ({result.unmatched:,} more have no grade from the judge)" if result.unmatched else ""
     confusion = [[name, *map(str, cells.values())] for name, cells in result.confusion.items()]
+    tones: list[list[Tone]] = [["good" if a == b else "bad" for b in OUTCOMES] for a in OUTCOMES]
     return [
         Table(f"Agreement on {result.compared:,} answers{left_out}", ["", "kappa", "agreed"], rows),
-        Table("Grades", ["people \\ judge", *OUTCOMES.values()], confusion, heat=True),
+        Table("Grades", ["people \\ judge", *OUTCOMES.values()], confusion, heat=tones),
     ]
 
 

@@ -10,6 +10,7 @@ from harness.disclosure.release import MIN_GROUP, Chain, Counts, Level, Tally
 from harness.models import STRICT, AnyJson, Compact, Invalid, Items, OmitEmpty, from_known_fields
 from harness.stats.bootstrap import mean_of_means
 from harness.tasks.base import (
+    EXPLAINING,
     GUESSES,
     Case,
     Column,
@@ -21,7 +22,8 @@ from harness.tasks.base import (
     Standing,
     Task,
 )
-from harness.tasks.views import Rates, Table, View, percent, proportion, rate
+from harness.tasks.verdict import thresholds
+from harness.tasks.views import Rates, Table, Tone, View, percent, proportion, rate
 
 Verdict = Literal["pass", "warn", "fail"]
 VERDICTS: tuple[Verdict, ...] = ("pass", "warn", "fail")
@@ -74,6 +76,7 @@ ROWS: dict[Verdict, _Row] = {
     "warn": _Row("pass", "miss", "over-strict", ("missed", "not_warned")),
 }
 _RANKED_BY = ("false_pass", "false_reject", "not_passed", "not_failed")
+_TONES: dict[float, Tone] = {1.0: "good", 0.5: "warn", 0.0: "bad"}
 _Pair = tuple[VerdictFixture, Answer | None]
 
 
@@ -103,6 +106,7 @@ class VerdictTask(Task[VerdictFixture, Answer]):
         "expected_flags": Column(("flags", "flag")),
         "verdict": Column(("predicted_verdict", *GUESSES)),
         "flags": Column(("predicted_flags",)),
+        **EXPLAINING,
     }
     fixture_type = VerdictFixture
     answer_type = Answer
@@ -234,16 +238,32 @@ class VerdictTask(Task[VerdictFixture, Answer]):
             "flags": _flag_scores(pairs),
         }
 
+    def thresholds(
+        self,
+        fixtures: Sequence[VerdictFixture],
+        answers: Sequence[Answer | None],
+        scores: Sequence[float | None],
+    ) -> Score | None:
+        rows = [
+            thresholds.Scored(fixture.expected_verdict == "fail", answer.verdict if answer else None, score)
+            for fixture, answer, score in zip(fixtures, answers, scores, strict=True)
+            if fixture.expected_verdict != "warn"
+        ]
+        return thresholds.sweep(rows)
+
     def views(self, score: Score) -> list[View]:
         headline = [rate(self.title(name), score[name]) for name in ("false_pass_rate", "false_reject_rate")]
         confusion = [[row, *map(str, cells.values())] for row, cells in score["confusion"].items()]
+        answers = [*map(Answer, VERDICTS), None]
+        tones = [[_TONES[credit(row, answer)] for answer in answers] for row in score["confusion"]]
         flags = [
             [name, str(s["expected"]), str(s["raised"]), percent(s["precision"]), percent(s["recall"])]
             for name, s in score["flags"].items()
         ]
         views: list[View] = [
             Rates("Result", [*headline, rate("Balanced score", score["overall"])]),
-            Table("Verdicts", ["expected \\ got", *VERDICTS, "error"], confusion, heat=True),
+            Table("Verdicts", ["expected \\ got", *VERDICTS, "error"], confusion, heat=tones),
+            *(thresholds.views(score) if score.get("thresholds") else ()),
         ]
         for groups, by in (("categories", "category"), ("languages", "language")):
             for figure in ("false_pass_rate", "false_reject_rate"):
