@@ -1,6 +1,9 @@
 """An engine for each test process.
 
 A holdout run has its engine to itself, so test processes that shared one would only wait for each other.
+TEST_ENGINE chooses its kind, so that any test can be run on any engine:
+
+    TEST_ENGINE=podman pytest tests/containment
 """
 
 import fcntl
@@ -15,18 +18,22 @@ import pytest
 
 from harness.sandbox import cleanup
 from harness.sandbox.engine import connect
-from support.second_engine import SecondEngine
+from support.second_engine import ENGINES
+
+KIND = os.environ.get("TEST_ENGINE") or "docker"
 
 
 @contextmanager
 def own_engine(machine_engine):
     """Point DOCKER_HOST at a private engine. Without the right to start one, the machine's has to do."""
-    if os.geteuid() != 0 or not shutil.which("dockerd"):
+    if KIND not in ENGINES:
+        pytest.exit(f"TEST_ENGINE must be one of {', '.join(ENGINES)}.")
+    if KIND == "docker" and (os.geteuid() != 0 or not shutil.which("dockerd")):
         yield machine_engine
         return
     with (
         _free_data_root() as data_root,
-        SecondEngine(machine_engine, {"data-root": str(data_root)}) as second,
+        ENGINES[KIND](machine_engine, {"data-root": str(data_root)}) as second,
         pytest.MonkeyPatch.context() as patch,
     ):
         patch.setenv("DOCKER_HOST", second.env["DOCKER_HOST"])
@@ -40,7 +47,8 @@ def own_engine(machine_engine):
 def _free_data_root():
     """A data root that no live engine uses. It is kept, so that the next run finds its images built."""
     for number in itertools.count():
-        folder = Path(tempfile.gettempdir()) / f"holdout-harness-test-engine-{number}"
+        kind = "engine" if KIND == "docker" else KIND
+        folder = Path(tempfile.gettempdir()) / f"holdout-harness-test-{kind}-{number}"
         folder.mkdir(0o700, exist_ok=True)
         with open(folder / "lock", "w") as lock:
             try:
