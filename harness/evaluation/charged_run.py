@@ -44,6 +44,7 @@ class ChargedRun:
     def __init__(self, ws: Workspace, run: Run, evaluation: Evaluation) -> None:
         self._run, self._evaluation = run, evaluation
         self._outcome: Release | None = None
+        self._overran = False
         self._manifest, self._used, self._saving = run.manifest.predicate, _Used(), Lock()
         holders = chain.operators(self._manifest, run.agreement.predicate)
         with self.fixed_errors():
@@ -68,6 +69,10 @@ class ChargedRun:
 
     def release_at(self, moment: float) -> Release:
         """What to sign, now that the run has ended at this moment. Raises NotReady if it is to be resumed."""
+        # No price covers a release at such a time, so none is made, now or by resuming.
+        self._overran = not self.clock.is_paid_for(moment)
+        if self._overran:
+            return Release(None, None)
         release, time_is_left = self._outcome, moment < self.clock.asking_s
         if release is None:
             self._save_used(moment=moment if time_is_left else 0.0)
@@ -91,6 +96,12 @@ class ChargedRun:
             raise self._interrupted_error() from None
 
     def void_error(self) -> NotReady:
+        if self._overran:
+            return NotReady(
+                f"The engine was still removing the containers long after the deadline, so run "
+                f"{self._run.charge.terms.run} is void. Its bits are spent, and it has no score.",
+                "Check the engine with `harness doctor`, or allow more time with `harness reseal --deadline`.",
+            )
         return NotReady(
             f"The judge failed, so run {self._run.charge.terms.run} is void. Its bits are spent, and it has no score.",
             "Try the judge on long and odd answers with `harness run`, then `harness reseal` with a sound one.",

@@ -1,9 +1,9 @@
 """A holdout run's clock: it says when time is up, and waits for the moment at which the run may end."""
 
 import time
-from math import ceil
 
 from harness.disclosure.moments import moments
+from harness.runner.stopwatch import Stopwatch
 
 _SUSPENDED_S = 2.0
 """A run reads its clock ten times a second. A longer gap than this means that the harness was stopped."""
@@ -18,21 +18,19 @@ class Clock:
     """
 
     def __init__(self, deadline_s: float, passed: float = 0.0) -> None:
-        self._moments, self._deadline_s = moments(deadline_s), deadline_s
-        self._stage, self._read_at = "", time.monotonic()
-        self._zero = self._read_at - passed
+        self._moments, self._zero = moments(deadline_s), time.monotonic() - passed
+        self._stage, self._stopwatch = "", Stopwatch(_SUSPENDED_S)
         # Removing a container takes a time that its verifier can stretch, so asking stops before the deadline.
-        self._margin_s = min(deadline_s / 2, 1 + deadline_s / 512)
-        self.asking_s = deadline_s - self._margin_s
+        self.asking_s = deadline_s - min(deadline_s / 2, 1 + deadline_s / 512)
 
     def tick(self, stage: str) -> float:
         """The time now, less any for which the harness was suspended, which is not the verifier's to pay."""
-        before, self._read_at = self._read_at, time.monotonic()
+        suspension = self._stopwatch.read_suspension()
         # A gap between two stages is the time taken to end the first, which a verifier can stretch.
-        if stage == self._stage and self._read_at - before > _SUSPENDED_S:
-            self._zero += self._read_at - before
+        if stage == self._stage:
+            self._zero += suspension
         self._stage = stage
-        return self._read_at - self._zero
+        return time.monotonic() - self._zero
 
     @property
     def passed(self) -> float:
@@ -41,10 +39,13 @@ class Clock:
         return max((moment for moment in self._moments if moment < min(soon, self.asking_s)), default=0.0)
 
     def wait_for_moment(self) -> float:
-        """Sleep until the next moment, and return it."""
+        """Sleep until the next moment, and return it. After the last one, the doublings go on."""
         now = time.monotonic() - self._zero
-        # Only an engine that hangs can overrun the deadline.
-        overrun = self._deadline_s + self._margin_s * ceil((now - self._deadline_s) / self._margin_s)
-        moment = next((moment for moment in self._moments if moment > now), overrun)
+        moment = next((moment for moment in self._moments if moment > now), self._moments[-1])
+        while moment <= now:
+            moment *= 2
         time.sleep(max(0.0, self._zero + moment - time.monotonic()))
         return moment
+
+    def is_paid_for(self, moment: float) -> bool:
+        return moment <= self._moments[-1]

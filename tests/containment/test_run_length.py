@@ -2,6 +2,7 @@
 
 import os
 import time
+from contextlib import nullcontext
 from types import SimpleNamespace
 
 import pytest
@@ -12,14 +13,19 @@ from hypothesis import strategies as st
 import harness
 from harness.disclosure.moments import moments
 from harness.evaluation import run_clock
+from harness.runner import stopwatch
+from harness.sandbox import traces
 from support import fixture_rows
 
 
 class FakeTime:
-    now = 1000.0
+    now, busy = 1000.0, 0.0
 
     def monotonic(self):
         return self.now
+
+    def process_time(self):
+        return self.busy
 
     def sleep(self, seconds):
         self.now += seconds
@@ -47,6 +53,7 @@ def test_a_run_ends_at_a_moment_and_a_resumed_one_at_no_earlier(deadline, first,
 
 def test_a_suspension_is_not_counted_against_the_deadline(monkeypatch):
     monkeypatch.setattr(run_clock, "time", fake := FakeTime())
+    monkeypatch.setattr(stopwatch, "time", fake)
     run = run_clock.Clock(64)
     run.tick("candidate")
     fake.now += 0.125
@@ -55,6 +62,24 @@ def test_a_suspension_is_not_counted_against_the_deadline(monkeypatch):
     assert run.tick("candidate") == 0.125
     fake.now += 5
     assert run.tick("judge") == 5.125, "the time between two stages is the verifier's to choose"
+    fake.now, fake.busy = fake.now + 4, fake.busy + 4
+    assert run.tick("judge") == 9.125, "so is the time that its output takes to parse"
+
+
+@pytest.mark.parametrize(("removal", "ends_at", "status"), [(100, 128, "scored"), (200, 256, "void")])
+def test_a_slow_removal_ends_at_the_last_moment_and_a_slower_one_releases_nothing(
+    rig, removal, ends_at, status
+):
+    rig.seal(deadline_s=64).patch.setattr(run_clock, "time", fake := FakeTime())
+    rig.patch.setattr(traces, "clear", lambda *_: fake.sleep(removal))
+    with (
+        pytest.raises(harness.NotReady, match="long after the deadline")
+        if status == "void"
+        else nullcontext()
+    ):
+        rig.evaluate(out=(out := rig.out()))
+    result = harness.verify(out, key=rig.workspace.public_key).attestation.result
+    assert (fake.now - 1000, result.status, bool(result.counts)) == (ends_at, status, status == "scored")
 
 
 def times(folder):

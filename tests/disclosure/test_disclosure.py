@@ -41,8 +41,8 @@ def test_the_published_table(rows, outcomes, bits, exact_bits, organisation):
 @given(st.floats(1, 2**20))
 def test_moments_double_up_to_the_deadline(deadline):
     found = moments(deadline)
-    assert (found[0], found[-1]) == (1 / 16, deadline)
-    assert all(earlier < later <= 2 * earlier for earlier, later in itertools.pairwise(found))
+    assert (found[0], found[-2]) == (1 / 8, deadline) and found[-1] >= 2 * deadline
+    assert all(earlier < later <= 2 * earlier for earlier, later in itertools.pairwise(found[:-1]))
     stops = [(first,) for first in found] + list(itertools.combinations(found, 2))
     assert (endings(deadline, judged=False), endings(deadline, judged=True)) == (len(found), len(stops))
 
