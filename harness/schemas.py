@@ -21,6 +21,7 @@ _PREDICATES = (
     statements.Withdrawal,
     statements.Result,
     statements.PublicResult,
+    statements.Comparison,
 )
 
 

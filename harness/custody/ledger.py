@@ -286,7 +286,7 @@ class Writer:
         from harness.trust.checkpoint import Proof
 
         position = self.append(entry, attestation)
-        if not isinstance(entry, entries.Import):
+        if not entries.handed_in(entry):
             hashes = self.history.tree.inclusion_proof(position, position + 1)
             proof = Proof(entries.to_line(entry), position, hashes, self.checkpoint()).to_bytes()
         self._db.execute(

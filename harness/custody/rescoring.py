@@ -130,8 +130,8 @@ def _deliver(ledger: Ledger, run: Run, out: Path | None) -> RescoredResult:
     if path:
         assert attachment.proof
         try:
-            _write_once(path, attachment.attestation)
-            _write_once(published.proof_path(path), attachment.proof)
+            results.write_once(path, attachment.attestation)
+            results.write_once(published.proof_path(path), attachment.proof)
         except HarnessError as error:
             raise type(error)(
                 error.cause, "The results are safe in the ledger. Repeat the command to write them out."
@@ -144,11 +144,3 @@ def _deliver(ledger: Ledger, run: Run, out: Path | None) -> RescoredResult:
 
 def _file_name(position: int, organisation: str) -> str:
     return "-".join([*re.findall(r"\w+", organisation[:40]), "rescore", f"{position}.json"])
-
-
-def _write_once(path: Path, data: bytes) -> None:
-    """An interrupted call may have left this very file, or an empty one. Any other is not overwritten."""
-    if files.holds(path, b""):
-        files.replace(path, data)
-    elif not files.holds(path, data):
-        files.create(path, data)

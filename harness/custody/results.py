@@ -1,17 +1,18 @@
 """From a run to a signed result in the ledger, and from there to a file."""
 
 import dataclasses
+from pathlib import Path
 
 from harness import files, published, tasks
 from harness.custody.keys import Keyring, KeySet
 from harness.custody.ledger import Ledger, Writer
 from harness.custody.workspace import Workspace
 from harness.disclosure.release import Count
-from harness.errors import BadInput, HarnessError
+from harness.errors import BadInput, CheckFailed, HarnessError
 from harness.trust import chain, entries, fate, policy
 from harness.trust.attestation import Verified, verify_attestation
 from harness.trust.authority import Authority
-from harness.trust.bundle import Bundle
+from harness.trust.bundle import Bundle, unverified
 from harness.trust.history import History, Run
 from harness.trust.keyfile import KeyFile
 from harness.trust.signing import Signed
@@ -29,16 +30,22 @@ def operator_keys(
 
 
 def require_signed_terms(history: History, manifest: Signed[Manifest], agreement: Signed[Agreement]) -> None:
-    Authority(*_custodian(history, manifest.predicate.name)).open_pair(manifest.bundle, agreement.bundle)
+    Authority(*custodian_of(history, manifest.predicate.name)).open_pair(manifest.bundle, agreement.bundle)
 
 
 def enter_result(
     writer: Writer, run: Run, counts: dict[str, Count] | None, evidence: bytes | None = None
 ) -> tuple[int, Verified]:
-    """Sign a release, or a void run if there are no `counts`. Nothing else of the run gets here."""
-    attestation = _sign(writer, run, counts, None)
-    bundle = attestation.signed.bundle
+    """Sign a release, or a void run if there are no `counts`. Nothing else of the run gets here.
+
+    If the run is a try, and its counts are not clearly better than the best, they go no further.
+    """
+    best = run.charge.terms.if_better
     status: Status = "void" if counts is None else "scored"
+    if best and counts is not None and not policy.clearly_better(run.manifest.predicate, counts, best.counts):
+        status, counts = "not_better", None
+    attestation = _sign(writer, dataclasses.replace(run, status=status), counts, None)
+    bundle = attestation.signed.bundle
     entry = entries.Finish(charge=run.position, status=status, attestation=bundle.id)
     position = writer.attest(entry, bundle.to_bytes(), evidence=evidence)
     return position, with_fate(writer.history, attestation)
@@ -62,18 +69,18 @@ def enter_rescore(
 def _sign(writer: Writer, run: Run, counts: dict[str, Count] | None, rescoring: Rescoring | None) -> Verified:
     manifest = run.manifest.predicate
     figures, unranked = (
-        ({}, policy.VOID)
+        ({}, policy.VOID if run.status == "void" else policy.NOT_BETTER)
         if counts is None
         else policy.derived(tasks.get(manifest.task), counts, manifest.policy.gates)
     )
-    key, rotations = _custodian(writer.history, manifest.name)
+    key, rotations = custodian_of(writer.history, manifest.name)
     result = Result(
         **dict(run.charge.terms),
         holdout=manifest.name,
         task=manifest.task,
         sample=manifest.sample,
-        status="void" if counts is None else "scored",
-        disclosure=run.charge.disclosure,
+        status=run.status,
+        disclosure=run.charge.disclosure.model_copy(update={"bits": run.bits}),
         counts=counts or {},
         figures=figures,
         unranked=unranked,
@@ -104,9 +111,16 @@ def deliver(ws: Workspace, ledger: Ledger, run: Run, out: files.StrPath) -> Veri
     return stored(ledger, run.charge.holdout, run.attested_at)
 
 
-def hand_over(ledger: Ledger, position: int, out: files.StrPath) -> None:
+def hand_over(ledger: Ledger, position: int, out: files.StrPath, *, again: bool = False) -> None:
+    """With `again`, the very same files may be there already."""
+    attachment = ledger.attachment(position)
     try:
-        published.write_attachment(out, ledger.attachment(position))
+        if not again:
+            published.write_attachment(out, attachment)
+            return
+        write_once(Path(out), attachment.attestation)
+        if attachment.proof:
+            write_once(published.proof_path(out), attachment.proof)
     except HarnessError as error:
         raise type(error)(
             error.cause,
@@ -114,8 +128,25 @@ def hand_over(ledger: Ledger, position: int, out: files.StrPath) -> None:
         ) from None
 
 
+def write_once(path: Path, data: bytes) -> None:
+    """An interrupted call may have left this very file, or an empty one. Any other is not overwritten."""
+    if files.holds(path, b""):
+        files.replace(path, data)
+    elif not files.holds(path, data):
+        files.create(path, data)
+
+
+def released(ledger: Ledger, run: Run) -> Result:
+    """What a finished run's attestation says. The ledger names that by its hash, so no signature is checked."""
+    assert run.attested_at is not None
+    bundle = Bundle.parse(ledger.attachment(run.attested_at).attestation)
+    if bundle.id != run.attestation:
+        raise CheckFailed(f"{ledger.path} was changed outside the harness.", "Restore it from a backup.")
+    return unverified(bundle, Result).predicate
+
+
 def stored(ledger: Ledger, holdout: str, position: int) -> Verified:
-    key, _ = _custodian(ledger.read(), holdout)
+    key, _ = custodian_of(ledger.read(), holdout)
     return with_fate(
         ledger.read(), verify_attestation(Bundle.parse(ledger.attachment(position).attestation), key)
     )
@@ -131,7 +162,7 @@ def with_fate(history: History, attestation: Verified) -> Verified:
     return dataclasses.replace(attestation, fate=fate.fate_of(history, run, result))
 
 
-def _custodian(history: History, holdout: str) -> tuple[KeyFile, tuple[Bundle, ...]]:
+def custodian_of(history: History, holdout: str) -> tuple[KeyFile, tuple[Bundle, ...]]:
     """The key file of the holdout's custodian, and the rotations that a result carries."""
     found = history.holdout(holdout)
     if found.custodian_key:

@@ -30,7 +30,7 @@ class SubmissionReply:
 
     submission: str
     """Its path, with anything unprintable spelt out."""
-    status: Literal["scored", "void", "failed", "refused", "damaged", "waiting", "skipped"]
+    status: Literal["scored", "not_better", "void", "failed", "refused", "damaged", "waiting", "skipped"]
     """`failed` its rehearsal; is `waiting` for the operator to mend something; was `skipped` as no submission."""
     new: bool = False
     """This command entered its result or its failed rehearsal in the ledger."""

@@ -15,7 +15,7 @@ def cdf(k: int, n: int, p: float) -> float:
     if k > n * p:
         return 1.0 - cdf(n - k - 1, n, 1.0 - p)
     # Below the mean the terms shrink, so the sum can stop once they no longer count.
-    total = term = _pmf(k, n, p)
+    total = term = pmf(k, n, p)
     odds = (1.0 - p) / p
     while k > 0 and term > total * 1e-16:
         term *= odds * k / (n - k + 1)
@@ -40,7 +40,7 @@ def upper_limit(k: int, n: int) -> float:
     for _ in range(200):
         excess = cdf(k, n, p) - ALPHA / 2
         low, high = (p, high) if excess > 0 else (low, p)
-        slope = _pmf(k, n, p) * (n - k) / (1.0 - p)
+        slope = pmf(k, n, p) * (n - k) / (1.0 - p)
         step = excess / slope if slope else 1.0
         if abs(step) < 1e-12:
             break
@@ -53,5 +53,5 @@ def mcnemar(only_a: int, only_b: int) -> float:
     return min(1.0, 2 * cdf(min(only_a, only_b), only_a + only_b, 0.5))
 
 
-def _pmf(k: int, n: int, p: float) -> float:
+def pmf(k: int, n: int, p: float) -> float:
     return exp(lgamma(n + 1) - lgamma(k + 1) - lgamma(n - k + 1) + k * log(p) + (n - k) * log1p(-p))

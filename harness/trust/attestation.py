@@ -1,14 +1,14 @@
 """Verifying an attestation. docs/verification.md lists the same numbered steps."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Generic, Literal, Protocol
 
 from harness import tasks
 from harness.disclosure.derived import DECIMALS, Interval
-from harness.disclosure.release import Plan
+from harness.disclosure.release import LEVELS, Plan
 from harness.disclosure.rescoring import rescore_bits, within_reach
 from harness.errors import BadInput, CheckFailed, Refused
 from harness.trust import entries, policy
@@ -26,6 +26,7 @@ from harness.trust.bundle import (
 from harness.trust.checkpoint import Checkpoint, Proof
 from harness.trust.fate import Fate
 from harness.trust.keyfile import KeyFile, Trusted
+from harness.trust.runs import Run
 from harness.trust.signing import Signed
 from harness.trust.statements import (
     Agreement,
@@ -71,6 +72,11 @@ class Attestation:
         """The SHA-256 of the payload, by which a ledger names it."""
         return self.signed.bundle.id
 
+    @property
+    def log_key(self) -> bytes:
+        """The key of the ledger that it was entered in."""
+        return self.result.log_key
+
 
 @dataclass(frozen=True)
 class Verified(Attestation):
@@ -95,6 +101,61 @@ class Verified(Attestation):
         return self.signed.signer
 
 
+@dataclass(frozen=True)
+class Operated(Generic[P]):
+    """A statement about a holdout, signed by someone who may operate on it. What it says is still to be checked."""
+
+    signed: Signed[P]
+    manifest: Manifest
+    agreement: Agreement | None
+    role: Role
+    on_trust: bool
+
+
+class Entered(Protocol):
+    """A verified statement of any kind that a ledger entry names."""
+
+    @property
+    def id(self) -> str: ...
+
+    @property
+    def log_key(self) -> bytes: ...
+
+
+def open_operated(
+    bundle: Bundle,
+    kind: type[P],
+    trusted: KeyFile,
+    rotations: Sequence[Bundle],
+    manifest: Bundle,
+    agreement: Bundle | None,
+) -> Operated[P]:
+    """Steps 2 to 4 for any kind of statement about a holdout, given the signed parts that it carries."""
+    # 2. Each key rotation was signed by both keys; those that follow the current key name its successors.
+    authority = Authority(trusted, rotations)
+
+    # 3. The custodian signed the manifest and the agreement, and they are for one holdout.
+    #    A former key counts only for what it had signed by its rotation. Step 4 checks the hinted signature.
+    hint = bundle.verification_material.public_key.hint
+    vouched = any(hashlib.sha256(key).digest() == hint for key in authority.unrestricted)
+    terms = None
+    if agreement:
+        sealed, agreed = authority.open_pair(manifest, agreement, vouched=vouched)
+        terms = agreed.predicate
+    else:
+        sealed = Signed(manifest, Manifest, authority.keys)
+        authority.require_standing(sealed, Manifest.kind, vouched=vouched)
+
+    # 4. The statement was signed by the pilot, if the agreement is a grant, and else by a custodian.
+    role: Role
+    if terms and terms.self_run:
+        signed, role = Signed(bundle, kind, [terms.self_run.pilot.signing_key]), "pilot"
+        authority.require_standing(signed, "attestation")
+    else:
+        signed, role = _by_custodian(bundle, kind, trusted, authority, sealed.predicate.co_custodians)
+    return Operated(signed, sealed.predicate, terms, role, authority.on_trust)
+
+
 def verify_attestation(bundle: Bundle, trusted: Trusted) -> Verified:
     """The attestation, if the custodian with the `trusted` key file stands behind it. Else CheckFailed."""
     trusted = KeyFile.of(trusted)
@@ -103,23 +164,10 @@ def verify_attestation(bundle: Bundle, trusted: Trusted) -> Verified:
         return _verify_public(bundle, trusted)
     result = unverified(bundle, Result).predicate
 
-    # 2. Each key rotation was signed by both keys; those that follow the current key name its successors.
-    authority = Authority(trusted, result.rotations)
-
-    # 3. The custodian signed the manifest and the agreement, and they are for one holdout.
-    #    A former key counts only for what it had signed by its rotation. Step 4 checks the hinted signature.
-    hint = bundle.verification_material.public_key.hint
-    vouched = any(hashlib.sha256(key).digest() == hint for key in authority.unrestricted)
-    sealed, agreed = authority.open_pair(result.manifest, result.agreement, vouched=vouched)
-    manifest, agreement = sealed.predicate, agreed.predicate
-
-    # 4. The result was signed by someone who may operate under that agreement, and says which role.
-    role: Role
-    if agreement.self_run:
-        signed, role = Signed(bundle, Result, [agreement.self_run.pilot.signing_key]), "pilot"
-        authority.require_standing(signed, "attestation")
-    else:
-        signed, role = _by_custodian(bundle, Result, trusted, authority, manifest.co_custodians)
+    # 2 to 4. It was signed by someone who may operate under its agreement, and says which role.
+    opened = open_operated(bundle, Result, trusted, result.rotations, result.manifest, result.agreement)
+    signed, manifest, agreement = opened.signed, opened.manifest, opened.agreement
+    assert agreement
     _require(result.operator == ("pilot" if agreement.self_run else "custodian"), "misstates who operated")
 
     # 5. The result repeats the manifest and the agreement truly.
@@ -127,37 +175,54 @@ def verify_attestation(bundle: Bundle, trusted: Trusted) -> Verified:
     _require(described == (manifest.name, manifest.task, manifest.sample), "misstates its holdout")
     _require(result.organisation == agreement.organisation, "names another organisation than its agreement")
 
-    with _recomputing():
+    with recomputing():
         # 6. The date, the level and the sandbox are ones that the agreement and the policy allow.
-        #    If the agreement binds the team's key, the team signed for this image and level.
-        policy.require_allowed(manifest, agreement, result.disclosure.level, result.sandbox, result.date)
-        submission = require_submitted(agreement, result.submission, signed.subject, result.disclosure.level)
+        #    If the agreement names products, it is of one. If it binds the team's key, the team signed for this run.
+        level, best = result.disclosure.level, result.if_better
+        policy.require_allowed(manifest, agreement, level, result.sandbox, result.date)
+        policy.require_product(agreement, signed.subject.name)
+        submission = require_submitted(agreement, result.submission, signed.subject, level, is_try=bool(best))
 
         # 7. The bits are the level's cost and the budget can pay for so many runs.
-        #    A rescore costs only the counts that its changed labels can reach.
-        plan = policy.plan_for(manifest, result.disclosure.level)
+        #    A try's cost depends on its status. A rescore costs only the counts that its changed labels can reach.
+        plan = policy.plan_for(manifest, level)
+        _require(best or result.status != "not_better", "is not better, yet names no result to beat")
         if result.rescoring:
             _require_rescored(plan, manifest, result, result.rescoring)
         else:
             timed = result.disclosure.deadline_s is not None
-            cost = policy.price(manifest, result.disclosure.level, timed=timed)
+            cost = (
+                policy.try_price(manifest, level, result.status)
+                if best
+                else policy.price(manifest, level, timed=timed)
+            )
             _require(result.disclosure == cost, f"states the wrong cost, which is {cost.bits} bits")
             _require(_fits_budget(result, manifest, agreement), "is for a run beyond its agreement's budget")
 
         # 8. The counts are one of the outcomes that those bits pay for.
+        #    A try has counts only if they are clearly better than those that it had to beat.
         # 9. The intervals and the standing follow from the counts.
-        if result.status == "void":
-            _require(not result.counts and not result.figures and result.unranked, "is void, yet has figures")
+        beaten = best.counts if best and not result.rescoring else None
+        if beaten is not None:
+            possible = any(policy.plan_for(manifest, each).allows(beaten) for each in LEVELS)
+            _require(possible, "had to beat counts that no level can release")
+        if result.status != "scored":
+            status = result.status.replace("_", " ")
+            _require(
+                not (result.counts or result.figures) and result.unranked, f"is {status}, yet has figures"
+            )
         else:
             _require_counts(plan, result)
+            better = beaten is None or policy.clearly_better(manifest, result.counts, beaten)
+            _require(better, "releases the counts of a try that is not clearly better")
             task = tasks.get(manifest.task)
             _require_derived(result, *policy.derived(task, result.counts, manifest.policy.gates))
-    return Verified(signed, manifest, agreement, role, authority.on_trust, submission)
+    return Verified(signed, manifest, agreement, opened.role, opened.on_trust, submission)
 
 
-def verify_proof(attestation: Verified, proof: Proof) -> Checkpoint:
+def verify_proof(attestation: Entered, proof: Proof) -> Checkpoint:
     """10. A checkpoint under the operator's log key includes an entry for this attestation."""
-    head = proof.verified(attestation.result.log_key)
+    head = proof.verified(attestation.log_key)
     entry = entries.from_line(proof.entry)
     if not isinstance(entry, entries.Attested) or entry.attestation != attestation.id:
         raise CheckFailed(
@@ -169,18 +234,31 @@ def verify_proof(attestation: Verified, proof: Proof) -> Checkpoint:
 def charge_of(attestation: Verified) -> entries.Charge:
     """The charge that a holdout result must have been entered under."""
     result = attestation.result
-    assert isinstance(result, Result)
+    assert isinstance(result, Result) and attestation.manifest
     terms = Terms(**{name: getattr(result, name) for name in Terms.model_fields})
-    return entries.Charge(
-        holdout=result.holdout, image=attestation.image, disclosure=result.disclosure, terms=terms
-    )
+    cost = result.disclosure
+    if result.status == "not_better":
+        cost = policy.try_price(attestation.manifest, cost.level)
+    return entries.Charge(holdout=result.holdout, image=attestation.image, disclosure=cost, terms=terms)
+
+
+def require_best(attestation: Verified, run: Run, earlier: Mapping[int, Verified]) -> None:
+    """In an audit: a try had to beat the counts of its entrant's best result, and not those of a worse one."""
+    if not run.rivals:
+        return
+    best, manifest = run.charge.terms.if_better, attestation.manifest
+    assert best and manifest
+    rivals = {found.id: found.result.counts for found in (earlier[r.attested_at or 0] for r in run.rivals)}
+    _require(best.counts == rivals[best.attestation], "misstates the counts that it had to beat")
+    lowest = min(policy.merit(manifest, counts) for counts in rivals.values())
+    _require(policy.merit(manifest, best.counts) == lowest, "had to beat a result that was not the best")
 
 
 def _verify_public(bundle: Bundle, trusted: KeyFile) -> Verified:
     result = unverified(bundle, PublicResult).predicate
     authority = Authority(trusted, result.rotations)
     signed, role = _by_custodian(bundle, PublicResult, trusted, authority, ())
-    with _recomputing():
+    with recomputing():
         task = tasks.get(result.task)
         _require_counts(policy.public_plan(task, result.set.sizes), result)
         _require(len(result.credits) == result.set.fixtures, "does not have one credit for each fixture")
@@ -203,7 +281,8 @@ def _by_custodian(
 def _fits_budget(result: Result, manifest: Manifest, agreement: Agreement) -> bool:
     """Only a ledger knows what the earlier runs cost, so each is taken at the least that it can have."""
     grant = agreement.self_run
-    earlier = result.run - 1 - (grant.carried_runs if grant else 0)
+    not_better = result.earlier_not_better or 0
+    earlier = result.run - 1 - not_better - (grant.carried_runs if grant else 0)
     from_here = result.runs_allowed - result.run + 1
     if agreement.cheapest_run_bits:
         least = agreement.cheapest_run_bits
@@ -213,7 +292,15 @@ def _fits_budget(result: Result, manifest: Manifest, agreement: Agreement) -> bo
         least = policy.holdout_plan(tasks.get(manifest.task), manifest.sizes, "standard", None).bits
     else:
         least = 1
-    needed = (grant.carried_bits if grant else 0) + earlier * least + from_here * result.disclosure.bits
+    needed = (grant.carried_bits if grant else 0) + earlier * least
+    prices = policy.try_prices(manifest, result.disclosure.level)
+    # Earlier tries may have had another deadline, or have been paid for by what a grant carries.
+    if (agreement.number if grant else manifest.revision) == 1:
+        needed += not_better * prices.not_better
+    if result.if_better:
+        needed += (from_here - 1) * prices.not_better + prices.otherwise
+    else:
+        needed += from_here * result.disclosure.bits
     return earlier >= 0 and from_here >= 1 and needed <= agreement.budget_bits
 
 
@@ -255,7 +342,7 @@ def _require_derived(
 
 
 @contextmanager
-def _recomputing() -> Iterator[None]:
+def recomputing() -> Iterator[None]:
     try:
         yield
     except (Refused, BadInput) as error:

@@ -1,6 +1,7 @@
 """A holdout's agreements and spend, as its ledger has them."""
 
 import datetime
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from harness.disclosure.release import Level
@@ -9,9 +10,17 @@ from harness.profile import Profile
 from harness.text import counted, excerpt, name_key
 from harness.trust.bundle import Bundle, Subject
 from harness.trust.entries import Charge
-from harness.trust.policy import price, require_allowed
+from harness.trust.policy import (
+    price,
+    require_allowed,
+    require_in_force,
+    require_product,
+    try_price,
+    try_prices,
+)
+from harness.trust.runs import Run
 from harness.trust.signing import Signed
-from harness.trust.statements import MAX_BITS, Agreement, Manifest, Party, SelfRun, Terms
+from harness.trust.statements import MAX_BITS, Agreement, Best, Manifest, Party, SelfRun, Terms
 from harness.trust.submissions import require_submitted
 
 MAX_FAILED_REHEARSALS = 5
@@ -28,6 +37,17 @@ def runs_and_bits(bits: int, each: int) -> str:
     return f"{counted(bits // each, 'standard run')} ({counted(bits, 'bit')})"
 
 
+def tries_for(manifest: Manifest, bits: int, *, has_best: bool) -> int:
+    """How many standard tries with `--if-better` the bits pay for, if none but the last is better.
+
+    With no result to beat yet, the first is an ordinary run.
+    """
+    if has_best:
+        return try_prices(manifest).tries(bits)
+    first = run_bits(manifest)
+    return 0 if bits < first else 1 + try_prices(manifest).tries(bits - first)
+
+
 @dataclass
 class Account:
     """One organisation's standing with one holdout, over all its agreements."""
@@ -38,6 +58,8 @@ class Account:
     spent: int = 0
     """In a custodian's ledger, a pilot's whole budget counts from the day it is granted."""
     runs: int = 0
+    not_better: int = 0
+    """How many of those runs were tries that were not better."""
     failed_rehearsals: int = 0
     """Under the present agreement."""
     agreement_ids: set[str] = field(default_factory=set)
@@ -52,9 +74,12 @@ class Account:
     def left(self) -> int:
         return max(0, self.agreement.predicate.budget_bits - self.spent)
 
-    def require_requested(self, submission: Bundle | None, image: Subject, level: Level) -> None:
+    def require_requested(
+        self, submission: Bundle | None, image: Subject, level: Level, *, is_try: bool = False
+    ) -> None:
         """Under an agreement that binds the team's key, a run needs a submission of its own."""
-        if signed := require_submitted(self.agreement.predicate, submission, image, level):
+        require_product(self.agreement.predicate, image.name)
+        if signed := require_submitted(self.agreement.predicate, submission, image, level, is_try=is_try):
             if signed.bundle.id in self.used_submissions:
                 raise Refused("This submission has had its run.", "For another run, the team submits again.")
             if signed.predicate.agreement not in self.agreement_ids:
@@ -153,19 +178,20 @@ class Holdout:
         require_allowed(self.manifest, agreement, level, sandbox, date)
         return account
 
-    def require_affordable(self, account: Account, bits: int) -> None:
+    def require_affordable(self, account: Account, bits: int, *, is_try: bool = False) -> None:
         agreement = account.agreement.predicate
+        what = "A try must be able to pay for being better, which costs" if is_try else "This run costs"
         if bits > account.left:
             runs_left = account.left // run_bits(self.manifest)
             raise Refused(
                 f"{agreement.organisation} has used {counted(account.runs, 'run')}, and has "
-                f"{counted(runs_left, 'standard run')} left. This run costs {bits} bits, and "
+                f"{counted(runs_left, 'standard run')} left. {what} {bits} bits, and "
                 f"{agreement.organisation} has {account.left} of its budget of {agreement.budget_bits} left.",
                 f"The custodian can raise it with `harness agree --runs {account.runs + self._runs_for(bits)}`.",
             )
         # A pilot's bits were set aside in the custodian's ledger.
         if not self.custodian_key:
-            self.require_left(bits, "This run costs")
+            self.require_left(bits, what)
 
     def _runs_for(self, bits: int) -> int:
         return -(-bits // run_bits(self.manifest))
@@ -190,23 +216,78 @@ class Holdout:
         *,
         timed: bool = True,
         submission: Bundle | None = None,
+        best: Best | None = None,
     ) -> Charge:
-        """The one charge that may be entered for this run."""
+        """The one charge that may be entered for this run. With a `best` to beat, it is a try."""
         account = self.admit(organisation, level, sandbox, date)
-        account.require_requested(submission, image, level)
-        cost = price(self.manifest, level, timed=timed)
-        self.require_affordable(account, cost.bits)
+        account.require_requested(submission, image, level, is_try=bool(best))
+        cost = try_price(self.manifest, level) if best else price(self.manifest, level, timed=timed)
+        self.require_affordable(account, cost.bits, is_try=bool(best))
+        like_this = (
+            try_prices(self.manifest, level).tries(account.left) if best else account.left // cost.bits
+        )
         terms = Terms(
             organisation=account.agreement.predicate.organisation,
             operator="pilot" if self.custodian_key else "custodian",
             run=account.runs + 1,
-            runs_allowed=account.runs + account.left // cost.bits,
+            runs_allowed=account.runs + like_this,
             date=date,
             sandbox=sandbox,
             harness_version=version,
             submission=submission,
+            if_better=best,
+            earlier_not_better=account.not_better or None,
         )
         return Charge(holdout=self.manifest.name, image=image, disclosure=cost, terms=terms)
+
+    def edition(self, number: int) -> Signed[Manifest]:
+        """Its last revision, which is the one whose ciphertext is kept."""
+        return next(sealed for sealed in reversed(self.manifests) if sealed.predicate.edition == number)
+
+    def admit_comparison(
+        self, runs: Sequence[Run], date: datetime.date
+    ) -> tuple[Signed[Manifest], Signed[Agreement] | None]:
+        """Every condition but its cost for comparing these runs here. It gives the manifest, and a pilot's grant."""
+        self.require_active()
+        if withdrawn := next((run for run in runs if run.withdrawal), None):
+            raise Refused(f"The result of {withdrawn} was withdrawn, so it is not compared.", "Leave it out.")
+        edition, terms = runs[0].manifest.predicate.edition, runs[0].charge.terms
+        if not self.custodian_key:
+            if terms.operator == "pilot":
+                raise Refused(
+                    "These are a pilot's results, and their answers are on the pilot's machine.",
+                    "The pilot can sign the comparison there. Take it in with `harness ledger import`.",
+                )
+            return self.edition(edition), None
+        grant = self.account(terms.organisation).agreement
+        require_in_force(grant.predicate, date)
+        if edition != self.manifest.edition:
+            raise Refused(
+                f"These results are on edition {edition}, and the present grant is for {self.manifest.edition}.",
+                "Evaluate the images on the present edition, and compare those results.",
+            )
+        return self.current, grant
+
+    def require_room_for_comparison(self, bits: int) -> None:
+        """A custodian's comparison is the holdout's to pay, since no team asked for it. A pilot pays for its own."""
+        if not self.custodian_key:
+            self.require_left(bits, "This comparison costs")
+            return
+        [account] = self.accounts.values()
+        if bits > account.left:
+            agreement = account.agreement.predicate
+            raise Refused(
+                f"This comparison costs {bits} bits, and {agreement.organisation} has {account.left} of its "
+                f"budget of {agreement.budget_bits} left.",
+                f"The custodian can renew the grant with `harness agree --budget-bits {account.spent + bits}`.",
+            )
+
+    def pay_for_comparison(self, bits: int) -> None:
+        self.require_room_for_comparison(bits)
+        self.spent += bits
+        if self.custodian_key:
+            [account] = self.accounts.values()
+            account.spent += bits
 
     def next_self_run(self, organisation: str, pilot: Party) -> SelfRun:
         """The terms of a grant, such that no renewal or new workspace lets bits be spent twice."""

@@ -23,6 +23,8 @@ def written_on(entry: entries.Entry, attestation: bytes | None) -> datetime.date
             return unverified(entry.agreement, Agreement).predicate.date
         case entries.Revoke() | entries.Retire() | entries.Rehearsal() | entries.Rescore():
             return entry.date
+        case entries.Compare() if not entries.handed_in(entry):
+            return entry.date
         case entries.Withdraw():
             return unverified(entry.withdrawal, Withdrawal).predicate.date
         case entries.Charge():
@@ -53,6 +55,8 @@ def require_plausible_foreign(entry: entries.Entry, history: History, today: dat
     if isinstance(entry, entries.Accept):
         require_not_after(unverified(entry.manifest, Manifest).predicate.date, today)
         require_not_after(unverified(entry.agreement, Agreement).predicate.date, today)
+    elif isinstance(entry, entries.Compare) and entries.handed_in(entry):
+        require_not_after(entry.date, today)
     elif isinstance(entry, entries.Import):
         terms = entry.charge.terms
         require_not_after(terms.date, today)

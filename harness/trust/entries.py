@@ -6,7 +6,7 @@ from pydantic import ConfigDict, Field
 
 from harness.models import INTEGER, Base64, ClosedModel, Date, Items, OmitNone, to_bytes
 from harness.trust.bundle import Bundle, Sha256, Subject, decode
-from harness.trust.statements import Bits, Disclosure, Status, Terms
+from harness.trust.statements import MAX_COMPARED, Bits, Disclosure, Status, Terms
 
 RehearsalFault = Literal[
     "did-not-start", "error-reply", "invalid-result", "timeout", "crash", "out-of-memory", "too-slow"
@@ -83,7 +83,10 @@ class Rehearsal(_Entry):
 
 
 class Charge(_Entry):
-    """Written before the first holdout byte is sent. A charge with no `finish` is a void run."""
+    """Written before the first holdout byte is sent. A charge with no `finish` is a void run.
+
+    A try with `--if-better` is charged its dearest outcome. Its `finish` lowers that if it was not better.
+    """
 
     kind: Literal["charge"] = "charge"
     holdout: str
@@ -121,6 +124,19 @@ class Rescore(_Entry):
     attestation: Sha256
 
 
+class Compare(_Entry):
+    """A signed comparison of results on one edition. A pair that was tested before costs nothing."""
+
+    kind: Literal["compare"] = "compare"
+    results: Annotated[Items[Sha256], Field(min_length=2, max_length=MAX_COMPARED)]
+    """The ids of their attestations."""
+    bits: Bits
+    date: Date
+    attestation: Sha256
+    agreement: OmitNone[Sha256 | None] = None
+    """Set in a custodian's ledger if a pilot handed the comparison in: the id of the grant that paid for it."""
+
+
 class Withdraw(_Entry):
     """A result was a mistake. It stays in the ledger, and nothing is refunded."""
 
@@ -150,9 +166,15 @@ Entry = (
     | Public
     | Rescore
     | Withdraw
+    | Compare
 )
 Line: Any = Annotated[Entry, Field(discriminator="kind")]
-Attested = Finish | Import | Public | Rescore
+Attested = Finish | Import | Public | Rescore | Compare
+
+
+def handed_in(entry: Entry) -> bool:
+    """Whether a pilot signed and dated its attestation, whose proof is then of the pilot's own ledger."""
+    return isinstance(entry, Import) or (isinstance(entry, Compare) and entry.agreement is not None)
 
 
 def to_line(entry: Entry) -> bytes:

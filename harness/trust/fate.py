@@ -4,28 +4,32 @@ The terminal, the board and the badge all ask this module, so they can't disagre
 """
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from harness import tasks
-from harness.disclosure.release import Counts, Tally
+from harness.disclosure.release import Counts
 from harness.tasks.base import Standing
+from harness.tasks.comparing import standard_bands
 from harness.text import name_key
 from harness.trust import policy
-from harness.trust.history import History, Run
+from harness.trust.history import History
+from harness.trust.runs import Compared, Run
 from harness.trust.statements import Manifest, PublicResult, Result, Withdrawal
 
-Reason = Literal["void", "unfinished", "granted", "gate", "replaced", "withdrawn"]
+Reason = Literal["void", "unfinished", "granted", "gate", "replaced", "withdrawn", "not_better"]
 ResultAt = Callable[[int], Result | PublicResult]
 """The result whose attestation is named at this position of the ledger."""
 
 _SENTENCES: dict[Reason, str] = {
     "void": policy.VOID,
+    "not_better": policy.NOT_BETTER,
     "unfinished": "The run was charged and has no result, so it counts as void.",
     "granted": "A pilot had been given a copy of this holdout before this run.",
     "replaced": "A later run by the same organisation counts in its place.",
     "withdrawn": "The custodian withdrew it.",
 }
+_PRODUCT_REPLACED = "A later run of the same product counts in its place."
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -35,7 +39,7 @@ class Fate:
     unranked: str | None = None
     """The reason as a sentence."""
     latest: bool = True
-    """It is the organisation's last run on its board."""
+    """It is the last run of its organisation, or of its product, that counts on its board."""
     superseded: bool = False
     """The holdout has a later edition. This and the next two are marks: the result keeps its place."""
     retired: bool = False
@@ -51,10 +55,8 @@ class Fate:
 
 def holdout_standing(manifest: Manifest, counts: Counts) -> Standing:
     """By standard bands: a finer level must buy no place, nor a way past a gate."""
-    bands = policy.plan_for(manifest, "standard").release(
-        Tally({name: count.low for name, count in counts.items()})
-    )
-    return tasks.get(manifest.task).standing(bands, manifest.policy.gates)
+    task = tasks.get(manifest.task)
+    return task.standing(standard_bands(task, manifest.sizes, counts), manifest.policy.gates)
 
 
 def public_standing(result: PublicResult) -> Standing:
@@ -68,11 +70,13 @@ def own_bar(result: Result | PublicResult, manifest: Manifest | None) -> str | N
     if isinstance(result, PublicResult):
         return public_standing(result).unranked
     assert manifest
-    return policy.VOID if result.status == "void" else holdout_standing(manifest, result.counts).unranked
+    if result.status != "scored":
+        return _SENTENCES[result.status]
+    return holdout_standing(manifest, result.counts).unranked
 
 
 def board_of(run: Run) -> Hashable:
-    return run.charge.holdout, run.manifest.predicate.edition, run.charge.terms.operator
+    return run.board
 
 
 def public_board_of(result: PublicResult) -> Hashable:
@@ -81,10 +85,23 @@ def public_board_of(result: PublicResult) -> Hashable:
 
 
 def fates(history: History, result_at: ResultAt) -> dict[int, Fate]:
-    """Of every run, by the position of its charge, and of every public result, by its own."""
+    """Of every run, by the position of its charge, and of every public result and comparison, by its own."""
     public = {at: result for at in history.public_runs if isinstance(result := result_at(at), PublicResult)}
-    return _run_fates(history, list(history.runs.values()), result_at) | _public_fates(
-        public, history.withdrawn_public
+    of_runs = _run_fates(history, list(history.runs.values()), result_at)
+    compared = {at: comparison_fate(each, of_runs) for at, each in history.comparisons.items()}
+    return of_runs | compared | _public_fates(public, history.withdrawn_public)
+
+
+def comparison_fate(compared: Compared, of_runs: Mapping[int, Fate]) -> Fate:
+    """A comparison is ranked while all its results are. Each pair's findings stay true of those two results."""
+    found = [(run, of_runs[run.position]) for run in compared.runs]
+    run, gravest = min(found, key=lambda each: (not each[1].withdrawal, each[1].ranked))
+    return replace(
+        gravest,
+        unranked=gravest.unranked and f"It holds {run}, which is not ranked. {gravest.unranked}",
+        latest=all(fate.latest for _, fate in found),
+        revoked=any(fate.revoked for _, fate in found),
+        rescored_as=None,
     )
 
 
@@ -101,15 +118,15 @@ def _run_fates(history: History, runs: Sequence[Run], result_at: ResultAt) -> di
 
 def _latest(runs: Sequence[Run]) -> set[int]:
     # By number: a pilot chooses the order in which it hands results in.
-    # A withdrawn run replaces nothing, so the one before it counts again.
-    ordered = sorted((run for run in runs if not run.withdrawal), key=lambda run: run.charge.terms.run)
-    last = {(board_of(run), name_key(run.charge.terms.organisation)): run for run in ordered}
+    # A withdrawn run replaces nothing, so the one before it counts again. Nor does a try without counts.
+    ordered = sorted((run for run in runs if run.replaces), key=lambda run: run.order)
+    last = {(run.board, run.entrant): run for run in ordered}
     # A run that had been replaced stays replaced when it is rescored, even if its successor is not.
     # Otherwise a custodian could bring back an organisation's best run, or the one before a void run.
     latest, highest = set(), dict[Hashable, int]()
     for run in sorted(last.values(), key=lambda run: run.manifest.predicate.edition):
         terms = run.charge.terms
-        account = run.charge.holdout, terms.operator, name_key(terms.organisation)
+        account = run.charge.holdout, terms.operator, run.entrant
         highest[account] = max(terms.run, highest.get(account, 0))
         if not run.rescores or terms.run == highest[account]:
             latest.add(run.position)
@@ -124,18 +141,19 @@ def _run_fate(history: History, run: Run, latest: bool, result_at: ResultAt) -> 
         reason = "withdrawn"
     elif run.attested_at is None:
         reason = "unfinished"
-    elif run.status == "void":
-        reason = "void"
+    elif run.status != "scored":
+        reason = run.status
     elif not latest:
         reason = "replaced"
     elif run.after_grant and terms.operator == "custodian":
         reason = "granted"
     elif gate := own_bar(result_at(run.attested_at), manifest):
         reason = "gate"
+    sentence = _PRODUCT_REPLACED if reason == "replaced" and run.product else reason and _SENTENCES[reason]
     return Fate(
         ranked=reason is None,
         reason=reason,
-        unranked=gate or (reason and _SENTENCES[reason]),
+        unranked=gate or sentence,
         latest=latest,
         superseded=manifest.edition < holdout.manifest.edition,
         retired=holdout.retired,

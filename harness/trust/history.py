@@ -1,49 +1,23 @@
 """The rules of a ledger, as a replay of its entries. The writer and the auditor run this same code."""
 
 import hashlib
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from itertools import combinations
 
-from harness.errors import BadInput, CheckFailed, Refused
+from harness.errors import BadInput, CheckFailed
 from harness.text import excerpt, name_key
 from harness.trust import chain, entries, rescores
 from harness.trust.budgets import Holdout
-from harness.trust.bundle import Bundle
+from harness.trust.bundle import Bundle, unverified
 from harness.trust.entries import Charge, Entry
+from harness.trust.grants import Grants, count_earlier_use, same_line
 from harness.trust.keyfile import KeyFile
 from harness.trust.merkle import Tree
-from harness.trust.policy import price, require_allowed
+from harness.trust.policy import comparison_price, price, require_allowed
+from harness.trust.runs import Compared, entrant, require_comparable
+from harness.trust.runs import Run as Run
 from harness.trust.signing import Signed
-from harness.trust.statements import Agreement, Manifest, Party, Status, Withdrawal
-
-
-@dataclass
-class Run:
-    """A charge, a result that a pilot handed in, or a rescore."""
-
-    position: int
-    line: bytes
-    """Its entry, as the ledger has it."""
-    charge: Charge
-    manifest: Signed[Manifest]
-    agreement: Signed[Agreement]
-    status: Status = "void"
-    attested_at: int | None = None
-    """The position of the entry that names its attestation. None while it is unfinished."""
-    after_grant: bool = False
-    """A pilot already had a copy of the holdout when the image ran."""
-    rescores: "Run | None" = None
-    """The run on an earlier edition whose answers this one scores again."""
-    rescored_as: int | None = None
-    """The position of the latest rescore of the same answers, on a later edition than this one's."""
-    withdrawal: Withdrawal | None = None
-
-    @property
-    def original(self) -> "Run":
-        """The run in which the image gave these answers."""
-        run = self
-        while run.rescores:
-            run = run.rescores
-        return run
+from harness.trust.statements import Agreement, Manifest, Party, Status, Submission, Withdrawal
 
 
 class History:
@@ -59,6 +33,7 @@ class History:
         self.attestations: dict[str, int] = {}
         """The position of each attestation's entry, by its id."""
         self.public_runs: list[int] = []
+        self.comparisons: dict[int, Compared] = {}
         self.failed_rehearsals: dict[int, entries.Rehearsal] = {}
         self.withdrawn_public: dict[int, Withdrawal] = {}
         """By the position of the public result."""
@@ -67,8 +42,8 @@ class History:
         self._former: dict[bytes, set[str]] = {}
         self._entered: set[str] = set()
         """The ids of the statements entered under the current key."""
-        self._grants: dict[str, tuple[Signed[Manifest], Signed[Agreement]]] = {}
-        self._imported: dict[tuple[str, str, int], dict[int, int]] = {}
+        self._first_comparisons: dict[frozenset[str], Compared] = {}
+        self._grants = Grants(self.holdouts)
 
     @property
     def owner(self) -> Party:
@@ -100,6 +75,24 @@ class History:
 
     def runs_of(self, holdout: str, organisation: str) -> list[Run]:
         return list(self._runs_by_account.get((holdout, name_key(organisation)), ()))
+
+    def run_attested_as(self, attestation: str) -> Run | None:
+        return self._run_by_attestation.get(attestation)
+
+    def rivals(self, name: str, organisation: str, product: str | None) -> list[Run]:
+        """The results of which a try would have to beat the best: its entrant's, on the board that it is for."""
+        holdout = self.holdout(name)
+        board = name, holdout.manifest.edition, "pilot" if holdout.custodian_key else "custodian"
+        return [
+            run
+            for run in self.runs_of(name, organisation)
+            if (run.board, run.entrant, run.status) == (board, entrant(organisation, product), "scored")
+            and not run.withdrawal
+        ]
+
+    def first_comparison_of(self, a: str, b: str) -> Compared | None:
+        """The comparison that tested the results with these two ids. A pair is tested once."""
+        return self._first_comparisons.get(frozenset((a, b)))
 
     def apply(self, line: bytes) -> Entry:
         """Take in the next line, or raise. After a failure this object must be thrown away."""
@@ -134,17 +127,15 @@ class History:
             case entries.Charge():
                 self._charge(entry, line)
             case entries.Finish():
-                run = self.runs.get(entry.charge)
-                _require(run and run.attested_at is None, "a result needs an unfinished charge")
-                assert run
-                run.status, run.attested_at = entry.status, len(self.tree)
-                self._run_by_attestation[entry.attestation] = run
+                self._finish(entry)
             case entries.Import():
                 self._import(entry, line)
             case entries.Public():
                 self.public_runs.append(len(self.tree))
             case entries.Rescore():
                 self._rescore(entry, line)
+            case entries.Compare():
+                self._compare(entry)
             case entries.Withdraw():
                 self._withdraw(Signed(entry.withdrawal, Withdrawal, [self.owner.signing_key]))
                 self._entered.add(entry.withdrawal.id)
@@ -189,7 +180,7 @@ class History:
             most = (agreement.budget_bits - grant.carried_bits) // cheapest
             account.runs = max(account.runs, grant.carried_runs + most)
             holdout.granted = True
-            self._grants[agreed.bundle.id] = holdout.current, agreed
+            self._grants.add(holdout.current, agreed)
 
     def _accept(self, entry: entries.Accept) -> None:
         keys = chain.custodian_keys([entry.custodian_key], entry.rotations)
@@ -213,16 +204,10 @@ class History:
         if holdout.current.bundle.id != sealed.bundle.id:
             holdout.manifests.append(sealed)
         holdout.rotations, holdout.granted = entry.rotations, True
-        # Runs under any other line of grants are already inside what this one carries.
-        ours = [
-            run.charge.disclosure.bits
-            for run in self.runs_of(name, agreement.organisation)
-            if run.agreement.predicate.self_run
-            == grant.model_copy(update={"manifest": run.manifest.bundle.id})
-        ]
-        account = holdout.enter(agreed)
-        holdout.spend(account, grant.carried_bits + sum(ours) - account.spent)
-        account.runs = max(account.runs, grant.carried_runs + len(ours))
+        compared = (each for each in self.comparisons.values() if each.manifest.predicate.name == name)
+        count_earlier_use(
+            holdout, holdout.enter(agreed), self.runs_of(name, agreement.organisation), compared
+        )
 
     def _rehearsal(self, entry: entries.Rehearsal) -> None:
         account = self.holdout(entry.holdout).account(entry.organisation)
@@ -252,6 +237,7 @@ class History:
             terms.harness_version,
             timed=charge.disclosure.deadline_s is not None,
             submission=terms.submission,
+            best=terms.if_better,
         )
         _require(charge == expected, "a charge has the next run number and its level's full cost")
         account = holdout.account(terms.organisation)
@@ -259,47 +245,40 @@ class History:
         account.runs += 1
         if terms.submission:
             account.used_submissions.add(terms.submission.id)
-        self._add_run(
-            Run(len(self.tree), line, charge, holdout.current, account.agreement, after_grant=holdout.granted)
+        run = Run(
+            len(self.tree), line, charge, holdout.current, account.agreement, after_grant=holdout.granted
         )
+        asked = terms.submission and unverified(terms.submission, Submission).predicate.if_better
+        if terms.if_better or asked:
+            run.rivals = self.rivals(charge.holdout, terms.organisation, run.product)
+            named = terms.if_better and terms.if_better.attestation
+            _require(
+                named in [rival.attestation for rival in run.rivals] or not (named or run.rivals),
+                "a try names a result of its own entrant to beat, if there is one",
+            )
+        self._add_run(run)
+
+    def _finish(self, entry: entries.Finish) -> None:
+        run = self.runs.get(entry.charge)
+        _require(run and run.attested_at is None, "a result needs an unfinished charge")
+        assert run
+        self._attest(run, entry.status, entry.attestation)
+        if run.status == "not_better":
+            holdout = self.holdout(run.charge.holdout)
+            account = holdout.account(run.charge.terms.organisation)
+            # Once another line of grants has carried the whole charge, it stays spent.
+            if same_line(run.agreement.predicate, account.agreement.predicate):
+                holdout.spend(account, run.bits - run.charge.disclosure.bits)
+                account.not_better += 1
 
     def _import(self, entry: entries.Import, line: bytes) -> None:
-        if entry.agreement not in self._grants:
-            raise Refused(
-                "This ledger made no such self-run agreement.", "Import into the custodian's workspace."
-            )
-        sealed, agreed = self._grants[entry.agreement]
-        grant, terms = agreed.predicate.self_run, entry.charge.terms
-        assert grant
-        holdout = self.holdout(sealed.predicate.name)
-        account = holdout.account(terms.organisation)
-        if agreed.predicate.number <= account.revoked_through:
-            raise Refused(
-                f"The agreement with {terms.organisation} was revoked.", "Its results are not taken in."
-            )
-        if holdout.retired_on and terms.date > holdout.retired_on:
-            raise Refused(
-                f"{sealed.predicate.name} was retired before this run.", "Its result is not taken in."
-            )
-        series = (sealed.predicate.name, name_key(terms.organisation), grant.carried_runs)
-        handed_in = self._imported.setdefault(series, {})
-        if terms.run in handed_in:
-            raise Refused(
-                f"Another result was already handed in as run {terms.run} of {terms.organisation}.",
-                "Audit the pilot's ledger: it may have been rolled back.",
-            )
-        handed_in[terms.run] = entry.charge.disclosure.bits
-        within = grant.carried_runs < terms.run <= account.runs
-        if not within or grant.carried_bits + sum(handed_in.values()) > account.spent:
-            raise Refused(
-                f"The results of {terms.organisation} exceed its budget.", "Audit the pilot's ledger."
-            )
-        if terms.submission:
-            _require(terms.submission.id not in account.used_submissions, "a submission is used once")
-            account.used_submissions.add(terms.submission.id)
-        position = len(self.tree)
-        self._add_run(Run(position, line, entry.charge, sealed, agreed, entry.status, position))
-        self._run_by_attestation[entry.attestation] = self.runs[position]
+        run = Run(len(self.tree), line, entry.charge, *self._grants.named(entry.agreement))
+        self._attest(run, entry.status, entry.attestation)
+        account = self._grants.take_run(run)
+        if submission := entry.charge.terms.submission:
+            _require(submission.id not in account.used_submissions, "a submission is used once")
+            account.used_submissions.add(submission.id)
+        self._add_run(run)
 
     def _rescore(self, entry: entries.Rescore, line: bytes) -> None:
         earlier = self._run_by_attestation.get(entry.of)
@@ -326,18 +305,39 @@ class History:
             line=line,
             charge=earlier.charge.model_copy(update={"disclosure": disclosure}),
             manifest=holdout.current,
-            attested_at=position,
             rescores=earlier,
             rescored_as=None,
+            rivals=(),
         )
         for scoring in scorings:
             scoring.rescored_as = position
         self._add_run(run)
-        self._run_by_attestation[entry.attestation] = run
+        self._attest(run, "scored", entry.attestation)
+
+    def _compare(self, entry: entries.Compare) -> None:
+        runs = [run for attestation in entry.results if (run := self.run_attested_as(attestation))]
+        _require(len(runs) == len(entry.results), "a comparison is of results on a holdout in the ledger")
+        require_comparable(runs)
+        grant: Signed[Agreement] | None
+        if entry.agreement:
+            manifest, grant = self._grants.take_comparison(entry, runs)
+        else:
+            manifest, grant = self.holdout(runs[0].charge.holdout).admit_comparison(runs, entry.date)
+        new = {*map(frozenset, combinations(entry.results, 2))} - self._first_comparisons.keys()
+        _require(
+            entry.bits == comparison_price(manifest.predicate, len(new)),
+            "a comparison costs the price of the pairs that are new",
+        )
+        if not entry.agreement:
+            self.holdout(manifest.predicate.name).pay_for_comparison(entry.bits)
+        compared = Compared(len(self.tree), entry.attestation, runs, entry.bits, entry.date, manifest, grant)
+        self.comparisons[compared.position] = compared
+        self._first_comparisons |= dict.fromkeys(new, compared)
 
     def _withdraw(self, withdrawn: Signed[Withdrawal]) -> None:
         attestation = withdrawn.subject.digest.sha256
         _require(attestation in self.attestations, "a withdrawal names a result in the ledger")
+        _require(self.attestations[attestation] not in self.comparisons, "a comparison is not withdrawn")
         if run := self._run_by_attestation.get(attestation):
             _require(not run.withdrawal, "a result is withdrawn once")
             _require(
@@ -355,6 +355,11 @@ class History:
         """The run in which the image gave these answers, and every rescore of them."""
         runs = self.runs_of(run.charge.holdout, run.charge.terms.organisation)
         return [each for each in runs if each.original is run.original]
+
+    def _attest(self, run: Run, status: Status, attestation: str) -> None:
+        _require(status != "not_better" or run.charge.terms.if_better, "only a try can be not better")
+        run.status, run.attested_at, run.attestation = status, len(self.tree), attestation
+        self._run_by_attestation[attestation] = run
 
     def _add_run(self, run: Run) -> None:
         self.runs[run.position] = run

@@ -6,14 +6,19 @@ from typing import Any
 
 from harness import tasks
 from harness.disclosure import moments
+from harness.disclosure.comparison import comparison_bits
 from harness.disclosure.derived import Interval
+from harness.disclosure.if_better import TryPrices
 from harness.disclosure.release import LEVELS, Counts, Level, Plan
 from harness.errors import BadInput, Refused
 from harness.profile import Profile
+from harness.tasks import comparing
 from harness.tasks.base import AnyTask, Gates, Sizes
-from harness.trust.statements import MAX_BITS, Agreement, Disclosure, Manifest, Policy
+from harness.text import excerpt, name_key
+from harness.trust.statements import MAX_BITS, Agreement, Disclosure, Manifest, Policy, Status
 
 VOID = "The run is void: it was charged and not finished."
+NOT_BETTER = "The try was not clearly better than the best result before it, so it released no counts."
 
 
 def level_named(name: str) -> Level:
@@ -54,6 +59,61 @@ def price(manifest: Manifest, level: Level, *, timed: bool = True) -> Disclosure
     return Disclosure(level=level, bits=plan.bits, deadline_s=deadline_s)
 
 
+def try_prices(manifest: Manifest, level: Level = "standard") -> TryPrices:
+    return TryPrices.of(plan_for(manifest, level))
+
+
+def try_price(manifest: Manifest, level: Level, status: Status = "void") -> Disclosure:
+    """What a try with `--if-better` costs if it ends so. Until it has ended, it counts as void."""
+    prices = try_prices(manifest, level)
+    bits = prices.not_better if status == "not_better" else prices.otherwise
+    return Disclosure(level=level, bits=bits, deadline_s=deadline_of(manifest.policy))
+
+
+def clearly_better(manifest: Manifest, counts: Counts, best: Counts) -> bool:
+    task = tasks.get(manifest.task)
+    return comparing.clearly_better(task, manifest.sizes, manifest.policy.gates, counts, best)
+
+
+def merit(manifest: Manifest, counts: Counts) -> tuple[float, ...]:
+    """Of several results, the best has the lowest."""
+    return comparing.merit(tasks.get(manifest.task), manifest.sizes, manifest.policy.gates, counts)
+
+
+def measures(manifest: Manifest) -> list[str]:
+    """What a signed comparison has a finding on, for each pair."""
+    return list(comparing.measures(tasks.get(manifest.task), manifest.sizes))
+
+
+def comparison_price(manifest: Manifest, new_pairs: int) -> int:
+    return comparison_bits(new_pairs * len(measures(manifest)))
+
+
+def product_named(agreement: Agreement, name: str | None) -> str:
+    """The agreement's own spelling of one of its products. If it has only one, that needs no naming."""
+    products = agreement.products or ()
+    if name is None and len(products) == 1:
+        return products[0]
+    for product in products:
+        if name is not None and name_key(product) == name_key(name):
+            return product
+    listed = ", ".join(f'"{excerpt(product, 200)}"' for product in products)
+    fault = "this run is of none of them" if name is None else f'"{excerpt(name, 200)}" is not among them'
+    raise Refused(
+        f"The agreement with {agreement.organisation} names the products {listed}, and {fault}.",
+        "Name one with --product. The custodian can change the list with `harness agree --product`.",
+    )
+
+
+def require_product(agreement: Agreement, name: str) -> None:
+    """Under an agreement that names products, a result is published under one of those names."""
+    if agreement.products and (agreed := product_named(agreement, name)) != name:
+        raise Refused(
+            f'The agreement with {agreement.organisation} spells this product "{excerpt(agreed, 200)}".',
+            "Submit again with `harness submit`, under the present agreement.",
+        )
+
+
 def public_plan(task: AnyTask, sizes: Sizes) -> Plan:
     return Plan.for_public_set(task.public_chains(sizes))
 
@@ -79,10 +139,7 @@ def profile_for(policy: Policy, *, isolate: bool, runtime: str | None, gpus: str
     return Profile(policy.limits, runtime or policy.runtime or "runc", isolate or policy.isolate, gpus)
 
 
-def require_allowed(
-    manifest: Manifest, agreement: Agreement, level: Level, sandbox: Profile, date: datetime.date
-) -> None:
-    policy = manifest.policy
+def require_in_force(agreement: Agreement, date: datetime.date) -> None:
     if date > agreement.expires:
         raise Refused(
             f"The agreement with {agreement.organisation} expired on {agreement.expires} (UTC).",
@@ -92,6 +149,13 @@ def require_allowed(
         raise Refused(
             f"The date {date} is before the agreement's, {agreement.date}.", "Check this machine's clock."
         )
+
+
+def require_allowed(
+    manifest: Manifest, agreement: Agreement, level: Level, sandbox: Profile, date: datetime.date
+) -> None:
+    require_in_force(agreement, date)
+    policy = manifest.policy
     if level not in policy.levels:
         raise Refused(
             f"The holdout {manifest.name} does not allow the level {level}.",

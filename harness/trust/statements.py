@@ -6,6 +6,7 @@ from typing import Annotated, Any, ClassVar, Literal, TypeVar
 from pydantic import Field, PlainSerializer, SerializationInfo, ValidationInfo, field_validator
 from pydantic.json_schema import SkipJsonSchema
 
+from harness.disclosure.comparison import Finding
 from harness.disclosure.derived import Interval
 from harness.disclosure.moments import MAX_DEADLINE_S, MIN_DEADLINE_S
 from harness.disclosure.release import Count, Level
@@ -23,7 +24,11 @@ Deadline = Annotated[float, Field(ge=MIN_DEADLINE_S, le=MAX_DEADLINE_S)]
 MAX_REASON = 500
 Reason = Annotated[str, Field(min_length=1, max_length=MAX_REASON)]
 Operator = Literal["custodian", "pilot"]
-Status = Literal["scored", "void"]
+Status = Literal["scored", "void", "not_better"]
+MAX_PRODUCTS = 50
+"""In one agreement."""
+MAX_COMPARED = 50
+"""Results in one signed comparison."""
 
 
 def today() -> datetime.date:
@@ -155,6 +160,8 @@ class Agreement(ClosedModel):
     """The team's keys. If they are bound, only what the team has signed a `Submission` for can run."""
     terms: OmitNone[Sha256 | None] = None
     """The SHA-256 of the legal document that the two parties agreed to."""
+    products: OmitNone[Annotated[Items[str], Field(min_length=1, max_length=MAX_PRODUCTS)] | None] = None
+    """If any are named, each run is of one of them, and each has its own entry. They share the budget."""
 
     @field_validator("cheapest_run_bits")
     @classmethod
@@ -179,6 +186,8 @@ class Submission(ClosedModel):
     date: Date
     nonce: Annotated[str, Field(pattern="^[0-9a-f]{32}$")]
     """Each submission runs once, so one that is made again must differ."""
+    if_better: OmitNone[bool | None] = None
+    """The counts are to be released only if they are clearly better than the team's best."""
 
 
 class Withdrawal(ClosedModel):
@@ -202,6 +211,14 @@ class Rescoring(ClosedModel):
     date: Date
 
 
+class Best(ClosedModel):
+    """The result that a try with `--if-better` has to beat."""
+
+    attestation: Sha256
+    counts: ByName[Count]
+    """What it released."""
+
+
 class Terms(ClosedModel):
     """What is fixed at the charge, before the verifier sees the holdout."""
 
@@ -214,6 +231,10 @@ class Terms(ClosedModel):
     harness_version: str
     submission: OmitNone[Bundle | None] = None
     """The team's signed request, under an agreement that binds its key."""
+    if_better: OmitNone[Best | None] = None
+    """Set if the run is a try, which releases its counts only if they are clearly better than these."""
+    earlier_not_better: OmitNone[Ordinal | None] = None
+    """How many of the organisation's earlier runs were tries that were not better, and so cost less, if any were."""
 
 
 class Disclosure(ClosedModel):
@@ -242,6 +263,52 @@ class Result(Terms):
     rotations: Items[Bundle]
     rescoring: OmitNone[Rescoring | None] = None
     """Set if no image ran for this result. Its terms are then the earlier run's, and its bits the holdout's to pay."""
+
+
+class ComparedResult(ClosedModel):
+    """One of the results in a comparison."""
+
+    attestation: Sha256
+    organisation: str
+    image: Subject
+    """The name that the result is published under, and the image's config digest."""
+    run: Ordinal
+
+
+class ComparedPair(ClosedModel):
+    """What the exact paired test found for two results."""
+
+    a: Annotated[int, Field(ge=0, lt=MAX_COMPARED)]
+    b: Annotated[int, Field(ge=0, lt=MAX_COMPARED)]
+    """Places in the comparison's `results`, from 0. `a` is the lower."""
+    findings: ByName[Finding]
+    """For each measure, whether `a` is better or worse than `b`, or the difference is unclear."""
+    among: Ordinal
+    """The number of pairs that the test was corrected for: its level is 5% divided by this."""
+    repeats: OmitNone[Sha256 | None] = None
+    """The id of the comparison that tested this pair, if an earlier one did. Its findings and `among` stand."""
+
+
+class Comparison(ClosedModel):
+    """Results on one edition, tested against each other. Its subject is the holdout's name and the manifest's id."""
+
+    kind: ClassVar[str] = "comparison"
+    holdout: str
+    task: str
+    sample: bool
+    operator: Operator
+    date: Date
+    harness_version: str
+    results: Annotated[Items[ComparedResult], Field(min_length=2, max_length=MAX_COMPARED)]
+    pairs: Items[ComparedPair]
+    """Every pair of the results, in the order (0, 1), (0, 2), ..., (1, 2), ..."""
+    bits: Bits
+    """The price of the pairs that are not repeats. The holdout pays it, or a pilot from its grant."""
+    log_key: Base64
+    manifest: Bundle
+    agreement: OmitNone[Bundle | None] = None
+    """The grant, if a pilot made the comparison."""
+    rotations: Items[Bundle]
 
 
 class PublicSet(ClosedModel):

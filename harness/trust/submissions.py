@@ -8,7 +8,7 @@ from harness.trust.statements import Agreement, Submission
 
 
 def require_submitted(
-    agreement: Agreement, bundle: Bundle | None, image: Subject, level: Level
+    agreement: Agreement, bundle: Bundle | None, image: Subject, level: Level, *, is_try: bool = False
 ) -> Signed[Submission] | None:
     """The team's signed request for this very run. None under an agreement that binds no key."""
     organisation = agreement.organisation
@@ -31,6 +31,11 @@ def require_submitted(
         raise Refused(
             "The image, the product's name or the level is not the one that the team signed for.",
             "Ask the team to send the submission again.",
+        )
+    if is_try and not asked.if_better:
+        raise Refused(
+            "The team signed for a run that releases its counts, and not for a try with --if-better.",
+            "Evaluate the submission as it is.",
         )
     return signed
 
