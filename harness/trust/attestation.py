@@ -1,6 +1,5 @@
 """Verifying an attestation. docs/verification.md lists the same numbered steps."""
 
-import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -27,7 +26,7 @@ from harness.trust.checkpoint import Checkpoint, Proof
 from harness.trust.fate import Fate
 from harness.trust.keyfile import KeyFile, Trusted
 from harness.trust.runs import Run
-from harness.trust.signing import Signed
+from harness.trust.signing import Signed, hinted_key
 from harness.trust.statements import (
     Agreement,
     Manifest,
@@ -136,8 +135,7 @@ def open_operated(
 
     # 3. The custodian signed the manifest and the agreement, and they are for one holdout.
     #    A former key counts only for what it had signed by its rotation. Step 4 checks the hinted signature.
-    hint = bundle.verification_material.public_key.hint
-    vouched = any(hashlib.sha256(key).digest() == hint for key in authority.unrestricted)
+    vouched = hinted_key(bundle, authority.unrestricted) is not None
     terms = None
     if agreement:
         sealed, agreed = authority.open_pair(manifest, agreement, vouched=vouched)

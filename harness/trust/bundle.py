@@ -72,7 +72,7 @@ class Envelope(_Part):
 
 
 class KeyHint(_Part):
-    hint: Base64
+    hint: str
 
 
 class Material(_Part):
@@ -85,7 +85,7 @@ class Bundle(_Part):
     dsse_envelope: Envelope
 
     @classmethod
-    def of(cls, payload: bytes, hint: bytes, signature: Signature) -> "Bundle":
+    def of(cls, payload: bytes, hint: str, signature: Signature) -> "Bundle":
         envelope = Envelope(
             payload_type="application/vnd.in-toto+json", payload=payload, signatures=(signature,)
         )

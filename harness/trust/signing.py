@@ -4,6 +4,7 @@ import base64
 import hashlib
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -38,7 +39,8 @@ def sign(key: ec.EllipticCurvePrivateKey, subject: Subject, predicate: Predicate
 def sign_payload(key: ec.EllipticCurvePrivateKey, payload: bytes) -> Bundle:
     public = spki(key.public_key())
     signature = Signature(keyid=fingerprint(public), sig=key.sign(pre_authentication(payload), _ALGORITHM))
-    return Bundle.of(payload, hashlib.sha256(public).digest(), signature)
+    # Sigstore's specification wants the hint and the key id to be the same.
+    return Bundle.of(payload, signature.keyid, signature)
 
 
 @dataclass(frozen=True, init=False)
@@ -53,9 +55,18 @@ class Signed(Stated[P]):
         super().__init__(bundle, unverified(bundle, kind).statement)
 
 
-def _signer(bundle: Bundle, keys: Iterable[bytes], what: str) -> bytes:
+def hinted_key(bundle: Bundle, keys: Iterable[bytes]) -> bytes | None:
+    """Which of `keys` the bundle claims as its signer. Earlier releases hinted with the key's SHA-256."""
     hint = bundle.verification_material.public_key.hint
-    key = next((key for key in keys if hashlib.sha256(key).digest() == hint), None)
+    for key in keys:
+        with suppress(ValueError, UnsupportedAlgorithm):  # A card may state any bytes as its key.
+            if hint in (base64.b64encode(hashlib.sha256(key).digest()).decode(), fingerprint(key)):
+                return key
+    return None
+
+
+def _signer(bundle: Bundle, keys: Iterable[bytes], what: str) -> bytes:
+    key = hinted_key(bundle, keys)
     if key is None:
         raise CheckFailed(
             f"The {what} was not signed by this key or by one that it vouches for.",

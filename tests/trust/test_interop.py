@@ -57,6 +57,11 @@ def test_age_opens_the_sample_with_its_published_identity():
     assert len(age_opens(shipped.SAMPLE_HOLDOUT, shipped.SAMPLE_IDENTITY)) == 200
 
 
+def test_the_hint_is_the_key_id_as_sigstores_specification_requires(workspace):
+    bundle = enter_run(workspace).signed.bundle
+    assert bundle.verification_material.public_key.hint == bundle.dsse_envelope.signatures[0].keyid
+
+
 def test_cosign(case, workspace, tmp_path):
     bundle, digest, good = case
     (tmp_path / "bundle.json").write_text(json.dumps(bundle))

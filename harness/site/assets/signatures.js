@@ -35,11 +35,12 @@ async function isValid(bundle, key) {
   return valid && keyid === (await fingerprint(key));
 }
 
-/** Which of `keys` the bundle claims as its signer, if any. */
+/** Which of `keys` the bundle claims as its signer, if any. Earlier releases hinted with the key's SHA-256. */
 async function hintedKey(bundle, keys) {
-  const hint = String(fromBase64(bundle.verificationMaterial.publicKey.hint));
+  const { hint } = bundle.verificationMaterial.publicKey;
   for (const key of keys) {
-    if (String(await sha256(fromBase64(key))) === hint) return key;
+    const named = await fingerprint(key).catch(() => null);
+    if (named && [named, toBase64(await sha256(fromBase64(key)))].includes(hint)) return key;
   }
 }
 
