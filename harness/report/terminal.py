@@ -62,5 +62,4 @@ def _rows(view: View) -> list[list[str]]:
 def _rate(rate: Rate) -> list[str]:
     if unmeasured(rate):
         return [rate.label, "-", rate.detail, "(nothing to measure it on)"]
-    value = "" if rate.value is None else percent(rate.value)
-    return [rate.label, value, rate.detail, f"(95% interval {percent(rate.low)} to {percent(rate.high)})"]
+    return [rate.label, rate.lead, rate.detail, f"(95% interval {percent(rate.low)} to {percent(rate.high)})"]

@@ -80,6 +80,16 @@ def mean_interval(kind: str, counts: Counts, *, complement: bool = False) -> Int
     return Interval.rounded(1 - high, 1 - low) if complement else Interval.rounded(low, high)
 
 
+def mean_extent(kind: str, counts: Counts, *, complement: bool = False) -> tuple[float, float]:
+    """That mean at the bands' low edges and at their high edges."""
+    groups = released(kind, counts).values()
+    low, high = (
+        sum(c.low / c.of for c in groups) / len(groups),
+        sum(c.high / c.of for c in groups) / len(groups),
+    )
+    return (1 - high, 1 - low) if complement else (low, high)
+
+
 def worst_mean(kind: str, counts: Counts) -> float:
     """That mean at the bands' high edges. It is summed exactly, so that equal means share a rank."""
     rates = [Fraction(c.high, c.of) for c in released(kind, counts).values()]

@@ -284,6 +284,10 @@ class Task(Role, Generic[F, A]):
         """95% intervals that follow from a release."""
         return {name: interval(count) for name, count in counts.items()}
 
+    def extents(self, counts: Counts) -> dict[str, tuple[float, float]]:
+        """The least and the greatest that each of `figures` can be, given the edges of the bands."""
+        return {name: (count.low / count.of, count.high / count.of) for name, count in counts.items()}
+
     @abstractmethod
     def standing(self, counts: Counts, gates: Gates) -> Standing: ...
 

@@ -16,6 +16,18 @@ class Rate:
     low: float
     high: float
     detail: str = ""
+    extent: tuple[float, float] | None = None
+    """The least and the greatest value that the bands allow."""
+
+    @property
+    def lead(self) -> str:
+        """The percentage to read first: the value, or the middle of its bands to no more digits than they hold."""
+        if self.value is not None:
+            return percent(self.value)
+        if self.extent is None:
+            return ""
+        least, most = self.extent
+        return f"about {(least + most) / 2:.{0 if most - least >= 0.01 else 1}%}"
 
 
 @dataclass(frozen=True, slots=True)

@@ -261,6 +261,12 @@ class ChoiceTask(Task[ChoiceFixture, Answer]):
             figures["overall"] = _groups.mean_interval("wrong", counts, complement=True)
         return figures
 
+    def extents(self, counts: Counts) -> dict[str, tuple[float, float]]:
+        extents = super().extents(counts)
+        if self.decisive(counts):
+            extents["overall"] = _groups.mean_extent("wrong", counts, complement=True)
+        return extents
+
     def standing(self, counts: Counts, gates: Gates) -> Standing:
         if not self.decisive(counts):
             return Standing((), "The set has no question with a right answer.")

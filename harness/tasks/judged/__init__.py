@@ -233,6 +233,13 @@ class JudgedTask(Task[JudgedFixture, Answer]):
             figures["hallucination_rate"] = _groups.mean_interval("hallucinated", counts)
         return figures
 
+    def extents(self, counts: Counts) -> dict[str, tuple[float, float]]:
+        extents = super().extents(counts)
+        if self.decisive(counts):
+            extents["overall"] = _groups.mean_extent("not_correct", counts, complement=True)
+            extents["hallucination_rate"] = _groups.mean_extent("hallucinated", counts)
+        return extents
+
     def standing(self, counts: Counts, gates: Gates) -> Standing:
         if not self.decisive(counts):
             return Standing((), "The set has no question to score.")
