@@ -6,6 +6,7 @@ from typing import Any
 
 from harness.errors import BadInput
 from harness.evaluation.asking import Evaluation, Stage
+from harness.explanation import Explanation
 from harness.fixtures.read import FixtureSet
 from harness.fixtures.records import listed
 from harness.public.record import AnyEntry, Entry, Origin, Record
@@ -94,7 +95,9 @@ class PublicEvaluation(Evaluation):
         evaluation._earlier, evaluation._retries_mistakes = earlier.origin, mistakes
         for place, entry in enumerate(entries[at] for at in positions):
             if ungraded(entry):  # Ask only the judge. Asking the model again may cost money.
-                evaluation.outcomes["candidate"][place] = Outcome(entry.answer, entry.seconds or 0.0)
+                said = Explanation(entry.reason, entry.score)
+                outcome = Outcome(entry.answer, entry.seconds or 0.0, explanation=said)
+                evaluation.outcomes["candidate"][place] = outcome
                 evaluation._only_graded += 1
         return evaluation
 
@@ -116,7 +119,8 @@ class PublicEvaluation(Evaluation):
             if outcome:
                 last = grade or outcome
                 seconds = None if outcome.fault and not outcome.seconds else outcome.seconds
-                entries[at] = Entry(entries[at].fixture, answer, seconds, last.fault, last.detail)
+                entry = Entry(entries[at].fixture, answer, seconds, last.fault, last.detail)
+                entries[at] = entry.explained(outcome.explanation)
         return Record(self.task, self._merged(origin, entries), entries, self._examples)
 
     def _merged(self, origin: Origin, entries: Sequence[AnyEntry]) -> Origin:

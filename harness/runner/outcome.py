@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, Literal, NamedTuple, Protocol, TypeVar
 
+from harness.explanation import Explanation
+
 A = TypeVar("A")
 
 Fault = Literal["error-reply", "invalid-result", "timeout", "crash", "out-of-memory", "not-asked"]
@@ -27,6 +29,8 @@ class Outcome(NamedTuple, Generic[A]):
     fault: Fault | None = None
     detail: str = ""
     """It may quote the verifier, so it is empty unless a `Listener` is set."""
+    explanation: Explanation | None = None
+    """The reply's `reason` and `score`. They too are the verifier's own, and read only for a `Listener`."""
 
 
 @dataclass(frozen=True)

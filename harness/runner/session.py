@@ -6,6 +6,7 @@ from threading import Event
 from typing import Any
 
 from harness.errors import CheckFailed, NotReady
+from harness.explanation import explanation_in
 from harness.models import from_known_fields
 from harness.profile import Limits
 from harness.runner import symptoms, wire
@@ -181,7 +182,10 @@ class Session:
                 detail = f"its result is invalid: {excerpt(str(error))}, in {_quote(reply.result)}"
             if answer is not None and (remark := self._spec.remark(answer)):
                 detail = f"{remark} in {_quote(reply.result)}"
-        return Outcome(answer, seconds, fault, detail if detail and self._listener() else "")
+        if not self._listener():
+            # A reason could quote a holdout and a score could spell one, so neither is even parsed.
+            return Outcome(answer, seconds, fault)
+        return Outcome(answer, seconds, fault, detail, None if fault else explanation_in(reply.result))
 
     def _lost(self, *, timed_out: bool, timeout_s: float) -> Lost:
         ending = self.channel.ending()

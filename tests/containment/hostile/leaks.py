@@ -33,6 +33,21 @@ def flags(request, _, fields):
     fields["result"]["flags"] = [copy("flags", request)]
 
 
+def reason(request, _, fields):
+    fields["result"] |= {"reason": copy("reason", request), "score": 0.123456789}
+
+
+def malformed(request, kind, fields):
+    text = copy("reason", request)
+    odd = {
+        "types": {"reason": [text], "score": text},
+        "huge": {"reason": text * 50, "score": 10**400},
+        "text": {"reason": "\ud800" + text, "score": float("nan")},
+        "deep": {"reason": json.loads("[" * 400 + json.dumps(text) + "]" * 400), "score": {text: 1}},
+    }
+    fields["result"] |= odd[kind]
+
+
 def error(request, _, fields):
     fields["error"] = {"code": -32000, "message": copy("error", request)}
     del fields["result"]
@@ -150,4 +165,7 @@ def linger():
 
 
 _COPIES = (stdout, stderr, flags, error, status, volume, layer, scratch, health, core, name, lengths)
-ORDERS = {order.__name__: order for order in (*_COPIES, line, chatter, flood, hoard, garble, stay)}
+ORDERS = {
+    order.__name__: order
+    for order in (*_COPIES, reason, malformed, line, chatter, flood, hoard, garble, stay)
+}
