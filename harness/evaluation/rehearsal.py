@@ -25,6 +25,7 @@ CAUSES: dict[RehearsalFault, str] = {
     "crash": "It crashed on a public fixture.",
     "out-of-memory": "It ran out of memory on a public fixture.",
     "too-slow": "At its pace, it could not answer every fixture before the deadline.",
+    "model-failed": "Its requests made the model fail, although the model had just answered the harness's own.",
 }
 
 

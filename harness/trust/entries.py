@@ -9,7 +9,14 @@ from harness.trust.bundle import Bundle, Sha256, Subject, decode
 from harness.trust.statements import MAX_COMPARED, Bits, Disclosure, Status, Terms
 
 RehearsalFault = Literal[
-    "did-not-start", "error-reply", "invalid-result", "timeout", "crash", "out-of-memory", "too-slow"
+    "did-not-start",
+    "error-reply",
+    "invalid-result",
+    "timeout",
+    "crash",
+    "out-of-memory",
+    "too-slow",
+    "model-failed",
 ]
 
 

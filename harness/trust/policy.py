@@ -38,14 +38,18 @@ def deadline_of(policy: Policy) -> float:
     return policy.deadline_s or moments.DEFAULT_DEADLINE_S
 
 
-def holdout_plan(task: AnyTask, sizes: Sizes, level: Level, deadline_s: float | None) -> Plan:
+def holdout_plan(
+    task: AnyTask, sizes: Sizes, level: Level, deadline_s: float | None, *, has_model: bool = False
+) -> Plan:
     """With no deadline, the plan covers the counts alone."""
-    endings = moments.endings(deadline_s, judged=task.judge is not None) if deadline_s else 1
+    # A verifier can make its model fail, as it can a judge, and either failure allows the same one stop.
+    endings = moments.endings(deadline_s, judged=has_model or task.judge is not None) if deadline_s else 1
     return Plan.for_holdout(task.chains(sizes, level), level, endings)
 
 
 def plan_for(manifest: Manifest, level: Level) -> Plan:
-    return holdout_plan(tasks.get(manifest.task), manifest.sizes, level, deadline_of(manifest.policy))
+    task, has_model = tasks.get(manifest.task), manifest.policy.model is not None
+    return holdout_plan(task, manifest.sizes, level, deadline_of(manifest.policy), has_model=has_model)
 
 
 def price(manifest: Manifest, level: Level, *, timed: bool = True) -> Disclosure:
@@ -55,7 +59,8 @@ def price(manifest: Manifest, level: Level, *, timed: bool = True) -> Disclosure
     manifest that it wrote, which has no deadline.
     """
     deadline_s = deadline_of(manifest.policy) if timed else manifest.policy.deadline_s
-    plan = holdout_plan(tasks.get(manifest.task), manifest.sizes, level, deadline_s)
+    has_model = manifest.policy.model is not None
+    plan = holdout_plan(tasks.get(manifest.task), manifest.sizes, level, deadline_s, has_model=has_model)
     return Disclosure(level=level, bits=plan.bits, deadline_s=deadline_s)
 
 
@@ -136,7 +141,8 @@ def ungraded(score: dict[str, Any]) -> str | None:
 
 def profile_for(policy: Policy, *, isolate: bool, runtime: str | None, gpus: str | None) -> Profile:
     """An operator can add to what the policy requires, and can't change its limits."""
-    return Profile(policy.limits, runtime or policy.runtime or "runc", isolate or policy.isolate, gpus)
+    runtime = runtime or policy.runtime or "runc"
+    return Profile(policy.limits, runtime, isolate or policy.isolate, gpus, model=policy.model)
 
 
 def require_in_force(agreement: Agreement, date: datetime.date) -> None:

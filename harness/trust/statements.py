@@ -11,7 +11,7 @@ from harness.disclosure.derived import Interval
 from harness.disclosure.moments import MAX_DEADLINE_S, MIN_DEADLINE_S
 from harness.disclosure.release import Count, Level
 from harness.models import AnyJson, Base64, ClosedModel, Date, Items, OmitNone
-from harness.profile import Limits, Profile
+from harness.profile import Limits, ModelImage, Profile
 from harness.trust.bundle import SIGNING, Bundle, Sha256, Subject
 
 HOLDOUT_NAME = r"^[^\W_][\w.-]{0,63}$"
@@ -91,6 +91,8 @@ class Policy(ClosedModel):
     judge: Subject | None = None
     deadline_s: Deadline | None = None
     """The longest that a run may take. Release 0.1.0 wrote none, and the default then applies."""
+    model: OmitNone[ModelImage | None] = None
+    """The language model that a verifier may ask. It sees the fixtures, so it is never an endpoint."""
 
 
 class Manifest(ClosedModel):

@@ -39,11 +39,11 @@ function planOf(task, sizes, level) {
 }
 
 /** disclosure/moments.py: in how many ways a run's timing can turn out. A run with no deadline is not charged for it. */
-function endingsOf(task, deadline) {
+function endingsOf({ task, policy }, deadline) {
   if (deadline === null) return 1;
   let count = 3; // The first moment, the deadline, and the last moment.
   for (let moment = 2 * RULES.firstMoment; moment < deadline; moment *= 2) count++;
-  return RULES.tasks[task].judged ? (count * (count + 1)) / 2 : count;
+  return RULES.tasks[task].judged || policy.model ? (count * (count + 1)) / 2 : count;
 }
 
 function bitsOf({ chains, banded }, endings) {

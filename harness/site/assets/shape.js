@@ -51,8 +51,11 @@ function conform(value, shape) {
     case "tuple":
       need(Array.isArray(value) && value.length === shape.of.length);
       return value.map((item, at) => conform(item, shape.of[at]));
-    case "union": // Only ever of one type and null.
-      return value === null ? null : conform(value, shape.of.find((member) => member.is !== "null"));
+    case "union": { // Of null and either one type, or structs that their `kind` tells apart.
+      if (value === null) return null;
+      const members = shape.of.filter((member) => member.is !== "null");
+      return conform(value, members.find((member) => member.fields?.kind?.of?.includes(value.kind)) ?? members[0]);
+    }
     case "int":
     case "float": {
       const number = shape.is === "float" && value instanceof Number ? value.valueOf() : value;

@@ -71,8 +71,9 @@ async function holdoutSteps(found, step) {
       isolate: policy.isolate || sandbox.isolate,
       gpus: sandbox.gpus,
       process_list_waived: sandbox.process_list_waived,
+      model: policy.model,
     };
-    const kept = Object.keys(sandbox).every((name) => JSON.stringify(sandbox[name]) === JSON.stringify(required[name]));
+    const kept = Object.keys(required).every((name) => JSON.stringify(sandbox[name] ?? null) === JSON.stringify(required[name] ?? null));
     insist(kept, "The test was not run in the sandbox that the holdout requires.");
     await requireSubmitted(agreement, result, found.image);
   });
@@ -89,7 +90,7 @@ async function holdoutSteps(found, step) {
     plan = planOf(result.task, manifest.sizes, level);
     // Only under a manifest with no deadline may a result have the price of release 0.1.0.
     const due = manifest.policy.deadline_s ?? (deadline === null ? null : RULES.defaultDeadline);
-    insist(deadline === due && bits === bitsOf(plan, endingsOf(result.task, due)), "The result misstates how much it reveals of the holdout.");
+    insist(deadline === due && bits === bitsOf(plan, endingsOf(manifest, due)), "The result misstates how much it reveals of the holdout.");
     insist(fitsBudget(result, manifest, agreement), "The run is beyond its agreement’s budget.");
   });
   if (result.status === "void") {
@@ -134,7 +135,7 @@ function requireRescorePrice(plan, { rescoring, disclosure, counts }, manifest) 
 function fitsBudget(result, manifest, agreement) {
   const { self_run: grant } = agreement;
   const earlier = result.run - 1 - (grant?.carried_runs ?? 0);
-  const standard = (deadline) => bitsOf(planOf(result.task, manifest.sizes, "standard"), endingsOf(result.task, deadline));
+  const standard = (deadline) => bitsOf(planOf(result.task, manifest.sizes, "standard"), endingsOf(manifest, deadline));
   const onlyThisManifest = manifest.revision === 1 || (grant && agreement.number === 1);
   const least = agreement.cheapest_run_bits ?? (onlyThisManifest ? standard(manifest.policy.deadline_s) : manifest.edition === 1 ? standard(null) : 1);
   const needed = (grant?.carried_bits ?? 0) + earlier * least + (result.runs_allowed - result.run + 1) * result.disclosure.bits;
