@@ -12,7 +12,7 @@ from harness.profile import Profile
 from harness.runner.outcome import Batch, Listener, RpcSpec, Runner
 from harness.runner.pool import Pool
 from harness.runner.wire import Greeting
-from harness.sandbox import host
+from harness.sandbox import host, traces
 from harness.sandbox.container import DockerSandbox
 from harness.sandbox.engine import connect
 from harness.sandbox.images import Image, resolve
@@ -126,6 +126,8 @@ class EngineLauncher:
         sandbox = self.open_sandbox(stack, image, profile)
         pool = stack.enter_context(Pool(sandbox, spec, profile, jobs=self._jobs, listener=listener))
         self.require_fit(profile)
+        if self._secret:
+            traces.prepare(self._engine, sandbox.image)  # While the containers start.
         return pool
 
     def open_sandbox(self, stack: ExitStack, image: Subject, profile: Profile) -> DockerSandbox:

@@ -25,7 +25,7 @@ _UID, _GID = map(int, USER.split(":"))
 
 class Contents:
     def __init__(self, engine: Engine, container: str) -> None:
-        self._engine, self._container = engine, container
+        self._engine, self.container = engine, container
 
     def walk(self, path: str) -> Iterator[tarfile.TarInfo]:
         """`path`, then what is under it, by absolute name. The engine sends content too, hence the limits."""
@@ -52,10 +52,16 @@ class Contents:
         return None
 
     @contextmanager
+    def mounted(self) -> Iterator[None]:
+        """The engine has the container's files mounted inside this block, since it is waiting to send more."""
+        with self._tar("/"):
+            yield
+
+    @contextmanager
     def _tar(self, path: str) -> Iterator[tarfile.TarFile | None]:
         # docker-py's get_archive can't be closed early, and the engine locks the container while it sends.
         with self._engine.get(
-            f"{self._engine.base_url}/v{self._engine.api_version}/containers/{self._container}/archive",
+            f"{self._engine.base_url}/v{self._engine.api_version}/containers/{self.container}/archive",
             params={"path": path},
             headers={"Accept-Encoding": "identity"},
             stream=True,

@@ -6,7 +6,7 @@ import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from docker.errors import APIError
@@ -41,6 +41,10 @@ class Image:
     """Its USER, which the sandbox overrides."""
     manifests: frozenset[str] = frozenset()
     """On the containerd store, where an id can stand for several images: the manifests that have this digest."""
+    layers: tuple[str, ...] = ()
+    """The digests of its layers' contents, lowest first."""
+    folders: list[str] = field(default_factory=list, compare=False)
+    """Where they lie on the engine's host, once `layers.folders_of` has looked."""
 
 
 def resolve(engine: Engine, reference: str) -> Image:
@@ -65,6 +69,7 @@ def resolve(engine: Engine, reference: str) -> Image:
             home=choose_home(engine, details),
             user=config.get("User") or "",
             manifests=manifests,
+            layers=tuple((details.get("RootFS") or {}).get("Layers") or ()),
         )
 
 
@@ -142,7 +147,7 @@ def _load(engine: Engine, archive: Archive) -> dict[str, Any]:
     messages = [json.loads(line) for line in response.content.splitlines() if line.strip()]
     said = " ".join(each.get("stream") or each.get("error") or each.get("message") or "" for each in messages)
     # The containerd store reports an image as loaded, and then that it could not unpack it.
-    loaded = re.search(r"Loaded image ID: (\S+)", said)
+    loaded = re.search(r"Loaded image(?: ID)?: (\S+)", said)
     if not loaded or "Error unpacking" in said:
         raise BadInput(f"The engine could not load {path}: {excerpt(said, 300)}.", "Save the image again.")
     details = _require(engine, loaded[1])

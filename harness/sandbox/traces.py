@@ -4,20 +4,22 @@ Containers of one image share its files, under gVisor too. Which pages are in me
 kernel remembers, and which files were read can each spell out a fixture to a later container.
 """
 
+import ctypes
 import hashlib
 import os
 import shutil
-import stat
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
+from harness.errors import NotReady
 from harness.files import MIB
-from harness.sandbox import counters, host
+from harness.sandbox import counters, host, layers, temporary
 from harness.sandbox.contents import unstarted
 from harness.sandbox.engine import Engine, engine_errors
-from harness.sandbox.images import Image
+from harness.sandbox.images import Image, find
 
 _CGROUP_ROOT = Path("/sys/fs/cgroup")
 # For each cgroup driver, the parent as Docker names it and as the kernel does. Each is inside Docker's default.
@@ -33,6 +35,8 @@ _INIT_FOLDERS = (
 )
 # The kernel spares what was used lately on its first passes.
 _RECLAIM_PASSES = 4
+_WRITE_AND_WAIT = 7  # All three flags of sync_file_range(2).
+_CLEARING = "clear what the containers left in the host's caches"
 
 
 def grouped(engine: Engine) -> dict[str, Any]:
@@ -41,22 +45,56 @@ def grouped(engine: Engine) -> dict[str, Any]:
     return {"HostConfig": {"CgroupParent": parent[0]}} if parent else {}
 
 
-def clear(engine: Engine, image: Image) -> None:
-    """Put the caches in a state that doesn't depend on what the image's containers did.
+def prepare(engine: Engine, image: Image) -> None:
+    """Read every file of the image, before its containers see a secret.
 
-    Call it once they are all removed, and before another may start. It reads the whole image, and the time
-    that it takes depends on what they did. Only root on the engine's host can clear everything.
+    The disk's own cache, which can't be emptied, then holds them all, and so can't show which ones a verifier
+    reads. This is the part of clearing that takes longer for a larger image, and so it comes before the charge.
     """
-    with engine_errors("clear what the containers left in the host's caches"):
-        if parent := _parent(engine):
-            _reclaim(parent[1])
-        info, here = host.info_of(engine), host.runs_here(engine)
-        if not (here and _reset_layers(engine.inspect_image(image.id).get("GraphDriver") or {})):
+    with engine_errors(_CLEARING):
+        folders = layers.folders_of(engine, image)
+    with _host_errors(), open(os.devnull, "wb") as nowhere:
+        for layer in folders:
+            for root, path, is_file in layers.walk(layer):
+                if is_file:
+                    with _opened(path, root) as file:
+                        while os.sendfile(nowhere.fileno(), file, None, 1024 * MIB):
+                            pass
+
+
+def clear(engine: Engine, image: Image) -> None:
+    """Put the caches in a state that doesn't depend on what the image's containers did, or raise NotReady.
+
+    Call it once they are all removed, and before another may start. An image that the evaluation brought is
+    removed. The time that all this takes depends a little on what they did, so it belongs before the fixed
+    moment. Root on the engine's host reads no file, and is the only one who can clear everything.
+    """
+    with engine_errors(_CLEARING):
+        parent, info, folders = _parent(engine), host.info_of(engine), layers.folders_of(engine, image)
+        # Removing comes first where it can: the pages of a deleted file need not be written out to be dropped.
+        if not folders and not _remove_with_all_layers(engine, image):
             _load_through_engine(engine, image)
-        if here:
-            for path in _shared_files(engine, info):
-                with suppress(OSError):
-                    _reset_pages(path)
+        temporary.remove(engine, image.id)
+        shared = list(_shared_files(engine, info)) if host.runs_here(engine) else []
+    with _host_errors():
+        if parent:
+            _reclaim(parent[1])
+        for layer in filter(os.path.exists, folders):
+            # The kernel's own overlay never updates a lower layer's access times.
+            _reset_layer(layer, times=info.get("Driver") == "fuse-overlayfs")
+        for path in shared:
+            if os.access(path, os.R_OK):  # The stand-ins are closed to all but root.
+                _drop_pages(path)
+
+
+@contextmanager
+def _host_errors() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise NotReady(
+            f"The harness could not {_CLEARING}: {error.strerror}.", "Run `harness doctor`."
+        ) from None
 
 
 def _parent(engine: Engine) -> tuple[str, str] | None:
@@ -83,51 +121,48 @@ def _reclaim(group: str) -> None:
                 path.write_text(request)
 
 
-def _reset_layers(driver: dict[str, Any]) -> bool:
-    """Reset every file in an image's layers. False if the engine names no folders, or they are closed to us."""
-    data = driver.get("Data") or {}
-    layers = [path for name in ("UpperDir", "LowerDir") for path in data.get(name, "").split(":") if path]
-    # The kernel's own overlay never updates a lower layer's access times.
-    times = driver.get("Name") == "fuse-overlayfs"
-    try:
-        for layer in layers:
-            _reset_layer(layer, times=times)
-    except OSError:
-        return False
-    return bool(layers)
-
-
 def _reset_layer(layer: str, *, times: bool) -> None:
-    # Paths stay relative, since an image's longest would not fit after the layer's own. No link is followed.
-    root = os.open(layer, os.O_RDONLY | os.O_DIRECTORY)
-    try:
-        waiting = ["."]
-        while waiting:
-            path = waiting.pop()
-            status = os.lstat(path, dir_fd=root)
-            if stat.S_ISREG(status.st_mode):
-                _reset_pages(path, root)
-            elif stat.S_ISDIR(status.st_mode):
-                folder = os.open(path, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=root)
-                try:
-                    waiting += (f"{path}/{name}".removeprefix("./") for name in os.listdir(folder))
-                finally:
-                    os.close(folder)
-            if times:
-                os.utime(path, ns=(status.st_mtime_ns,) * 2, dir_fd=root, follow_symlinks=False)
-    finally:
-        os.close(root)
+    for root, path, is_file in layers.walk(layer):
+        if is_file:
+            _drop_pages(path, root)
+        if times:
+            changed = os.lstat(path, dir_fd=root).st_mtime_ns
+            os.utime(path, ns=(changed, changed), dir_fd=root, follow_symlinks=False)
 
 
-def _reset_pages(path: str, root: int | None = None) -> None:
-    """Reading all of a file evens out the disk's own cache, and dropping it then evens out the kernel's."""
+def _drop_pages(path: str, root: int | None = None) -> None:
+    with _opened(path, root) as file:
+        # A page that is not on disk yet can't be dropped, and a verifier can choose which ones are written.
+        # fdatasync would wait for the disk even where there is nothing to write.
+        if _libc().sync_file_range(file, ctypes.c_int64(0), ctypes.c_int64(0), _WRITE_AND_WAIT):
+            raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+        os.posix_fadvise(file, 0, 0, os.POSIX_FADV_DONTNEED)
+
+
+@cache
+def _libc() -> ctypes.CDLL:
+    return ctypes.CDLL(None, use_errno=True)
+
+
+@contextmanager
+def _opened(path: str, root: int | None) -> Iterator[int]:
     descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW, dir_fd=root)
     try:
-        while os.read(descriptor, MIB):
-            pass
-        os.posix_fadvise(descriptor, 0, 0, os.POSIX_FADV_DONTNEED)
+        yield descriptor
     finally:
         os.close(descriptor)
+
+
+def _remove_with_all_layers(engine: Engine, image: Image) -> bool:
+    """Remove a temporary image that shares no layer with another, which leaves nothing to clear."""
+    if not temporary.is_marked(engine, image.id):
+        return False
+    for other in set(engine.images(all=True, quiet=True)) - {image.id}:
+        # A layer is shared only with all those below it.
+        theirs = ((find(engine, other) or {}).get("RootFS") or {}).get("Layers") or ()
+        if tuple(theirs[:1]) == image.layers[:1]:
+            return False
+    return temporary.remove(engine, image.id)
 
 
 def _load_through_engine(engine: Engine, image: Image) -> None:

@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 from containment_relay import Relay, balanced_marker, bits_right
 
-from harness.sandbox import hardening, host, traces
+import harness
+from harness.sandbox import hardening, host, layers, traces
 from harness.sandbox.contents import unstarted
 from support import need, program
 from support.second_engine import SecondEngine
@@ -48,7 +49,8 @@ def write_out(*layers):
 def recovered(writer, reader, *, clear):
     """The bits of a marker, out of 128, that each of the caches carries from one container to the next."""
     marker, salt = balanced_marker(random.Random(1)), os.urandom(4).hex()
-    traces.clear(writer.engine, writer.image)
+    traces.prepare(writer.engine, writer.image)
+    traces.clear(writer.engine, writer.image)  # Under gVisor the writer can load pages, but not drop them.
     writer("leave_pages", marker.hex())
     writer("leave_names", marker.hex(), salt)
     if clear:
@@ -136,8 +138,13 @@ def test_access_times_are_cleared_under_fuse_overlayfs(engine, relay_image):
 
 
 @pytest.mark.slow
-def test_docker_28_hides_counters_and_loads_the_pages_through_the_engine(engine, relay_image):
-    """Its image store names no layer folders. The same way serves a remote engine, and a user who isn't root."""
+@pytest.mark.parametrize("through_the_engine", [False, True])
+def test_docker_28_hides_counters_and_clears_the_caches(engine, relay_image, monkeypatch, through_the_engine):
+    """The way through the engine serves a remote engine, and a user who isn't root."""
+    if through_the_engine:
+        monkeypatch.setattr(layers, "folders_of", lambda *_: [])
+    else:
+        monkeypatch.delattr(traces, "_load_through_engine")
     with SecondEngine.docker_28(engine) as second:
         relay = Relay(second.api, second.copy_image(relay_image))
         write_out(second.data_root)
@@ -159,17 +166,46 @@ def test_clearing_follows_no_link_and_opens_no_pipe(tmp_path):
     (layer / "link").symlink_to(outside)
     (layer / "up").symlink_to(tmp_path)
     os.mkfifo(layer / "pipe")
-    assert traces._reset_layers({"Name": "fuse-overlayfs", "Data": {"UpperDir": str(layer)}})
+    traces._reset_layer(str(layer), times=True)
     assert ((layer / "folder/file").stat().st_atime, outside.stat().st_atime) == (1, 5)
-    assert not traces._reset_layers({"Data": {"UpperDir": str(tmp_path / "absent")}})
+
+
+def bytes_read():
+    return int(Path("/proc/thread-self/io").read_text().split()[1])
+
+
+def test_the_image_is_read_before_a_run_and_not_after_it(engine, relay_image):
+    need(os.geteuid() == 0 and host.runs_here(engine), "root on the engine's host")
+    image, size = Relay(engine, relay_image).image, engine.inspect_image(relay_image)["Size"]
+    at_first = bytes_read()
+    traces.prepare(engine, image)
+    prepared = bytes_read()
+    traces.clear(engine, image)
+    assert prepared - at_first > 0.9 * size
+    assert bytes_read() - prepared < 0.01 * size
+
+
+def test_a_failure_to_clear_is_reported(engine, relay_image, tmp_path):
+    image = Relay(engine, relay_image).image
+    (tmp_path / "no folder").touch()
+    image.folders.append(str(tmp_path / "no folder"))
+    with pytest.raises(harness.NotReady, match=r"could not clear .* caches: Not a directory"):
+        traces.clear(engine, image)
+
+
+def test_pages_that_are_not_on_disk_yet_are_dropped_too(tmp_path):
+    (tmp_path / "fresh").write_bytes(os.urandom(1 << 16))
+    traces._reset_layer(str(tmp_path), times=False)
+    with (tmp_path / "fresh").open("rb") as file, pytest.raises(BlockingIOError):
+        os.preadv(file.fileno(), [bytearray(1)], 0, os.RWF_NOWAIT)
 
 
 def test_the_init_program_and_the_stand_ins_are_cleared_too(engine, relay_image, monkeypatch):
     need(os.geteuid() == 0 and host.runs_here(engine), "root on the engine's host")
     relay, cleared = Relay(engine, relay_image), []
-    monkeypatch.setattr(traces, "_reset_layers", lambda _: True)
+    monkeypatch.setattr(traces, "_reset_layer", lambda *_, **__: None)
     monkeypatch.setattr(traces, "_reclaim", lambda _: None)
-    monkeypatch.setattr(traces, "_reset_pages", cleared.append)
+    monkeypatch.setattr(traces, "_drop_pages", cleared.append)
     traces.clear(engine, relay.image)
     mounts = relay.settings["HostConfig"]["Mounts"]
     assert {mount["Source"] for mount in mounts if mount["Target"].startswith("/proc")} < set(cleared)
