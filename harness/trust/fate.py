@@ -149,7 +149,9 @@ def _run_fate(history: History, run: Run, latest: bool, result_at: ResultAt) -> 
         reason = "granted"
     elif gate := own_bar(result_at(run.attested_at), manifest):
         reason = "gate"
-    sentence = _PRODUCT_REPLACED if reason == "replaced" and run.product else reason and _SENTENCES[reason]
+    sentence = (
+        _PRODUCT_REPLACED if reason == "replaced" and run.product else reason and _SENTENCES.get(reason)
+    )
     return Fate(
         ranked=reason is None,
         reason=reason,
