@@ -9,7 +9,7 @@ from pydantic.json_schema import GenerateJsonSchema
 from harness import files, tasks
 from harness.models import adapter
 from harness.runner.wire import Greeting
-from harness.trust import entries, statements
+from harness.trust import confirmations, entries, statements
 from harness.trust.bundle import Bundle, Statement
 
 _PREDICATES = (
@@ -20,6 +20,8 @@ _PREDICATES = (
     statements.Submission,
     statements.Withdrawal,
     statements.Result,
+    confirmations.Allowance,
+    confirmations.Confirmation,
     statements.PublicResult,
     statements.Comparison,
 )

@@ -23,6 +23,7 @@ from harness.trust.bundle import (
     unverified,
 )
 from harness.trust.checkpoint import Checkpoint, Proof
+from harness.trust.confirmations import SecondRun
 from harness.trust.fate import Fate
 from harness.trust.keyfile import KeyFile, Trusted
 from harness.trust.runs import Run
@@ -93,6 +94,13 @@ class Verified(Attestation):
     """The team's request for the run, if its agreement binds its key."""
     fate: Fate | None = None
     """What has become of it. Only a ledger can tell."""
+    confirmation: SecondRun | None = None
+    """Set if the file was a second operator's confirmation, which carries the result."""
+
+    @property
+    def second_runs(self) -> tuple[SecondRun, ...]:
+        """What second operators found: all that the ledger has, or else the confirmation that was read."""
+        return self.fate.second_runs if self.fate else tuple(filter(None, [self.confirmation]))
 
     @property
     def signer(self) -> bytes:

@@ -5,6 +5,7 @@ import datetime
 from harness.errors import Refused
 from harness.trust import entries
 from harness.trust.bundle import Bundle, unverified
+from harness.trust.confirmations import Allowance, Confirmation
 from harness.trust.history import History
 from harness.trust.statements import Agreement, Manifest, PublicResult, Rotation, Withdrawal
 
@@ -21,12 +22,16 @@ def written_on(entry: entries.Entry, attestation: bytes | None) -> datetime.date
             return unverified(entry.manifest, Manifest).predicate.date
         case entries.Agree():
             return unverified(entry.agreement, Agreement).predicate.date
-        case entries.Revoke() | entries.Retire() | entries.Rehearsal() | entries.Rescore():
+        case (
+            entries.Revoke() | entries.Retire() | entries.Rehearsal() | entries.Rescore() | entries.Attempt()
+        ):
             return entry.date
         case entries.Compare() if not entries.handed_in(entry):
             return entry.date
         case entries.Withdraw():
             return unverified(entry.withdrawal, Withdrawal).predicate.date
+        case entries.Allow():
+            return unverified(entry.allowance, Allowance).predicate.date
         case entries.Charge():
             return entry.terms.date
         case entries.Public() if attestation:
@@ -57,6 +62,8 @@ def require_plausible_foreign(entry: entries.Entry, history: History, today: dat
         require_not_after(unverified(entry.agreement, Agreement).predicate.date, today)
     elif isinstance(entry, entries.Compare) and entries.handed_in(entry):
         require_not_after(entry.date, today)
+    elif isinstance(entry, entries.Confirm):
+        require_not_after(unverified(entry.confirmation, Confirmation).predicate.date, today)
     elif isinstance(entry, entries.Import):
         terms = entry.charge.terms
         require_not_after(terms.date, today)

@@ -158,6 +158,30 @@ class Public(_Entry):
     attestation: Sha256
 
 
+class Allow(_Entry):
+    """The holdout pays for a co-custodian's confirmations."""
+
+    kind: Literal["allow"] = "allow"
+    allowance: Bundle
+
+
+class Attempt(_Entry):
+    """In a second operator's ledger: one run of an allowance, written before the first holdout byte is sent."""
+
+    kind: Literal["attempt"] = "attempt"
+    allowance: Bundle
+    of: Sha256
+    """The id of the result."""
+    date: Date
+
+
+class Confirm(_Entry):
+    """A second operator's finding, in their own ledger and, once it is handed in, in the custodian's."""
+
+    kind: Literal["confirm"] = "confirm"
+    confirmation: Bundle
+
+
 Entry = (
     Open
     | Rotate
@@ -174,6 +198,9 @@ Entry = (
     | Rescore
     | Withdraw
     | Compare
+    | Allow
+    | Attempt
+    | Confirm
 )
 Line: Any = Annotated[Entry, Field(discriminator="kind")]
 Attested = Finish | Import | Public | Rescore | Compare

@@ -13,6 +13,7 @@ from harness.tasks.base import Standing
 from harness.tasks.comparing import standard_bands
 from harness.text import name_key
 from harness.trust import policy
+from harness.trust.confirmations import SecondRun
 from harness.trust.history import History
 from harness.trust.runs import Compared, Run
 from harness.trust.statements import Manifest, PublicResult, Result, Withdrawal
@@ -51,6 +52,8 @@ class Fate:
     """The custodian's reason, if it was withdrawn."""
     awaits_import: bool = False
     """This is a pilot's own ledger, and the board is the custodian's."""
+    second_runs: tuple[SecondRun, ...] = ()
+    """What co-custodians found when they ran the image again. This too is a mark."""
 
 
 def holdout_standing(manifest: Manifest, counts: Counts) -> Standing:
@@ -163,6 +166,7 @@ def _run_fate(history: History, run: Run, latest: bool, result_at: ResultAt) -> 
         rescored_as=run.rescored_as,
         withdrawal=run.withdrawal,
         awaits_import=holdout.custodian_key is not None,
+        second_runs=tuple(map(SecondRun.of, history.second_runs.of(run.attestation))),
     )
 
 

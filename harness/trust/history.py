@@ -9,6 +9,7 @@ from harness.text import excerpt, name_key
 from harness.trust import chain, entries, rescores
 from harness.trust.budgets import Holdout
 from harness.trust.bundle import Bundle, unverified
+from harness.trust.confirmations import Allowance, Confirmation
 from harness.trust.entries import Charge, Entry
 from harness.trust.grants import Grants, count_earlier_use, same_line
 from harness.trust.keyfile import KeyFile
@@ -16,6 +17,7 @@ from harness.trust.merkle import Tree
 from harness.trust.policy import comparison_price, price, require_allowed
 from harness.trust.runs import Compared, entrant, require_comparable
 from harness.trust.runs import Run as Run
+from harness.trust.second_runs import SecondRuns
 from harness.trust.signing import Signed
 from harness.trust.statements import Agreement, Manifest, Party, Status, Submission, Withdrawal
 
@@ -34,6 +36,7 @@ class History:
         """The position of each attestation's entry, by its id."""
         self.public_runs: list[int] = []
         self.comparisons: dict[int, Compared] = {}
+        self.second_runs = SecondRuns()
         self.failed_rehearsals: dict[int, entries.Rehearsal] = {}
         self.withdrawn_public: dict[int, Withdrawal] = {}
         """By the position of the public result."""
@@ -136,6 +139,15 @@ class History:
                 self._rescore(entry, line)
             case entries.Compare():
                 self._compare(entry)
+            case entries.Allow():
+                allowed = Signed(entry.allowance, Allowance, [self.owner.signing_key])
+                self.second_runs.allow(self.holdout(allowed.predicate.holdout), allowed)
+                self._entered.add(entry.allowance.id)
+            case entries.Attempt():
+                self.second_runs.attempt(entry, self.owners)
+            case entries.Confirm():
+                result = unverified(entry.confirmation, Confirmation).predicate.result.id
+                self.second_runs.confirm(entry.confirmation, has_result=result in self._run_by_attestation)
             case entries.Withdraw():
                 self._withdraw(Signed(entry.withdrawal, Withdrawal, [self.owner.signing_key]))
                 self._entered.add(entry.withdrawal.id)

@@ -1,0 +1,89 @@
+"""A ledger's rules for second operators. `History` hands their entries to this part of its state."""
+
+from harness.errors import CheckFailed, Refused
+from harness.text import counted
+from harness.trust import entries
+from harness.trust.budgets import Holdout
+from harness.trust.bundle import Bundle, unverified
+from harness.trust.confirmations import Allowance, Confirmation, allowance_for, open_confirmation
+from harness.trust.signing import Signed
+from harness.trust.statements import Party
+
+_Account = tuple[str, int, bytes]
+
+
+class SecondRuns:
+    def __init__(self) -> None:
+        self.allowed: dict[_Account, int] = {}
+        """In the custodian's ledger: how many runs the holdout has paid for."""
+        self.attempts: dict[_Account, list[str]] = {}
+        """In the second operator's ledger: the id of the result that each run was for."""
+        self._paid_by: dict[str, Holdout] = {}
+        self._by_result: dict[str, dict[bytes, Signed[Confirmation]]] = {}
+        self._numbers: set[tuple[_Account, int]] = set()
+
+    def of(self, result: str | None) -> list[Signed[Confirmation]]:
+        """The confirmations of the result with this id."""
+        return list(self._by_result.get(result or "", {}).values())
+
+    def allow(self, holdout: Holdout, signed: Signed[Allowance]) -> None:
+        allowance, manifest = signed.predicate, holdout.manifest
+        holdout.require_ours()
+        expected = allowance_for(manifest, allowance.operator, allowance.confirmations, allowance.date)
+        _require(
+            (allowance, signed.subject) == (expected, holdout.current.subject)
+            and allowance.operator in manifest.co_custodians,
+            "an allowance is for a co-custodian, on the current revision and at its full price",
+        )
+        added = allowance.confirmations - self.allowed.get(allowance.account, 0)
+        _require(added >= 0, "an allowance is never lowered")
+        holdout.require_left(added * allowance.bits, "These confirmations cost")
+        holdout.spent += added * allowance.bits
+        self.allowed[allowance.account] = allowance.confirmations
+        self._paid_by[signed.bundle.id] = holdout
+
+    def next_number(self, allowance: Allowance) -> int:
+        used = len(self.attempts.get(allowance.account, ()))
+        if used >= allowance.confirmations:
+            raise Refused(
+                f"The allowance of {counted(allowance.confirmations, 'confirmation')} on {allowance.holdout} "
+                "is used up. Nothing was charged.",
+                f"The custodian can raise it with `harness share CARD --holdout {allowance.holdout} --out DIR "
+                f"--confirmations {used + 1}`.",
+            )
+        return used + 1
+
+    def attempt(self, entry: entries.Attempt, owners: list[Party]) -> None:
+        # This ledger does not hold the custodian's key. Whoever takes the confirmation checks the allowance.
+        allowance = unverified(entry.allowance, Allowance).predicate
+        _require(allowance.operator in owners, "an attempt is made by the operator that its allowance names")
+        self.next_number(allowance)
+        self.attempts.setdefault(allowance.account, []).append(entry.of)
+
+    def confirm(self, bundle: Bundle, *, has_result: bool) -> None:
+        """Enter a confirmation: the second operator's own, or one that was handed to the custodian."""
+        signed = open_confirmation(bundle)
+        said = signed.predicate
+        allowance = unverified(said.allowance, Allowance).predicate
+        operator, earlier = allowance.operator, self._by_result.setdefault(said.result.id, {})
+        if holdout := self._paid_by.get(said.allowance.id):
+            _require(has_result, "a confirmation is of a result in the ledger")
+            if operator not in holdout.manifest.co_custodians:
+                raise Refused(
+                    f"{operator.name} is no longer a co-custodian of {allowance.holdout}.",
+                    "Their confirmations are not taken in.",
+                )
+        elif self.attempts.get(allowance.account, [])[said.number - 1 : said.number] != [said.result.id]:
+            raise Refused("This ledger made no such allowance.", "Import into the custodian's workspace.")
+        if signed.signer in earlier or (allowance.account, said.number) in self._numbers:
+            raise Refused(
+                f"The ledger has another confirmation by {operator.name} of this result, or as their run {said.number}.",
+                "Audit their ledger: it may have been rolled back.",
+            )
+        earlier[signed.signer] = signed
+        self._numbers.add((allowance.account, said.number))
+
+
+def _require(condition: object, rule: str) -> None:
+    if not condition:
+        raise CheckFailed(f"The entry breaks a rule of the ledger: {rule}.", "Do not rely on this ledger.")
