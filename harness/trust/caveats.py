@@ -2,6 +2,7 @@
 
 from harness.text import excerpt
 from harness.trust.attestation import Verified
+from harness.trust.comparisons import VerifiedComparison
 from harness.trust.signing import fingerprint
 from harness.trust.statements import MAX_REASON, Agreement, Rescoring, Withdrawal
 
@@ -45,7 +46,7 @@ def requester_text(agreement: Agreement) -> str:
     return "nobody signed for it: the agreement binds no key of the organisation's"
 
 
-def signer_text(attestation: Verified) -> str:
+def signer_text(attestation: Verified | VerifiedComparison) -> str:
     role, key = attestation.role, fingerprint(attestation.signer)
     manifest, agreement = attestation.manifest, attestation.agreement
     if agreement and agreement.self_run:
