@@ -38,10 +38,13 @@ from .api.score import score as score
 from .api.sealing import reseal as reseal
 from .api.sealing import retire as retire
 from .api.sealing import seal as seal
+from .api.sign_comparison import sign_comparison as sign_comparison
 from .api.verify import verify as verify
 from .api.worker import worker as worker
 from .custody.agreements import Agreed as Agreed
 from .custody.backups import Backup as Backup
+from .custody.comparing import SignedComparison as SignedComparison
+from .custody.comparing import SignedPair as SignedPair
 from .custody.exact import Exact as Exact
 from .custody.identity import Identity as Identity
 from .custody.listing import Listing as Listing
@@ -80,6 +83,8 @@ from .sandbox.build import build as build
 from .tasks.judged.agreement import GraderAgreement as GraderAgreement
 from .trust.attestation import Verified as Verified
 from .trust.audit import Audited as Audited
+from .trust.comparisons import VerifiedComparison as VerifiedComparison
+from .trust.statements import ComparedResult as ComparedResult
 from .trust.statements import Manifest as Manifest
 from .verification import Verification as Verification
 

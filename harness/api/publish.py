@@ -35,7 +35,7 @@ def publish(
     freshness.remember_site(out)
     if leads:
         notify(f"Do not hand out {out}. {freshness.refusal(leads)}")
-    others = published.other_files(Path(out), audited.attestations, audited.checkpoint.size) - site.keys()
+    others = published.other_files(Path(out), publication.attachments, audited.checkpoint.size) - site.keys()
     if stray := published.stray_pages(Path(out), others):
         notify(f"`harness audit` will fail until you move {excerpt(', '.join(stray), 200)} out of {out}.")
     if ws.public_key.is_file() and read_keys(ws.public_key).unlisted:

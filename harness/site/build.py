@@ -75,7 +75,8 @@ def site_files(
 
 def compare(folder: Path, audited: Audited, scope: Scope) -> Compared:
     """The auditor alone chooses the scope. If the folder could narrow it, a forger would use that."""
-    others, matched = published.other_files(folder, audited.attestations, audited.checkpoint.size), 0
+    attested = audited.history.attestations.values()
+    others, matched = published.other_files(folder, attested, audited.checkpoint.size), 0
     version = _data_version(folder, audited) if scope != "ledger" else data.VERSION
     for name, expected in site_files(audited, scope, version):
         is_data = name in (data.JSON, data.CSV)

@@ -3,20 +3,23 @@
 import datetime
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import TypeVar
 
 from harness.errors import CheckFailed, HarnessError
 from harness.trust import dates, entries, fate, merkle, signing
-from harness.trust.attestation import Verified, charge_of, verify_attestation, verify_proof
+from harness.trust.attestation import Verified, charge_of, require_best, verify_attestation, verify_proof
 from harness.trust.authority import Authority
 from harness.trust.bundle import Bundle
 from harness.trust.checkpoint import PROOF_HEADER, Checkpoint, Proof
+from harness.trust.comparisons import VerifiedComparison, require_entered, verify_comparison
 from harness.trust.history import History
 from harness.trust.keyfile import KeyFile, Trusted
 from harness.trust.statements import Party, PublicResult, Result, today
 
 _DISTRUST = "Do not rely on this ledger."
+_Found = TypeVar("_Found", Verified, VerifiedComparison)
 
 
 @dataclass(frozen=True)
@@ -47,13 +50,15 @@ class Audited:
     """By position, as in the publication."""
     on_trust: bool = False
     """It is a pilot's, under a grant by a former key for which the key file has no list."""
+    comparisons: dict[int, VerifiedComparison] = field(default_factory=dict)
+    """The signed comparisons, by position."""
 
     @cached_property
     def fates(self) -> dict[int, fate.Fate]:
-        """What has become of each run, by the position of its charge, and of each public result."""
+        """What has become of each run, by the position of its charge, and of each public result and comparison."""
         return fate.fates(self.history, lambda position: self.attestations[position].result)
 
-    def with_fate(self, attestation: Verified) -> Verified | None:
+    def with_fate(self, attestation: _Found) -> _Found | None:
         """The attestation with what has become of it, or None if this ledger does not hold it."""
         at = self.history.attestations.get(attestation.id)
         if at is None:
@@ -97,24 +102,32 @@ def audit_ledger(publication: Publication, trusted: Trusted) -> Audited:
         )
     # Only now are attestations read, so that a stranger's folder of large ones takes no memory.
     attestations: dict[int, Verified] = {}
+    comparisons: dict[int, VerifiedComparison] = {}
     latest = None
     for position, pending in later:
         with _at(position):
-            if isinstance(pending, _Attested):
+            if isinstance(pending, datetime.date):
+                date = pending
+            elif isinstance(pending.entry, entries.Compare):
+                attachment = publication.attachments.get(position)
+                comparisons[position] = _comparison(history, position, pending, attachment)
+                require_entered(comparisons[position], history, comparisons)
+                date = dates.written_on(pending.entry, None)
+            else:
                 found = _attestation(history, position, pending, publication.attachments.get(position))
                 attestations[position] = found
                 _require_rescored_from(pending.entry, found, history, attestations)
+                if run := history.run_attested_as(found.id):
+                    require_best(found, run, attestations)
                 public = isinstance(pending.entry, entries.Public)
                 date = found.result.date if public else dates.written_on(pending.entry, None)
-            else:
-                date = pending
             if date:
                 dates.require_not_before(date, latest)
                 dates.require_not_after(date, now)
                 latest = date
-    if publication.attachments.keys() - attestations.keys():
+    if publication.attachments.keys() - attestations.keys() - comparisons.keys():
         raise CheckFailed("An attestation is published that the ledger has no entry for.", _DISTRUST)
-    return Audited(history, head, attestations, on_trust)
+    return Audited(history, head, attestations, on_trust, comparisons)
 
 
 def require_growth(audited: Audited, earlier: bytes) -> Checkpoint:
@@ -137,11 +150,7 @@ def require_growth(audited: Audited, earlier: bytes) -> Checkpoint:
 def _attestation(
     history: History, position: int, attested: _Attested, attachment: Attachment | None
 ) -> Verified:
-    entry = attested.entry
-    _require(attachment, "Its attestation is missing.")
-    assert attachment
-    bundle = Bundle.parse(attachment.attestation)
-    _require(bundle.id == entry.attestation, "Its attestation is not the one that it names.")
+    entry, bundle = attested.entry, _named_bundle(attested, attachment)
     run = None
     if not isinstance(entry, entries.Public):
         run = history.runs[entry.charge if isinstance(entry, entries.Finish) else position]
@@ -157,16 +166,45 @@ def _attestation(
             == (run.charge, run.status, run.manifest.bundle.id, run.agreement.bundle.id)
         )
         _require(stated, "Its attestation does not match the charge.")
-    if not (run and run.charge.terms.operator == "pilot"):
+    _require_signer_and_proof(history, position, attested, attachment, attestation)
+    return attestation
+
+
+def _comparison(
+    history: History, position: int, attested: _Attested, attachment: Attachment | None
+) -> VerifiedComparison:
+    foreign_key = history.holdout(history.comparisons[position].manifest.predicate.name).custodian_key
+    keys = KeyFile(foreign_key) if foreign_key else attested.key_file
+    comparison = verify_comparison(_named_bundle(attested, attachment), keys)
+    _require_signer_and_proof(history, position, attested, attachment, comparison)
+    return comparison
+
+
+def _named_bundle(attested: _Attested, attachment: Attachment | None) -> Bundle:
+    _require(attachment, "Its attestation is missing.")
+    assert attachment
+    bundle = Bundle.parse(attachment.attestation)
+    _require(bundle.id == attested.entry.attestation, "Its attestation is not the one that it names.")
+    return bundle
+
+
+def _require_signer_and_proof(
+    history: History,
+    position: int,
+    attested: _Attested,
+    attachment: Attachment | None,
+    attestation: Verified | VerifiedComparison,
+) -> None:
+    assert attachment
+    if attestation.role != "pilot":
         current = [party.signing_key for party in attested.writers]
         _require(attestation.signer in current, "Its attestation was signed by a key no longer in use.")
-    if isinstance(entry, entries.Import):
+    if entries.handed_in(attested.entry):
         if attachment.proof:  # Of the pilot's ledger, not of this one.
             verify_proof(attestation, Proof.parse(attachment.proof))
     else:
         head = verify_proof(attestation, Proof.parse(attachment.proof or b""))
         _require(head == _head(history, position + 1), "Its proof is of another history.")
-    return attestation
 
 
 def _require_rescored_from(
