@@ -4,6 +4,7 @@ import errno
 import fcntl
 import logging
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from io import BufferedReader
@@ -71,10 +72,13 @@ def check_writable(path: StrPath, *, replacing: bytes | None = None) -> None:
 def create(path: StrPath, data: bytes, *, mode: int = 0o666) -> None:
     """Write a new file durably. An existing file is never touched."""
     target = Path(path)
-    with writing(path), _staged(target, data, mode) as staged:
-        # Claiming the name, unlike a hard link, also works on the FAT drives that cross an air gap.
-        target.touch(mode, exist_ok=False)
-        _move(staged, target)
+    with writing(path):
+        if _link_unnamed(target, data, mode):
+            return
+        with _staged(target, data, mode) as staged:
+            # Claiming the name, unlike a hard link, also works on the FAT drives that cross an air gap.
+            target.touch(mode, exist_ok=False)
+            _move(staged, target)
 
 
 def replace(path: StrPath, data: bytes, *, mode: int = 0o666) -> None:
@@ -154,6 +158,31 @@ def _is_ours(target: Path, marker: bytes | None) -> bool:
     with target.open("rb") as stream:
         head = stream.read(1024)
     return not head or marker in head
+
+
+def _link_unnamed(target: Path, data: bytes, mode: int) -> bool:
+    """Write a file that has no name until it is whole, so that a kill leaves no hidden copy of a holdout.
+
+    False where the system or the drive has no such files.
+    """
+    if sys.platform != "linux" or not os.path.isdir("/proc/self/fd"):
+        return False
+    folder = os.open(target.parent, os.O_RDONLY)
+    try:
+        try:
+            descriptor = os.open(".", os.O_TMPFILE | os.O_WRONLY, mode, dir_fd=folder)
+        except OSError:
+            return False
+        with open(descriptor, "wb") as stream:
+            stream.write(data)
+            stream.flush()
+            os.fsync(descriptor)
+            # With a folder's descriptor Python calls linkat, which alone can follow this link to the file.
+            os.link(f"/proc/self/fd/{descriptor}", target.name or ".", dst_dir_fd=folder)
+        os.fsync(folder)
+    finally:
+        os.close(folder)
+    return True
 
 
 @contextmanager

@@ -40,7 +40,7 @@ def export(ws):
 
 def exported(ws):
     assert len(harness.read_fixtures(ws.path / "back.csv").fixtures) == 80
-    assert all(path.stat().st_mode & 0o077 == 0 for path in ws.path.glob(".*.part"))
+    assert not any(path.read_bytes().strip() for path in ws.path.glob(".*.part"))
 
 
 @pytest.mark.slow
