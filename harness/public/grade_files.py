@@ -1,6 +1,6 @@
 """The grades in a saved run of the `judged` task, or in a file that people filled in."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import pydantic
 
@@ -12,6 +12,7 @@ from harness.fixtures.predictions import malformed
 from harness.fixtures.records import Malformed, Wanted
 from harness.fixtures.shape import Shape
 from harness.models import STRICT
+from harness.public.grading_sample import graded_in
 from harness.public.record import Record
 from harness.public.saved import read_saved
 from harness.tasks.judged import TASK
@@ -26,16 +27,32 @@ class _Row(Answer):
 
 
 def read_grades(path: StrPath, encoding: str | None) -> Mapping[str, Answer]:
+    if record := _judged_run(path):
+        return {entry.fixture.id: entry.answer for entry in graded_in(record)}
+    return _rows(path, encoding)
+
+
+def judges_grades(paths: Sequence[StrPath], encoding: str | None) -> Mapping[str, Answer]:
+    """Grades by every id that a sheet may have. Among several runs, a fixture's own id names no one answer."""
+    grades: dict[str, Answer] = {}
+    for path in reversed(paths):  # As in a sample, an answer that two runs gave has the first one's grade.
+        if record := _judged_run(path):
+            for entry in graded_in(record):
+                grades |= dict.fromkeys(
+                    [entry.id] if paths[1:] else [entry.id, entry.fixture.id], entry.answer
+                )
+        elif paths[1:]:
+            raise BadInput(f"{path} is not a run record.", "Give several runs, or one file of grades.")
+        else:
+            return _rows(path, encoding)
+    return grades
+
+
+def _judged_run(path: StrPath) -> Record | None:
     saved = read_saved(path)
-    if saved is None:
-        answers = _rows(path, encoding)
-    elif isinstance(saved, Record) and saved.task is TASK:
-        answers = {entry.fixture.id: entry.answer for entry in saved.entries if entry.answer}
-    else:
-        raise BadInput(
-            f"{path} holds no grades.", "Give a public run of the judged task, or a file of grades."
-        )
-    return {name: answer for name, answer in answers.items() if answer.score is not None}
+    if saved is None or (isinstance(saved, Record) and saved.task is TASK):
+        return saved
+    raise BadInput(f"{path} holds no grades.", "Give a public run of the judged task, or a file of grades.")
 
 
 def _rows(path: StrPath, encoding: str | None) -> Mapping[str, Answer]:
@@ -51,4 +68,4 @@ def _rows(path: StrPath, encoding: str | None) -> Mapping[str, Answer]:
                 raise Malformed("its `id` is empty, or has been graded already")
         except Malformed as why:
             raise malformed(path, f"{unit} {number}", why) from None
-    return rows
+    return {name: row for name, row in rows.items() if row.score is not None}
