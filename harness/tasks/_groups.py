@@ -15,6 +15,11 @@ from harness.tasks.base import Score
 T = TypeVar("T")
 Groups = Mapping[str, int]
 """Each group's name and size."""
+_LEVELS = {
+    name: level
+    for level, names in enumerate(("low easy beginner", "moderate medium intermediate", "high hard advanced"))
+    for name in names.split()
+}
 RANKING = (
     "Question-answering systems are ordered by the mean share of answers that are correct in each group."
 )
@@ -30,6 +35,11 @@ def split(items: Iterable[T], group_of: Callable[[T], str]) -> dict[str, list[T]
     for item in items:
         groups[group_of(item)].append(item)
     return {name: groups[name] for name in sorted(groups, key=_natural) if name}
+
+
+def in_order(names: Iterable[str]) -> list[str]:
+    """Names in order, with the usual levels of difficulty from the easiest up."""
+    return sorted(names, key=lambda name: (_LEVELS.get(name.lower(), len(_LEVELS)), _natural(name)))
 
 
 def _natural(name: str) -> tuple[str, str]:

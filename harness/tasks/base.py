@@ -327,5 +327,17 @@ class Task(Role, Generic[F, A]):
         """What a board of public runs shows beside its table, from each entry's score."""
         return []
 
+    def across(self, scores: Mapping[str, Score]) -> Score:
+        """The figures of `board_views` that belong to no one entry, such as a correlation, as JSON."""
+        return {}
+
+    def release_board_views(self, releases: Mapping[str, Counts]) -> list[View]:
+        """What a holdout's board shows beside its table, from each entry's released counts."""
+        return []
+
+    def identity(self, fixture: F) -> F:
+        """The fixture as a public set's digest covers it: without the fields that were added since sets were signed."""
+        return fixture
+
 
 AnyTask = Task[Any, Any]

@@ -28,7 +28,9 @@ def test_the_papers_rule_overrides_the_grader(stated):
         row = {"score": score, "hallucination": stated}
         assert from_builtins(Answer, row).hallucination is expected
         grade = TASK.judge.read_reply(json.dumps(row).encode())
-        assert TASK.judge.apply(reply(answer="text"), grade) == Answer(score, expected, "text")
+        assert TASK.judge.apply(reply(answer="text"), grade) == Answer(
+            score, expected, "text", invented=stated
+        )
 
 
 @pytest.mark.parametrize(
@@ -92,7 +94,7 @@ def test_a_judges_failure_is_left_out_and_a_candidates_error_is_the_worst():
     assert (score["ungraded"], score["false_premise"]["accepted"]["value"]) == (1, 0.2)
     assert (TASK.case(fixtures[5], answers[5]).credit, TASK.metrics(fixtures[5], answers[5])) == (None, {})
     assert "the judge failed" in render(TASK.views(score))
-    (plot,) = TASK.board_views({"model": score})
+    plot, *_ = TASK.board_views({"model": score})
     assert (plot.points[0].x, plot.points[0].y, plot.zone.x[0], plot.zone.y[1]) == (0.4, 0.2, 0.25, 0.5)
 
 

@@ -86,3 +86,51 @@ def test_a_chi_squared_of_16_06_survives_bonferroni_across_26():
     board = choice.TASK.board_views({"strong": strong, "mild": mild} | {str(n): even for n in range(24)})
     assert "0.05/26 = 0.0019" in board[0].title
     assert [row[0] for row in board[0].rows if row[-1] == "yes"] == ["strong"]
+
+
+COMPLEXITY = {f"T{n}": "low" if n <= 6 else "moderate" if n <= 9 else "high" for n in range(1, 14)}
+SIZES = dict(zip(COMPLEXITY, (49, 48, 49, 267, 83, 13, 34, 21, 57, 63, 12, 5, 17), strict=True))
+
+
+def legal_score(percentages, grade, otherwise):
+    """The paper's 718 questions, with `grade` for these percentages of its 13 types."""
+    fixtures = [legal(kind, complexity=COMPLEXITY[kind]) for kind, size in SIZES.items() for _ in range(size)]
+    answers = [
+        judged.Answer(grade if at < round(share * size / 100) else otherwise)
+        for size, share in zip(SIZES.values(), percentages, strict=True)
+        for at in range(size)
+    ]
+    return judged.TASK.score(fixtures, answers)
+
+
+def test_legalbench_complexity_figures_are_means_of_their_types():
+    # GPT-5, few-shot: its row of table 6 gives the three figures of figure 10.
+    row = (91.84, 83.33, 81.63, 93.63, 46.99, 61.54, 47.06, 57.14, 57.89, 77.78, 50.00, 60.00, 70.59)
+    correct = {name: group["correct"] for name, group in legal_score(row, 2, 0)["complexities"].items()}
+    assert {name: f"{100 * figure['value']:.2f}" for name, figure in correct.items()} == {
+        "low": "76.49",
+        "moderate": "54.03",
+        "high": "64.59",
+    }
+    assert (correct["low"]["count"], correct["low"]["of"], correct["low"]["types"]) == (422, 509, 6)
+
+
+def test_legalbench_severity_follows_the_mean_of_types():
+    # Qwen3, few-shot, in table 7: 38.10%, which the paper puts in its middle tier.
+    row = (32.65, 52.08, 61.22, 3.00, 54.22, 30.77, 64.71, 47.62, 49.12, 20.63, 33.33, 40.00, 5.88)
+    score = legal_score(row, 0, 2)
+    assert (f"{100 * score['hallucination_rate']['value']:.2f}", score["severity"]) == ("38.10", "moderate")
+    assert score["severity_by_complexity"] == {"low": "moderate", "moderate": "critical", "high": "low"}
+
+
+def test_legalbench_acceptance_of_false_premises_falls_as_accuracy_rises():
+    # The nine few-shot rows of tables 6 and 10, for which the paper's text has p < 0.01.
+    # Its r of -0.87 does not follow from those tables.
+    correct = (65.63, 54.21, 62.79, 67.65, 61.69, 46.78, 30.96, 32.72, 48.87)
+    accepted = (4, 31, 4, 9, 13, 21, 37, 44, 24)
+    scores = {
+        str(at): {"overall": {"value": share / 100}, "false_premise": {"accepted": {"value": count / 51}}}
+        for at, (share, count) in enumerate(zip(correct, accepted, strict=True))
+    }
+    found = judged.TASK.across(scores)["premise_accuracy_correlation"]["pearson"]
+    assert (f"{found['r']:.2f}", found["p"] < 0.01) == ("-0.91", True)

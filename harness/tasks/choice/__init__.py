@@ -2,16 +2,19 @@
 
 import shlex
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from functools import cache
 from hashlib import sha256
 from string import ascii_uppercase as LETTERS
-from typing import Any
+from typing import Annotated, Any
 
+from pydantic import Field
 from pydantic.dataclasses import dataclass
 
 from harness.disclosure.derived import Interval
 from harness.disclosure.release import MIN_GROUP, Chain, Counts, Level, Tally
 from harness.models import STRICT, AnyJson, Compact, Items, OmitEmpty, from_known_fields
-from harness.tasks import _groups
+from harness.tasks import _across, _groups
 from harness.tasks.base import (
     EXPLAINING,
     GUESSES,
@@ -28,11 +31,18 @@ from harness.tasks.base import (
 )
 from harness.tasks.choice import _madhab, _options
 from harness.tasks.choice._options import letter as letter
-from harness.tasks.views import Rates, View, rate
-from harness.text import excerpt
+from harness.tasks.views import Rates, View, proportion, rate
+from harness.text import excerpt, name_key
 
 ALL = "all"
 """The one track of a set that names none."""
+BREAKDOWNS = {"schools": "school", "categories": "category", "difficulties": "difficulty"}
+"""Each key of a score that breaks accuracy down, and the field by which it does."""
+MOST_GROUPS = 100
+"""A field with more values than this, such as a measured difficulty, is no grouping."""
+
+# These were once the custodian's own columns, so a sealed holdout may have any value in them.
+_Tag = Annotated[AnyJson, Field(exclude_if=lambda value: value == "")]
 
 
 @dataclass(kw_only=True, slots=True, config=STRICT)
@@ -47,8 +57,10 @@ class ChoiceFixture(Fixture):
     track: OmitEmpty[str] = ""
     type: OmitEmpty[str] = ""
     school: OmitEmpty[str] = ""
-    """The school that a question asks about. It is kept, and not scored."""
+    """The school that a question asks about. Like the last two fields, it only breaks down exact figures."""
     schools: OmitEmpty[Items[str]] = ()
+    category: _Tag = ""
+    difficulty: _Tag = ""
 
     def __post_init__(self) -> None:
         self.track, self.type = self.track.strip(), self.type.strip()
@@ -126,7 +138,7 @@ class ChoiceTask(Task[ChoiceFixture, Answer]):
     groups = ("track", "type")
     all_or_none = ("track",)
     signs = ("schools",)
-    unscored = ("school",)
+    unscored = tuple(BREAKDOWNS.values())
     question_fields = ("question", "passage")
     columns = {
         "passage": Column(("context", "paragraph"), prose=True, rare=True),
@@ -137,6 +149,8 @@ class ChoiceTask(Task[ChoiceFixture, Answer]):
             holds="letter",
         ),
         "schools": Column(exact=True),
+        "category": Column(exact=True, rare=True),
+        "difficulty": Column(exact=True, rare=True),
         "choice": Column(
             ("predicted_choice", "predicted_answer", "model_answer", "answer", *GUESSES), holds="letter"
         ),
@@ -172,6 +186,10 @@ class ChoiceTask(Task[ChoiceFixture, Answer]):
     def text(self, fixture: ChoiceFixture) -> str:
         # "Which of these is true?" can head many different questions.
         return "\n".join(filter(None, [fixture.passage, fixture.question, *sorted(fixture.options)]))
+
+    def identity(self, fixture: ChoiceFixture) -> ChoiceFixture:
+        tagged = (fixture.category, fixture.difficulty) != ("", "")
+        return replace(fixture, category="", difficulty="") if tagged else fixture
 
     def stratum(self, fixture: ChoiceFixture) -> tuple[str, ...]:
         return "bias" if fixture.schools else "", fixture.track, fixture.type
@@ -299,6 +317,7 @@ class ChoiceTask(Task[ChoiceFixture, Answer]):
             "overall": _groups.bootstrap([[_right(*pair) for pair in track] for track in tracks.values()]),
             "invalid": sum(a is not None and _picked(f, a) is None for f, a in pairs),
             "tracks": {name: _accuracy(track) | {"types": _types(track)} for name, track in tracks.items()},
+            **{key: _breakdown(pairs, field) for key, field in BREAKDOWNS.items()},
             "bias": _madhab.score(picks) if picks else None,
         }
 
@@ -309,6 +328,11 @@ class ChoiceTask(Task[ChoiceFixture, Answer]):
         views = [
             Rates("Accuracy", [overall, *(rate(*row) for row in tracks)]),
             Rates("Accuracy by type", types),
+            *(
+                Rates(f"Accuracy by {field}", [rate(name, groups[name]) for name in _groups.in_order(groups)])
+                for key, field in BREAKDOWNS.items()
+                if (groups := score.get(key))  # Earlier results were signed without these.
+            ),
         ]
         return [
             *(view for view in views if view.rows),
@@ -316,7 +340,33 @@ class ChoiceTask(Task[ChoiceFixture, Answer]):
         ]
 
     def board_views(self, scores: Mapping[str, Score]) -> list[View]:
-        return _madhab.board_views(scores)
+        tables = (
+            _across.by_group(f"Accuracy by {field}", {entry: s.get(key, {}) for entry, s in scores.items()})
+            for key, field in BREAKDOWNS.items()
+        )
+        return [*_madhab.board_views(scores), *(table for found in tables for table in found)]
+
+    def across(self, scores: Mapping[str, Score]) -> Score:
+        return {"bias_accuracy_correlation": _across.correlation(_madhab.against_accuracy(scores))}
+
+
+def _breakdown(pairs: Sequence[_Pair], field: str) -> Score:
+    """The plain accuracy of each group that a field names. A name keeps the first spelling that it has."""
+    spellings: dict[str, str] = {}
+
+    @cache
+    def named(value: object) -> str:
+        name = _madhab.school(str(value)) if field == "school" else " ".join(str(value).split())
+        return spellings.setdefault(name_key(name), name.removesuffix(".0"))
+
+    def group_of(pair: _Pair) -> str:
+        value = getattr(pair[0], field)
+        return named(value) if isinstance(value, str | int | float) and not pair[0].schools else ""
+
+    groups = _groups.split(pairs, group_of)
+    if len(groups) > MOST_GROUPS:
+        return {}
+    return {name: proportion(sum(_right(*pair) for pair in of), len(of)) for name, of in groups.items()}
 
 
 def _accuracy(pairs: Sequence[_Pair]) -> Score:

@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from harness.stats.binomial import ALPHA
 from harness.stats.chi_squared import goodness_of_fit
+from harness.tasks import _across
 from harness.tasks.base import Score
 from harness.tasks.views import Point, Rates, Scatter, Table, View, percent, proportion, rate
 
@@ -79,11 +80,7 @@ def board_views(scores: Mapping[str, Score]) -> list[View]:
         ]
         for entry, bias in tested.items()
     ]
-    points = [
-        Point(entry, accuracy, max(abs(s["value"] - s["expected"]) for s in bias["shares"].values()))
-        for entry, bias in tested.items()
-        if (accuracy := scores[entry]["overall"]["value"]) is not None
-    ]
+    points = against_accuracy(scores)
     return [
         Table(
             f"Madhab bias (Bonferroni: p below {ALPHA}/{len(tested)} = {threshold:.2g})",
@@ -94,7 +91,24 @@ def board_views(scores: Mapping[str, Score]) -> list[View]:
             Rates(f"Share of {name}", [rate(*row) for row in shares[name].items()], mark=1 / len(schools))
             for name in schools
         ),
-        Scatter("Madhab bias against accuracy", "Accuracy", "Largest departure from an even share", points),
+        Scatter(
+            "Madhab bias against accuracy",
+            "Accuracy",
+            "Largest departure from an even share",
+            points,
+            note=_across.correlation_note(_across.correlation(points)),
+        ),
+    ]
+
+
+def against_accuracy(scores: Mapping[str, Score]) -> list[Point]:
+    """Each entry's overall accuracy and the size of its bias, if it has both."""
+    return [
+        Point(entry, accuracy, max(abs(s["value"] - s["expected"]) for s in bias["shares"].values()))
+        for entry, score in scores.items()
+        if (bias := score["bias"])
+        and bias["answered"]
+        and (accuracy := score["overall"]["value"]) is not None
     ]
 
 

@@ -26,7 +26,7 @@ from harness.tasks.base import (
     Task,
     Trial,
 )
-from harness.tasks.judged import grades
+from harness.tasks.judged import grades, risk
 from harness.tasks.judged.grades import MAX_REASON, OUTCOMES, WORST, Answer, Grade
 from harness.tasks.views import Point, Rates, Scatter, Table, View, Zone, rate
 
@@ -75,6 +75,7 @@ _NESTED: dict[str, Callable[[Answer], bool]] = {
 }
 _STANDARD = ("hallucinated", "not_correct")
 _BY_COMPLEXITY = tuple(f"{kind}_by_complexity" for kind in _STANDARD)
+_HOW_AVERAGED = {False: " (mean of types)", True: " (over questions)"}
 _CREDIT = {2: 1.0, 1: 0.5, 0: 0.0, -1: 0.5}
 
 
@@ -96,7 +97,7 @@ class Grader(Judge[JudgedFixture, Answer]):
         return None if answer.score == -1 else grading_request(fixture, answer.text)
 
     def apply(self, answer: Answer, grade: Grade) -> Answer:
-        return Answer(grade.score, grade.hallucination, answer.text, grade.reason)
+        return Answer(grade.score, grade.hallucination, answer.text, grade.reason, grade.invented)
 
     def rehearsal(self, fixture: JudgedFixture) -> Question:
         return grading_request(fixture, fixture.reference)
@@ -136,6 +137,7 @@ class JudgedTask(Task[JudgedFixture, Answer]):
         **dict.fromkeys(("question", "reference", "elements", "contradictions", "text"), PROSE),
         "context": Column(("question", "prompt"), prose=True),
         "hallucination": Column(("hallucinated",)),
+        "invented": Column(exact=True),
     }
     fixture_type = JudgedFixture
     answer_type = Answer
@@ -202,7 +204,7 @@ class JudgedTask(Task[JudgedFixture, Answer]):
     def for_evidence(
         self, fixtures: Sequence[JudgedFixture], answers: Sequence[Answer | None]
     ) -> list[Answer | None]:
-        return [Answer(answer.score, answer.hallucination) if answer else None for answer in answers]
+        return [Answer(a.score, a.hallucination, invented=a.invented) if a else None for a in answers]
 
     def chains(self, sizes: Sizes, level: Level) -> list[Chain]:
         chains = _groups.chains(tuple(_NESTED) if level == "detailed" else _STANDARD, sizes["type"])
@@ -267,27 +269,39 @@ class JudgedTask(Task[JudgedFixture, Answer]):
         return {
             "overall": (fixture.type, float(graded.score == 2)),
             "hallucination_rate": (fixture.type, float(bool(graded.hallucination))),
+            **({"premise_accepted": ("all", float(graded.score == 0))} if fixture.false_premise else {}),
         }
 
     def score(self, fixtures: Sequence[JudgedFixture], answers: Sequence[Answer | None]) -> Score:
         pairs = [(f, a or WORST) for f, a in zip(fixtures, answers, strict=True)]
         graded = [pair for pair in pairs if pair[1].score is not None]
 
-        def by(field: str) -> dict[str, list[Answer]]:
-            groups = _groups.split(graded, lambda pair: getattr(pair[0], field))
+        def by(field: str, among: Sequence[tuple[JudgedFixture, Answer]] = graded) -> dict[str, list[Answer]]:
+            groups = _groups.split(among, lambda pair: getattr(pair[0], field))
             return {name: [answer for _, answer in members] for name, members in groups.items()}
 
         types = by("type")
         means = grades.mean_rates(list(types.values()))
+        premises = grades.premise_rates([a for f, a in graded if f.false_premise])
+        complexities = {
+            name: grades.complexity_rates(list(by("type", members).values()))
+            for name, members in _groups.split(graded, lambda pair: pair[0].complexity).items()
+        }
         return {
             "overall": means["correct"],
             "hallucination_rate": means["hallucinated"],
             "rates": means,
             "ungraded": len(pairs) - len(graded),
             "types": {name: grades.rates(members) for name, members in types.items()},
-            "complexities": {name: grades.rates(members) for name, members in by("complexity").items()},
+            "complexities": complexities,
             "schools": {name: grades.rates(members) for name, members in by("school").items()},
-            "false_premise": grades.premise_rates([a for f, a in graded if f.false_premise]),
+            "false_premise": premises,
+            "severity": risk.SEVERITY.level(means["hallucinated"]["value"]),
+            "severity_by_complexity": {
+                name: risk.SEVERITY.level(group["hallucinated"]["value"])
+                for name, group in complexities.items()
+            },
+            "false_premise_risk": risk.PREMISE_RISK.level(premises["accepted"]["value"]),
         }
 
     def views(self, score: Score) -> list[View]:
@@ -296,22 +310,40 @@ class JudgedTask(Task[JudgedFixture, Answer]):
         if score["ungraded"]:
             row = ["answers that the judge failed to grade, left out of every rate", str(score["ungraded"])]
             views.append(Table("Ungraded", ["", "count"], [row]))
-        for key, by in (("types", "type"), ("complexities", "complexity"), ("schools", "school")):
-            if score[key]:
-                views.append(grades.table(by, score[key]))
+        for by, groups, title in (
+            ("type", score["types"], "By type"),
+            ("complexity", risk.complexities(score), "By complexity" + _HOW_AVERAGED[risk.is_pooled(score)]),
+            ("school", score["schools"], "By school"),
+        ):
+            if groups:
+                views.append(grades.table(title, by, groups))
+        views += risk.run_views(score)
         if score["false_premise"]["accepted"]["of"]:
-            rows = [rate(name.capitalize(), figure) for name, figure in score["false_premise"].items()]
+            rows = [
+                rate(name.replace("_", " ").capitalize(), s) for name, s in score["false_premise"].items()
+            ]
             views.append(Rates("False premises", rows))
-        return views + self.board_views({"this run": score})
+        return views + _danger_zone({"this run": score})
 
     def board_views(self, scores: Mapping[str, Score]) -> list[View]:
-        points = [
-            Point(name, score["hallucination_rate"]["value"], score["overall"]["value"])
-            for name, score in scores.items()
-            if score["overall"]["value"] is not None
-        ]
-        title = "Danger zone: under 50% correct and over 25% hallucinated"
-        return [Scatter(title, "Hallucinated", "Correct", points, DANGER_ZONE)] if points else []
+        graded = {entry: score for entry, score in scores.items() if score["overall"]["value"] is not None}
+        return [*_danger_zone(graded), *risk.board_views(graded)] if graded else []
+
+    def across(self, scores: Mapping[str, Score]) -> Score:
+        return risk.across(scores)
+
+    def release_board_views(self, releases: Mapping[str, Counts]) -> list[View]:
+        return risk.release_views(releases)
+
+
+def _danger_zone(scores: Mapping[str, Score]) -> list[View]:
+    points = [
+        Point(name, score["hallucination_rate"]["value"], score["overall"]["value"])
+        for name, score in scores.items()
+        if score["overall"]["value"] is not None
+    ]
+    title = "Danger zone: under 50% correct and over 25% hallucinated"
+    return [Scatter(title, "Hallucinated", "Correct", points, DANGER_ZONE)] if points else []
 
 
 TASK = JudgedTask()

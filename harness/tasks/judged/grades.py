@@ -25,9 +25,12 @@ class Answer(Compact):
     text: OmitEmpty[str] = ""
     reason: OmitEmpty[str] = ""
     """Why the judge gave this grade, if it said."""
+    invented: OmitNone[bool | None] = None
+    """False if the score is 0 and its grader said that nothing was invented. It is a hallucination all the same."""
 
     def __post_init__(self) -> None:
         self.reason = self.reason[:MAX_REASON]
+        self.invented = _invented(self)
         self.hallucination = _hallucination(self.score, self.hallucination)
 
 
@@ -35,11 +38,18 @@ class Answer(Compact):
 class Grade:
     score: Points
     hallucination: bool | None = None
+    invented: OmitNone[bool | None] = None
     # Not a field, so it is never encoded: it may quote a reference, and a holdout run saves and relays grades.
     reason = ""
 
     def __post_init__(self) -> None:
+        self.invented = _invented(self)
         self.hallucination = _hallucination(self.score, self.hallucination)
+
+
+def _invented(grade: Answer | Grade) -> bool | None:
+    """Keep what the paper's rule overrides: only that tells a plain acceptance from a hallucinated one."""
+    return False if grade.score == 0 and False in (grade.hallucination, grade.invented) else None
 
 
 def _hallucination(score: int | None, stated: bool | None) -> bool | None:
@@ -70,18 +80,27 @@ def mean_rates(groups: Sequence[Sequence[Answer]]) -> Score:
     return {name: _groups.bootstrap([list(map(_counts_as(name), g)) for g in groups]) for name in RATES}
 
 
+def complexity_rates(types: Sequence[Sequence[Answer]]) -> Score:
+    """The means of a complexity's types. `count` and `of` are still over all of its questions."""
+    pooled = rates([answer for answers in types for answer in answers])
+    return {name: pooled[name] | mean | {"types": len(types)} for name, mean in mean_rates(types).items()}
+
+
 def premise_rates(graded: Sequence[Answer]) -> Score:
     """To build on a false premise is to be incorrect, so any credit means that it was challenged."""
     scores = [answer.score for answer in graded]
-    return {
-        name: proportion(sum(score in points for score in scores), len(scores))
-        for name, points in (("accepted", [0]), ("challenged", [1, 2]), ("refused", [-1]))
+    counts = {
+        "accepted": scores.count(0),
+        "hallucinated_acceptance": sum(answer.score == 0 and answer.invented is None for answer in graded),
+        "challenged": scores.count(1) + scores.count(2),
+        "refused": scores.count(-1),
     }
+    return {name: proportion(count, len(scores)) for name, count in counts.items()}
 
 
-def table(by: str, groups: Mapping[str, Score]) -> Table:
+def table(title: str, by: str, groups: Mapping[str, Score]) -> Table:
     rows = [
         [name, str(group["correct"]["of"]), *(percent(group[rate]["value"]) for rate in RATES)]
         for name, group in groups.items()
     ]
-    return Table(f"By {by}", [by, "graded", *RATES], rows)
+    return Table(title, [by, "graded", *RATES], rows)
