@@ -23,9 +23,11 @@ from .api.fixture_tools import export_fixtures as export_fixtures
 from .api.fixture_tools import import_fixtures as import_fixtures
 from .api.fixture_tools import review_fixtures as review_fixtures
 from .api.fixture_tools import split_fixtures as split_fixtures
+from .api.generate import generate_fiqh as generate_fiqh
 from .api.generate import generate_hadith as generate_hadith
 from .api.generate import generate_quran as generate_quran
 from .api.grader_agreement import kappa as kappa
+from .api.grader_agreement import sample_answers as sample_answers
 from .api.ledger import export_attestation as export_attestation
 from .api.ledger import import_attestation as import_attestation
 from .api.ledger import list_ledger as list_ledger
@@ -73,6 +75,7 @@ from .kit.starters import Starter as Starter
 from .profile import Limits as Limits
 from .public.comparison import ReleaseComparison as ReleaseComparison
 from .public.comparison import RunComparison as RunComparison
+from .public.grading_sample import GradingSample as GradingSample
 from .public.outputs import GateFailed as GateFailed
 from .public.outputs import Scored as Scored
 from .public.record import Record as Record

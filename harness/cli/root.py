@@ -47,6 +47,7 @@ SECTIONS: dict[str, dict[str, Callable[..., None] | typer.Typer]] = {
     "For people who write fixtures": {
         "fixtures": fixtures.group,
         "generate": questions.group,
+        "sample": scoring.sample,
         "kappa": scoring.kappa,
     },
     "For custodians and pilots": {

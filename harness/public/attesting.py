@@ -39,7 +39,7 @@ def enter_public_run(
     task, scored, keys = done.evaluation.task, done.evaluation.fixtures, writer.owner_keys
     credits = (task.case(*pair).credit for pair in zip(scored, done.answers, strict=True))
     figures, unranked = policy.public_derived(task, done.counts, done.score)
-    digest = set_digest(done.fixture_set.fixtures)
+    digest = set_digest([task.identity(fixture) for fixture in done.fixture_set.fixtures])
     result = PublicResult(
         organisation=organisation,
         task=task.name,

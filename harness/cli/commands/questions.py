@@ -7,7 +7,7 @@ import typer
 
 import harness
 from harness.cli.declare import command
-from harness.cli.options import JsonOption
+from harness.cli.options import EncodingOption, JsonOption
 from harness.cli.output import emit
 
 group = typer.Typer(no_args_is_help=True, description="Make multiple-choice questions from a source text.")
@@ -87,7 +87,33 @@ def hadith(
     )
 
 
+@group.command()
+@command
+def fiqh(
+    table: Annotated[
+        Path,
+        typer.Argument(
+            metavar="FILE", description="A table with `topic` and a column for each school's ruling."
+        ),
+    ],
+    out: Out,
+    seed: Seed = None,
+    count: Count = None,
+    types: Types = None,
+    encoding: EncodingOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Make questions on the rulings of the schools of law.
+
+    The types are ruling, comparison and bias.
+    """
+    made = harness.generate_fiqh(table, out, seed=seed, count=count, types=types or (), encoding=encoding)
+    _report(made, as_json)
+
+
 _NEEDS = {
+    "comparison": "for each school, an issue on which it stands alone or with one other",
+    "bias": "issues on which every school differs",
     "source": "four collections that have their text",
     "cloze": "numbers, times or everyday things in the matns",
     "chapter": "four chapters of a collection, from a `chapter` field or --books",
@@ -104,5 +130,7 @@ def _report(made: "harness.Generated", as_json: bool) -> None:
     emit(
         as_json,
         made,
-        "\n".join([f"Wrote {sum(made.types.values()):,} questions to {made.out}.", *lines, seed]),
+        "\n".join(
+            [f"Wrote {sum(made.types.values()):,} questions to {made.out}.", *lines, *made.notices, seed]
+        ),
     )

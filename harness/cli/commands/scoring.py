@@ -23,6 +23,7 @@ from harness.cli.options import (
 )
 from harness.cli.output import emit, tell
 from harness.cli.progress import progress_bar
+from harness.text import excerpt
 
 INTERRUPTED = 130
 
@@ -199,8 +200,48 @@ def score(
     _present(work, result.show, as_json)
 
 
+def sample(
+    runs: Annotated[
+        list[Path], typer.Argument(metavar="RUN...", description="Saved runs of the judged task.")
+    ],
+    out: Annotated[
+        Path, typer.Option("--out", metavar="FILE", description="The new sheet to write, such as sheet.xlsx.")
+    ],
+    size: Annotated[int, typer.Option("--size", metavar="N", description="How many answers.")] = 140,
+    types: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--type", metavar="NAME", description="Draw only from this type of question. Repeatable."
+        ),
+    ] = None,
+    seed: Annotated[
+        int | None,
+        typer.Option(
+            "--seed", metavar="N", description="The same seed gives the same sheet. Default: random."
+        ),
+    ] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Draw a stratified sample of graded answers, for people to grade blind."""
+    made = harness.sample_answers(runs, out, size=size, types=types or (), seed=seed)
+    types_drawn = ", ".join(f"{excerpt(name, 40)} × {number:,}" for name, number in made.types.items())
+    emit(
+        as_json,
+        made,
+        f"Wrote {made.answers:,} of {made.of:,} graded answers to {out}, with seed {made.seed}: {types_drawn}.\n"
+        "Have `score` filled in: 2 correct, 1 partial, 0 incorrect or -1 abstained. "
+        "A 1 also needs `hallucination`, yes or no.\n"
+        f"Then: {shlex.join(['harness', 'kappa', *map(str, runs), str(out)])}",
+    )
+
+
 def kappa(
-    judge: Annotated[Path, typer.Argument(metavar="JUDGE", description="A judged run, or a file of grades.")],
+    judge: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="JUDGE...", description="The judged runs that were sampled, or a file of grades."
+        ),
+    ],
     people: Annotated[
         Path, typer.Argument(metavar="PEOPLE", description="People's grades of some of the same answers.")
     ],
