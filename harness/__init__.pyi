@@ -92,6 +92,7 @@ from .trust.statements import Manifest as Manifest
 from .verification import Verification as Verification
 
 __version__: str
+from .api.confirm import confirm_result as confirm_result
 from .api.evaluate import evaluate_folder as evaluate_folder
 from .api.evidence import export_holdout as export_holdout
 from .api.ledger import withdraw_result as withdraw_result
@@ -104,3 +105,5 @@ from .custody.rescoring import Rescored as Rescored
 from .custody.rescoring import RescoredResult as RescoredResult
 from .evaluation.replies import SubmissionReply as SubmissionReply
 from .kit.submitting import Submitted as Submitted
+from .trust.confirmations import Allowance as Allowance
+from .trust.confirmations import SecondRun as SecondRun

@@ -7,6 +7,7 @@ from harness.errors import CheckFailed
 from harness.trust.attestation import Verified, verify_attestation, verify_proof
 from harness.trust.bundle import Bundle
 from harness.trust.checkpoint import Checkpoint, Proof
+from harness.trust.confirmed import is_confirmation, verify_confirmation
 from harness.trust.keyfile import KeyFile
 
 
@@ -24,7 +25,10 @@ class Verification:
 
 def verify_file(file: files.StrPath, keys: KeyFile) -> Verification:
     """Steps 1 to 9, and step 10 if a ledger proof lies beside the file."""
-    attestation = verify_attestation(Bundle.parse(files.read(file)), keys)
+    bundle = Bundle.parse(files.read(file))
+    if is_confirmation(bundle):
+        return Verification(verify_confirmation(bundle, keys), None)
+    attestation = verify_attestation(bundle, keys)
     proof = published.proof_path(file)
     checkpoint = verify_proof(attestation, Proof.parse(files.read(proof))) if proof.exists() else None
     return Verification(attestation, checkpoint)
@@ -38,7 +42,7 @@ def find_in_ledger(
 
     audited = audit_ledger(published.read(folder), keys)
     attestation = audited.with_fate(found.attestation)
-    if attestation is None:
+    if attestation is None or attestation.confirmation not in (None, *attestation.second_runs):
         raise CheckFailed(f"{file} is not in the ledger in {folder}.", "Ask the custodian why.")
     return replace(found, attestation=attestation, checkpoint=audited.checkpoint)
 

@@ -5,13 +5,14 @@ from collections.abc import Callable
 from pathlib import Path
 
 from harness import files
-from harness.custody import agreements, legal_terms
+from harness.custody import agreements, allowances, legal_terms
 from harness.custody.agreements import Agreed, Request
 from harness.custody.cards import read_card
 from harness.custody.secrecy import guarded
 from harness.custody.workspace import Where, Workspace
 from harness.errors import BadInput
 from harness.text import clean_name
+from harness.trust.confirmations import Allowance
 from harness.trust.statements import today
 from harness.verification import read_keys
 
@@ -109,18 +110,19 @@ def revoke(
 
 
 @guarded
-def accept(package: files.StrPath, *, key: files.StrPath, workspace: Where = None) -> Agreed:
-    """As a pilot, take in the copy of a holdout that its custodian made for you.
+def accept(package: files.StrPath, *, key: files.StrPath, workspace: Where = None) -> Agreed | Allowance:
+    """As a pilot or a second operator, take in the copy of a holdout that its custodian made for you.
 
     Args:
-        package: The folder that the custodian's `agree` wrote.
+        package: The folder that the custodian's `agree` or `share` wrote.
         key: The custodian's public key file, which the package is checked against.
         workspace: A `Workspace` or its folder. Default: HARNESS_WORKSPACE, then the current folder.
 
     Returns:
-        The agreement, and what is left of its budget.
+        The agreement, and what is left of its budget, or a second operator's allowance.
 
     Raises:
         CheckFailed: The package was not signed by that custodian.
     """
-    return agreements.accept(Workspace.of(workspace), Path(package), read_keys(key))
+    take_in = allowances.accept if allowances.is_allowance(Path(package)) else agreements.accept
+    return take_in(Workspace.of(workspace), Path(package), read_keys(key))

@@ -1,6 +1,7 @@
 """Keys and who holds them: `init`, `rotate` and `share`."""
 
 from collections.abc import Callable
+from pathlib import Path
 
 from harness import files
 from harness.custody import co_custodians, handover, identity
@@ -8,6 +9,7 @@ from harness.custody.cards import read_card
 from harness.custody.identity import Identity
 from harness.custody.secrecy import guarded
 from harness.custody.workspace import Where, Workspace
+from harness.errors import BadInput
 from harness.text import clean_name
 from harness.trust.statements import Manifest
 
@@ -52,13 +54,24 @@ def rotate(
 
 
 @guarded
-def share(card: files.StrPath, *, holdout: str, remove: bool = False, workspace: Where = None) -> Manifest:
+def share(
+    card: files.StrPath,
+    *,
+    holdout: str,
+    remove: bool = False,
+    out: files.StrPath | None = None,
+    confirmations: int | None = None,
+    workspace: Where = None,
+) -> Manifest:
     """Add or remove a co-custodian, who can open the holdout and evaluate on it in this workspace.
 
     Args:
         card: The co-custodian's `keys/card.json`.
         holdout: The holdout's name.
         remove: Remove the co-custodian instead of adding them.
+        out: A folder for the co-custodian, with an allowance to confirm results on this edition in their
+            own workspace. The holdout pays for it now.
+        confirmations: How many runs that allowance has in all. Default: 4, or as many as it had.
         workspace: A `Workspace` or its folder. Default: HARNESS_WORKSPACE, then the current folder.
 
     Returns:
@@ -66,5 +79,15 @@ def share(card: files.StrPath, *, holdout: str, remove: bool = False, workspace:
 
     Raises:
         BadInput: The card is not valid, or there is nothing to change.
+        Refused: The holdout's budget can't pay for the allowance.
     """
-    return co_custodians.share(Workspace.of(workspace), read_card(card), holdout, remove=remove)
+    ws, party = Workspace.of(workspace), read_card(card)
+    if remove and (out or confirmations is not None):
+        raise BadInput(
+            "A co-custodian who is removed gets no allowance.", "Leave out --out and --confirmations."
+        )
+    if confirmations is not None and not out:
+        raise BadInput("An allowance is written to a folder.", "Name one with --out.")
+    if remove:
+        return co_custodians.remove(ws, party, holdout)
+    return co_custodians.add(ws, party, holdout, Path(out) if out else None, confirmations)

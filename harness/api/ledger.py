@@ -77,10 +77,10 @@ def withdraw_result(
 
 @guarded
 def import_attestation(file: files.StrPath, *, workspace: Where = None) -> Verified:
-    """Enter a result that a pilot handed in, so that it is published with this ledger.
+    """Enter a pilot's result or a second operator's confirmation, so that it is published with this ledger.
 
     Args:
-        file: The pilot's attestation. A proof that lies beside it is checked and kept too.
+        file: The signed file. A proof that lies beside a result is checked and kept too.
         workspace: A `Workspace` or its folder. Default: HARNESS_WORKSPACE, then the current folder.
 
     Returns:

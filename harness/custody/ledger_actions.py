@@ -3,13 +3,14 @@
 from harness import files, published
 from harness.custody import results
 from harness.custody.confirming import Confirm, confirmed_write
-from harness.custody.ledger import Ledger
+from harness.custody.ledger import Ledger, Writer
 from harness.custody.workspace import Workspace
 from harness.errors import BadInput, Refused
 from harness.trust import entries
 from harness.trust.attestation import Verified, charge_of, verify_attestation, verify_proof
 from harness.trust.bundle import Bundle, Subject, unverified
 from harness.trust.checkpoint import Proof
+from harness.trust.confirmed import is_confirmation, verify_confirmation
 from harness.trust.history import History, Run
 from harness.trust.statements import PublicResult, Result, Withdrawal, today
 
@@ -119,6 +120,8 @@ def import_attestation(ws: Workspace, file: files.StrPath) -> Verified:
     attachment = published.read_attachment(file)
     with ws.ledger() as ledger, ledger.write(ws.keyring()) as writer:
         bundle = Bundle.parse(attachment.attestation)
+        if is_confirmation(bundle):
+            return _import_confirmation(writer, bundle, file)
         attestation = verify_attestation(bundle, writer.history.key_file)
         result = attestation.result
         if attestation.id in writer.history.attestations:
@@ -135,6 +138,19 @@ def import_attestation(ws: Workspace, file: files.StrPath) -> Verified:
         )
         writer.attest(entry, bundle.to_bytes(), proof=attachment.proof)
     return results.with_fate(writer.history, attestation)
+
+
+def _import_confirmation(writer: Writer, bundle: Bundle, file: files.StrPath) -> Verified:
+    history = writer.history
+    confirmed = verify_confirmation(bundle, history.key_file)
+    if confirmed.id not in history.attestations:
+        raise BadInput(
+            f"{file} confirms a result that this ledger does not have.", "Import that result first."
+        )
+    if confirmed.confirmation in results.with_fate(history, confirmed).second_runs:
+        raise BadInput(f"{file} is in the ledger already.", "Nothing more is needed.")
+    writer.append(entries.Confirm(confirmation=bundle))
+    return results.with_fate(history, confirmed)
 
 
 def _run(history: History, entry: int) -> Run:

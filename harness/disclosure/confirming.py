@@ -1,10 +1,12 @@
 """What a second operator's run releases: only whether a result stands."""
 
+from typing import Final
+
 from harness.disclosure.bands import band
 from harness.disclosure.moments import endings
 from harness.disclosure.release import Counts
 
-TOLERANCE_BANDS = 1
+TOLERANCE_BANDS: Final = 1
 """A band is about one standard error wide, and a count at its edge crosses it on one changed answer."""
 OUTCOMES = ("stands", "does not stand", "void")
 

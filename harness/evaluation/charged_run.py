@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from random import Random
 from threading import Lock
@@ -17,7 +17,7 @@ from harness.evaluation.launch import Running
 from harness.evaluation.progress import Progress
 from harness.evaluation.run_clock import Clock
 from harness.models import Model, from_bytes, to_bytes
-from harness.runner.outcome import Batch, Outcome, OutOfTime
+from harness.runner.outcome import Batch, Outcome
 from harness.trust import chain, policy
 from harness.trust.history import Run
 
@@ -66,6 +66,13 @@ class ChargedRun:
             self._progress.flush()
             candidate.dismiss()
             self._outcome = self._release()
+
+    def remove(self, containers: ExitStack) -> None:
+        """If their traces can't be cleared, the run stops as if interrupted, and resuming it clears them."""
+        try:
+            containers.close()
+        except Exception:
+            self._outcome = None
 
     def release_at(self, moment: float) -> Release:
         """What to sign, now that the run has ended at this moment. Raises NotReady if it is to be resumed."""
@@ -127,9 +134,7 @@ class ChargedRun:
 
         def on_wait(stage: Stage) -> None:
             save_used()
-            # The candidate must leave its judge half of the time.
-            if clock.tick(stage) > clock.asking_s / (2 if judge and stage == "candidate" else 1):
-                raise OutOfTime
+            clock.require_time_left(stage, judged=judge is not None)
 
         self._evaluation.conduct(
             candidate,

@@ -3,6 +3,7 @@
 import time
 
 from harness.disclosure.moments import moments
+from harness.runner.outcome import OutOfTime
 from harness.runner.stopwatch import Stopwatch
 
 _SUSPENDED_S = 2.0
@@ -31,6 +32,11 @@ class Clock:
             self._zero += suspension
         self._stage = stage
         return time.monotonic() - self._zero
+
+    def require_time_left(self, stage: str, *, judged: bool) -> None:
+        """Raise OutOfTime when the stage must end. A candidate leaves its judge half of the time."""
+        if self.tick(stage) > self.asking_s / (2 if judged and stage == "candidate" else 1):
+            raise OutOfTime
 
     @property
     def passed(self) -> float:

@@ -5,7 +5,7 @@
 All that the run lets its submitter learn is fixed and paid for at the charge, before the verifier sees a fixture.
 """
 
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from functools import cache
 
 from harness import files, published, tasks
@@ -70,8 +70,7 @@ def run_on_holdout(
         charged.ask(candidate, judge, on_progress)
 
         # 7. Remove the containers. If the engine is away, their watchdog goes on trying.
-        with suppress(Exception):
-            containers.close()
+        charged.remove(containers)
 
         # 8. Wait for the next moment, so that the run's length shows only as one of those.
         release = charged.release_at(charged.clock.wait_for_moment() if secret else 0.0)

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from harness import tasks
 from harness.disclosure.release import Count
+from harness.report import second_runs
 from harness.report.terminal import columns, render
 from harness.tasks.views import Rate, Rates, View
 from harness.text import excerpt
@@ -183,6 +184,8 @@ def summary(attestation: Verified) -> str:
 def verdict(attestation: Verified) -> str:
     if attestation.on_trust:
         return f"Verified, with a warning. {ON_TRUST}"
+    if not all(run.stands for run in attestation.second_runs):
+        return "Verified, but DISPUTED by a second operator."
     return "Verified, but WITHDRAWN." if attestation.fate and attestation.fate.withdrawal else "Verified."
 
 
@@ -201,8 +204,11 @@ def findings(attestation: Verified, checkpoint: "Checkpoint | None", image: str 
         proven.append("The custodian let that pilot run this on its own machine.")
     if role == "pilot":
         unproven.append("That the pilot ran it honestly: its administrators can read the holdout.")
+    elif attestation.second_runs:
+        unproven.append("That the operators are honest and act apart: signatures show only who says so.")
     else:
         unproven.append("That the operator ran it honestly: a signature shows who says so.")
+    proven += second_runs.sentences(attestation.second_runs)
     if isinstance(result, Result):
         author = "A former key" if attestation.on_trust else "The custodian"
         proven.append(

@@ -15,7 +15,12 @@ if TYPE_CHECKING:
 
 
 def listing_text(listing: "Listing") -> str:
-    tables = [_runs_table(listing), _rescores_table(listing), _rehearsals_table(listing)]
+    tables = [
+        _runs_table(listing),
+        _rescores_table(listing),
+        _rehearsals_table(listing),
+        _second_runs_table(listing),
+    ]
     public = ", ".join(f"{at} ({standing_text(fate)})" for at, fate in listing.public_fates.items())
     waived = ", ".join(str(run.entry) for run in listing.runs if run.process_list_waived and not run.rescores)
     parts = [
@@ -94,6 +99,15 @@ def _rescores_table(listing: "Listing") -> Table:
     ]
     header = ["entry", "date", "holdout", "edition", "organisation", "of entry", "holdout's cost", "standing"]
     return Table("Rescores, which cost the teams nothing", header, rows)
+
+
+def _second_runs_table(listing: "Listing") -> Table:
+    rows = [
+        [str(run.entry), str(second.date), second.operator, "stands" if second.stands else "does not stand"]
+        for run in listing.runs
+        for second in run.fate.second_runs
+    ]
+    return Table("Confirmations", ["of entry", "date", "second operator", "finding"], rows)
 
 
 def _rehearsals_table(listing: "Listing") -> Table:

@@ -77,7 +77,8 @@ class SecondRuns:
             raise Refused("This ledger made no such allowance.", "Import into the custodian's workspace.")
         if signed.signer in earlier or (allowance.account, said.number) in self._numbers:
             raise Refused(
-                f"The ledger has another confirmation by {operator.name} of this result, or as their run {said.number}.",
+                f"The ledger has another confirmation by {operator.name} of this result, or as their run "
+                f"{said.number}.",
                 "Audit their ledger: it may have been rolled back.",
             )
         earlier[signed.signer] = signed

@@ -106,8 +106,9 @@ def accept(
     workspace: WorkspaceOptions,
     as_json: JsonOption = False,
 ) -> None:
-    """Accept a self-run agreement, as a pilot."""
+    """Accept a self-run agreement, as a pilot, or an allowance, as a second operator."""
     from harness.report.custody import agreed_text
+    from harness.report.second_runs import allowance_text
 
-    agreed = harness.accept(folder, key=key, workspace=workspace.open())
-    emit(as_json, agreed, lambda: agreed_text(agreed))
+    taken = harness.accept(folder, key=key, workspace=workspace.open())
+    emit(as_json, taken, agreed_text(taken) if isinstance(taken, harness.Agreed) else allowance_text(taken))

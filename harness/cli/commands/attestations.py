@@ -78,6 +78,14 @@ def evaluate(
             description="How much the result discloses: standard (the default), detailed or exact.",
         ),
     ] = None,
+    confirming: Annotated[
+        Path | None,
+        typer.Option(
+            "--confirm",
+            metavar="RESULT",
+            description="As a second operator, run this result's image again and sign only whether it stands.",
+        ),
+    ] = None,
     where: PlacementOptions,
     judge: JudgeOption = None,
     resume: Annotated[
@@ -104,6 +112,23 @@ def evaluate(
     as_json: JsonOption = False,
 ) -> None:
     """Run teams' submissions, or one image, on a holdout, and sign the results."""
+    if confirming:
+        terms = {"--holdout": holdout, "--org": org, "--product": product, "--level": level}
+        flags = {"--again": again, "--allow-unranked": allow_unranked, "--no-resume": not resume}
+        if extra := next((option for option, value in (terms | flags).items() if value), None):
+            raise BadInput("A confirmation runs on the terms of its result.", f"Leave {extra} out.")
+        with progress_bar(when_done=WAITING_FOR_MOMENT) as on_progress:
+            confirmed = harness.confirm_result(
+                image,
+                result=confirming,
+                out=out,
+                placement=where.placement(waivers),
+                judge=judge,
+                workspace=workspace.open(),
+                on_progress=on_progress,
+                on_notice=notify,
+            )
+        return _report_confirmation(confirmed, out, as_json)
     # An image's tag is often the name of the folder that it was built from.
     is_folder = os.path.isdir(image) and (not (holdout and org) or Path(image, "submission.json").exists())
     if is_folder:
@@ -191,3 +216,14 @@ def _report(attestation: "harness.Verified", out: Path, as_json: bool) -> None:
 
     result = {"attestation": out, "statement": attestation.statement, "fate": attestation.fate}
     emit(as_json, result, lambda: f"{summary(attestation)}\n\nWrote {out}, with its ledger proof beside it.")
+
+
+def _report_confirmation(confirmed: "harness.Verified", out: Path, as_json: bool) -> None:
+    from harness.report.second_runs import sentences
+
+    said = [
+        *sentences(confirmed.second_runs),
+        f"\nWrote {out}. The custodian takes it in with `harness ledger import`.",
+    ]
+    result = {"attestation": out, "result": confirmed.id, "confirmation": confirmed.confirmation}
+    emit(as_json, result, "\n".join(said))

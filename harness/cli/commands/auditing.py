@@ -56,6 +56,7 @@ def verify(
             "on_trust": attestation.on_trust,
         },
         "fate": attestation.fate,
+        "second_runs": attestation.second_runs,
         "submission": _who_asked(attestation),
     }
     emit(

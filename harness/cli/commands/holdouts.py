@@ -208,6 +208,20 @@ def share(
     remove: Annotated[
         bool, typer.Option("--remove", description="Remove the co-custodian from the holdout.")
     ] = False,
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            "--out",
+            metavar="DIR",
+            description="Write them an allowance, to confirm results in their own workspace.",
+        ),
+    ] = None,
+    confirmations: Annotated[
+        int | None,
+        typer.Option(
+            "--confirmations", metavar="N", description="How many runs the allowance has in all. Default: 4."
+        ),
+    ] = None,
     workspace: WorkspaceOptions,
     yes: YesOption = False,
     as_json: JsonOption = False,
@@ -223,8 +237,16 @@ def share(
             yes=yes,
         )
     ws = workspace.open()
-    manifest = harness.share(card, holdout=holdout, remove=remove, workspace=ws)
-    emit(as_json, manifest, f"{holdout} is held by: {', '.join(map(custody.party_text, manifest.holders))}.")
+    manifest = harness.share(
+        card, holdout=holdout, remove=remove, out=out, confirmations=confirmations, workspace=ws
+    )
+    text = f"{holdout} is held by: {', '.join(map(custody.party_text, manifest.holders))}."
+    if out:
+        from harness.custody.allowances import written_in
+        from harness.report.second_runs import allowance_text
+
+        text += f"\n{allowance_text(written_in(out))}\nSend them {out}, for `harness accept`."
+    emit(as_json, manifest, text)
 
 
 def evidence(

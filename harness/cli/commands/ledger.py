@@ -85,14 +85,20 @@ def withdraw(
 @command
 def import_(
     *,
-    file: Annotated[Path, typer.Argument(metavar="FILE", description="A pilot's attestation.")],
+    file: Annotated[
+        Path,
+        typer.Argument(
+            metavar="FILE", description="A pilot's attestation, or a second operator's confirmation."
+        ),
+    ],
     workspace: WorkspaceOptions,
     as_json: JsonOption = False,
 ) -> None:
-    """Record a result that a pilot sent."""
+    """Record a result that a pilot sent, or a second operator's confirmation."""
     attestation = harness.import_attestation(file, workspace=workspace.open())
-    emit(
-        as_json,
-        {"statement": attestation.statement},
-        f"Entered the result of {attestation.result.organisation}.",
-    )
+    text = f"Entered the result of {attestation.result.organisation}."
+    if attestation.confirmation:
+        from harness.report.second_runs import sentences
+
+        text = "\n".join(["Entered the confirmation.", *sentences(attestation.second_runs)])
+    emit(as_json, {"statement": attestation.statement, "confirmation": attestation.confirmation}, text)
