@@ -2,37 +2,40 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import IO, TYPE_CHECKING
 
 from harness import files
 from harness.errors import BadInput, CheckFailed
 
 if TYPE_CHECKING:
+    from harness.remote import Site
     from harness.trust.audit import Attachment, Publication
 
 LEDGER = "ledger.jsonl"
 CHECKPOINT = "checkpoint"
+WITNESSED = "witnessed"
 ATTESTATIONS = "attestations"
 GIT_ATTRIBUTES = ".gitattributes"
 MAX_LEDGER = 256 * files.MIB
-MAX_LINE = 16 * files.MIB
+MAX_LINE = MAX_FILE = 16 * files.MIB
 MAX_ENTRIES = 250_000
 MAX_OTHER_FILES = 10_000
 """Beside those that a ledger of its length can call for."""
 SIGNATURE = "Written by harness publish, which replaces it."
 """In the first kilobyte of each of the leaderboard's files, but for the CSV, which is known by its header."""
 
-_OURS = (SIGNATURE.encode(), b'"board","kind",')
+_OURS = (SIGNATURE.encode(), b'"board","kind",', b"c2sp.org/tlog-proof@v1\n")
 _GENERATED = re.compile(r"(boards|results|badges)/.*\.(x?html?|svg)", re.I | re.S)
 # Web hosts make pages of Markdown and PHP, and serve a compressed file in place of the one beside it.
 _PAGE = re.compile(r".*\.([sx]?html?|xht|mht(ml)?|svgz?|xml|pdf|md|markdown|php|gz|br|zst)", re.I | re.S)
 _MARKUP = re.compile(rb"<(!doctype|html|head|body|script|meta|svg|iframe|table|div|h1|p)\b", re.I)
 _GIT_NOTE = b"# From harness publish: git must not convert line endings, or the audit fails.\n"
 _GIT_RULES = _GIT_NOTE + b"* -text\n"
-_FILES_AN_ENTRY = 5
-"""At most: an attestation, its proof, a page, a badge and a board."""
+_FILES_AN_ENTRY = 6
+"""At most: an attestation, its two proofs, a page, a badge and a board."""
 
 
 def attestation_path(position: int) -> str:
@@ -41,6 +44,10 @@ def attestation_path(position: int) -> str:
 
 def proof_path(attestation: files.StrPath) -> Path:
     return Path(f"{attestation}.tlog-proof")
+
+
+def witnessed_proof_path(attestation: files.StrPath) -> Path:
+    return Path(f"{attestation}.witnessed.tlog-proof")
 
 
 def check_attachment_writable(path: files.StrPath) -> None:
@@ -87,7 +94,8 @@ def write(folder: files.StrPath, publication: "Publication", site: Mapping[str, 
                 f"{root / name} was not written by `harness publish`, and is in the leaderboard's way.",
                 "Move it elsewhere, or name a new folder.",
             )
-    _write_git_attributes(root / GIT_ATTRIBUTES, folders, [name for name in site if "/" not in name])
+    loose = [*(name for name in site if "/" not in name), *[WITNESSED] * bool(publication.witnessed)]
+    _write_git_attributes(root / GIT_ATTRIBUTES, folders, loose)
     files.replace(root / LEDGER, lines)
     with files.writing(root):
         for name in folders:
@@ -102,6 +110,8 @@ def write(folder: files.StrPath, publication: "Publication", site: Mapping[str, 
         for name in affected:
             if name not in site:
                 (root / name).unlink()
+    if publication.witnessed:
+        files.replace(root / WITNESSED, publication.witnessed)
     files.replace(root / CHECKPOINT, publication.checkpoint)
 
 
@@ -147,7 +157,13 @@ def other_files(root: Path, positions: Iterable[int], entries: int) -> set[str]:
     if not attributes.is_symlink() and read_start(attributes, len(_GIT_RULES) + 1) == _GIT_RULES:
         found.discard(GIT_ATTRIBUTES)
     attested = [attestation_path(position) for position in positions]
-    return found - {LEDGER, CHECKPOINT, *attested, *(proof_path(name).as_posix() for name in attested)}
+    return found - {
+        LEDGER,
+        CHECKPOINT,
+        WITNESSED,
+        *attested,
+        *(proof_path(name).as_posix() for name in attested),
+    }
 
 
 def _listed(folder: Path) -> Iterator[os.DirEntry[str]]:
@@ -190,10 +206,20 @@ def _update(path: Path, content: bytes) -> None:
         path.write_bytes(content)
 
 
-def read(folder: files.StrPath) -> "Publication":
+def locate(where: files.StrPath) -> "Path | Site":
+    """A published folder, by its path or by its address."""
+    if not re.match(r"[a-z][a-z0-9+.-]*://", os.fspath(where), re.I):
+        return Path(where)
+    from harness.remote import Site
+
+    return Site(os.fspath(where))
+
+
+def read(root: "Path | Site") -> "Publication":
     from harness.trust.audit import Publication
 
-    root = Path(folder)
+    if not isinstance(root, Path):
+        return root.publication()
     if not (root / LEDGER).exists() and not (root / CHECKPOINT).exists():
         raise BadInput(f"{root} holds no published ledger.", "Name a folder written by `harness publish`.")
     for name in (LEDGER, CHECKPOINT):
@@ -202,25 +228,26 @@ def read(folder: files.StrPath) -> "Publication":
     ledger = _plain(root / LEDGER)
     if ledger.stat().st_size > MAX_LEDGER:
         raise _too_long(ledger)
-    entries = sum(1 for _ in _Lines(ledger))
-    attachments = _Attachments(root, entries)
-    return Publication(_Lines(ledger), files.read(_plain(root / CHECKPOINT)), attachments)
+    lines = Lines(ledger, lambda: files.reading(ledger))
+    attachments = _Attachments(root, entries=sum(1 for _ in lines))
+    witnessed = files.read(root / WITNESSED) if _plain(root / WITNESSED).exists() else b""
+    return Publication(lines, files.read(_plain(root / CHECKPOINT)), attachments, witnessed)
 
 
-class _Lines:
+class Lines:
     """Read as they are asked for, so a false ledger is refused at its first false line."""
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    def __init__(self, place: object, opened: Callable[[], AbstractContextManager[IO[bytes]]]) -> None:
+        self._place, self._opened = place, opened
 
     def __iter__(self) -> Iterator[bytes]:
-        with files.reading(self._path) as stream:
+        with self._opened() as stream:
             for number, line in enumerate(iter(lambda: stream.readline(MAX_LINE + 1), b""), 1):
                 if number > MAX_ENTRIES:
-                    raise _too_long(self._path)
+                    raise _too_long(self._place)
                 if len(line) > MAX_LINE or line.isspace():
                     fault = "empty" if line.isspace() else f"longer than {MAX_LINE // files.MIB} MiB"
-                    raise CheckFailed(f"Line {number} of {self._path} is {fault}.", "Ask for a fresh copy.")
+                    raise CheckFailed(f"Line {number} of {self._place} is {fault}.", "Ask for a fresh copy.")
                 yield line.removesuffix(b"\n")
 
 
@@ -232,7 +259,7 @@ class _Attachments(Mapping[int, "Attachment"]):
         self._read: dict[int, Attachment | None] = {}
         folder = root / ATTESTATIONS
         for number, item in enumerate(_listed(folder) if folder.is_dir() else (), 1):
-            if number > 2 * entries + MAX_OTHER_FILES:
+            if number > 3 * entries + MAX_OTHER_FILES:
                 raise CheckFailed(
                     f"{folder} holds more files than the ledger can name.", "Do not rely on it."
                 )

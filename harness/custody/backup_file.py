@@ -21,6 +21,7 @@ _MAX_MEMBERS = 100_000
 _NAME = re.compile(
     r"keys/(identity\.(age|txt)|signing\.pub|card\.json|\.gitignore)"
     r"|ledger/(ledger\.sqlite|handover\.age|published-to\.json|lost-ciphertexts\.txt)"
+    r"|ledger/(witnessed|cosigned\.json)|keys/witness\.vkey"
     r"|ledger/terms/[0-9a-f]{64}/(?!\.\.?\Z)[^/\0]{1,255}"
     r"|holdout_encrypted/[^\W_][\w.-]{0,63}/(manifest\.json|(earlier/)?(holdout|stand-in)-[0-9a-f]{16}\.age)"
 )

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from jinja2 import UndefinedError
 
@@ -13,7 +13,11 @@ from harness.site import data, version_1
 from harness.site.boards import boards_of
 from harness.site.pages import page_files
 from harness.text import excerpt
+from harness.trust import witnesses
 from harness.trust.audit import Audited
+
+if TYPE_CHECKING:
+    from harness.remote import Site
 
 Scope = Literal["all", "data", "ledger"]
 
@@ -47,6 +51,8 @@ class Compared:
     """Whatever else lies in the folder, beside the ledger."""
     data_version: int | None = None
     """The version of leaderboard.json and leaderboard.csv, if they were compared."""
+    listed: bool = True
+    """False for an address, where nothing shows what else the site holds."""
 
 
 def site_files(
@@ -63,6 +69,7 @@ def site_files(
         yield from data.data_files(audited, boards).items()
         if scope == "all":
             yield from page_files(audited, boards)
+            yield from witnessed_proofs(audited)
     except (LookupError, TypeError, AttributeError, ValueError, ArithmeticError, UndefinedError) as error:
         # A public run's `score` is signed, but no step of verification looks at its shape.
         if not audited.history.public_runs:
@@ -73,16 +80,30 @@ def site_files(
         ) from error
 
 
-def compare(folder: Path, audited: Audited, scope: Scope) -> Compared:
+def witnessed_proofs(audited: Audited) -> Iterator[tuple[str, bytes]]:
+    """With one of these beside it, an attestation shows its witnesses with no ledger at hand."""
+    for at, proof in witnesses.proofs(
+        audited.history.tree, audited.attested_lines, audited.witnessed
+    ).items():
+        yield published.witnessed_proof_path(published.attestation_path(at)).as_posix(), proof.to_bytes()
+
+
+def compare(folder: "Path | Site", audited: Audited, scope: Scope) -> Compared:
     """The auditor alone chooses the scope. If the folder could narrow it, a forger would use that."""
-    attested = audited.history.attestations.values()
-    others, matched = published.other_files(folder, attested, audited.checkpoint.size), 0
-    version = _data_version(folder, audited) if scope != "ledger" else data.VERSION
+    others, matched = set[str](), 0
+    if isinstance(folder, Path):
+        others = published.other_files(folder, audited.attested_lines, audited.checkpoint.size)
+
+    def start(name: str, size: int) -> bytes | None:
+        if isinstance(folder, Path):
+            return published.read_start(folder / name, size) if name in others else None
+        return folder.start(name, size)
+
+    version = _data_version(start(data.JSON, 1024) or b"", audited) if scope != "ledger" else data.VERSION
     for name, expected in site_files(audited, scope, version):
         is_data = name in (data.JSON, data.CSV)
-        if name not in others:
+        if (found := start(name, 4 * len(expected))) is None:
             raise CheckFailed(f"{folder / name} is missing.", _NO_DATA if is_data else _OTHER_PAGES)
-        found = published.read_start(folder / name, 4 * len(expected))
         if found != expected:
             reworded = name == data.JSON and data.same_facts(found, expected)
             if not reworded or scope == "all":
@@ -90,22 +111,24 @@ def compare(folder: Path, audited: Audited, scope: Scope) -> Compared:
                     f"{folder / name} is not what follows from the ledger.",
                     _FALSE_DATA if is_data and not reworded else _OTHER_PAGES,
                 )
-        others.remove(name)
+        others.discard(name)
         matched += 1
     if scope == "all" and version != data.VERSION:
         raise CheckFailed(f"{folder / data.JSON} is of version {version}, not {data.VERSION}.", _OTHER_PAGES)
-    if scope == "all" and (stray := published.stray_pages(folder, others)):
+    if scope == "all" and isinstance(folder, Path) and (stray := published.stray_pages(folder, others)):
         raise CheckFailed(
             f"{excerpt(stray[0])} is published, and nothing in the ledger calls for it.",
             "A reader would take it for part of the leaderboard. Do not rely on it: "
             "add `--scope data --rebuild NEW` and read the pages in NEW.",
         )
-    return Compared(scope, matched, sorted(others), None if scope == "ledger" else version)
+    return Compared(
+        scope, matched, sorted(others), None if scope == "ledger" else version, isinstance(folder, Path)
+    )
 
 
-def _data_version(folder: Path, audited: Audited) -> int:
+def _data_version(start: bytes, audited: Audited) -> int:
     """The folder's claim narrows nothing: every fact of that version is compared, and the output names it."""
-    claimed = data.claims_version_1(published.read_start(folder / data.JSON, 1024))
+    claimed = data.claims_version_1(start)
     return 1 if claimed and version_1.can_describe(audited) else data.VERSION
 
 
@@ -113,6 +136,8 @@ def compared_text(compared: Compared) -> str:
     others = compared.not_compared
     if compared.data_version == 1:
         return f"{_SCOPES[compared.scope]}\n{_VERSION_1}"
+    if compared.scope == "all" and not compared.listed:
+        return f"{_SCOPES['all']}\nNOT checked: whether the site has further pages, since an address can't be listed."
     if compared.scope != "all" or not others:
         return _SCOPES[compared.scope]
     named = ", ".join(map(excerpt, others[:_NAMED]))

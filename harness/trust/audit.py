@@ -8,18 +8,19 @@ from functools import cached_property
 from typing import TypeVar
 
 from harness.errors import CheckFailed, HarnessError
-from harness.trust import dates, entries, fate, merkle, signing
+from harness.trust import dates, entries, fate, signing, witnesses
 from harness.trust.attestation import Verified, charge_of, require_best, verify_attestation, verify_proof
 from harness.trust.authority import Authority
-from harness.trust.bundle import Bundle
-from harness.trust.checkpoint import PROOF_HEADER, Checkpoint, Proof
+from harness.trust.bundle import Bundle, unverified
+from harness.trust.checkpoint import Checkpoint, Note, NoteKey, Proof
 from harness.trust.comparisons import VerifiedComparison, require_entered, verify_comparison
 from harness.trust.history import History
 from harness.trust.keyfile import KeyFile, Trusted
-from harness.trust.statements import Party, PublicResult, Result, today
+from harness.trust.statements import Agreement, Party, PublicResult, Result, Rotation, today
+from harness.trust.witnesses import Sighting
 
 _DISTRUST = "Do not rely on this ledger."
-_Found = TypeVar("_Found", Verified, VerifiedComparison)
+_Found = TypeVar("_Found", bound=Verified | VerifiedComparison)
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,8 @@ class Publication:
     checkpoint: bytes
     attachments: Mapping[int, Attachment]
     """By the position of the entry that names the attestation."""
+    witnessed: bytes = b""
+    """The checkpoints that witnesses have cosigned, one after another."""
 
 
 @dataclass(frozen=True)
@@ -48,10 +51,29 @@ class Audited:
     """The signed checkpoint that covers every entry."""
     attestations: dict[int, Verified]
     """By position, as in the publication."""
+    note: Note
+    """The checkpoint as it is written, with its signatures."""
+    vouchers: Mapping[bytes, Sequence[Bundle]]
+    """Each log key that could ever sign its checkpoints, with the statements that say whose it is."""
+    attested_lines: Mapping[int, bytes]
+    """The entries that name the attestations, by position."""
     on_trust: bool = False
     """It is a pilot's, under a grant by a former key for which the key file has no list."""
     comparisons: dict[int, VerifiedComparison] = field(default_factory=dict)
     """The signed comparisons, by position."""
+    witnessed: Sequence[Note] = ()
+    """Its checkpoints that bear cosignatures. Those are checked only against the keys that a reader names."""
+
+    @property
+    def notes(self) -> list[Note]:
+        """The cosigned checkpoints, and the last."""
+        return [*self.witnessed, self.note]
+
+    def had(self, note: Note) -> bool:
+        """Whether this is a signed checkpoint of the ledger, as it is or once was."""
+        size = note.head.size
+        ours = 0 < size <= self.checkpoint.size and note.head == _head(self.history, size)
+        return ours and note.signer(self.vouchers) is not None
 
     @cached_property
     def fates(self) -> dict[int, fate.Fate]:
@@ -82,21 +104,27 @@ def audit_ledger(publication: Publication, trusted: Trusted) -> Audited:
     history, now = History(), today()
     grants: list[entries.Accept] = []
     later: list[tuple[int, _Attested | datetime.date]] = []
+    cards: list[Bundle] = []
+    attested_lines: dict[int, bytes] = {}
     for position, line in enumerate(publication.lines):
         with _at(position):
             entry = history.apply(line)
             dates.require_plausible_foreign(entry, history, now)
-            if isinstance(entry, entries.Accept):
+            if isinstance(entry, entries.Open):
+                cards.append(entry.card)
+            elif isinstance(entry, entries.Accept):
                 grants.append(entry)
             elif isinstance(entry, entries.Attested):
+                attested_lines[position] = line
                 later.append((position, _Attested(entry, history.key_file, history.writers)))
             elif date := dates.written_on(entry, None):
                 later.append((position, date))
     if not history.owners:
         raise CheckFailed("The ledger is empty.", _DISTRUST)
     on_trust = _require_owner(history, grants, KeyFile.of(trusted))
-    head = Checkpoint.verified(publication.checkpoint, [party.log_key for party in history.writers])
-    if head != _head(history, len(history.tree)):
+    note = Note.parse(publication.checkpoint)
+    note.require_signer([party.log_key for party in history.writers], "checkpoint")
+    if note.head != _head(history, len(history.tree)):
         raise CheckFailed(
             "The entries are not those that the checkpoint signs: some were changed or hidden.", _DISTRUST
         )
@@ -127,24 +155,59 @@ def audit_ledger(publication: Publication, trusted: Trusted) -> Audited:
                 latest = date
     if publication.attachments.keys() - attestations.keys() - comparisons.keys():
         raise CheckFailed("An attestation is published that the ledger has no entry for.", _DISTRUST)
-    return Audited(history, head, attestations, on_trust, comparisons)
+    audited = Audited(
+        history=history,
+        checkpoint=note.head,
+        attestations=attestations,
+        note=note,
+        vouchers=_vouchers(history, cards[0], grants),
+        attested_lines=attested_lines,
+        on_trust=on_trust,
+        comparisons=comparisons,
+        witnessed=Note.parse_all(publication.witnessed, "list of cosigned checkpoints"),
+    )
+    if not all(map(audited.had, audited.witnessed)):
+        raise CheckFailed("A cosigned checkpoint is published that this ledger never had.", _DISTRUST)
+    return audited
 
 
-def require_growth(audited: Audited, earlier: bytes) -> Checkpoint:
-    """Prove that the ledger only grew since a checkpoint, or since the one in a .tlog-proof."""
-    history, now = audited.history, audited.checkpoint
-    note = Proof.parse(earlier).note if PROOF_HEADER in earlier else earlier
-    manifests = (sealed.predicate for holdout in history.holdouts.values() for sealed in holdout.manifests)
-    parties = [*history.owners, *(party for manifest in manifests for party in manifest.co_custodians)]
-    then = Checkpoint.verified(note, [party.log_key for party in parties], "earlier checkpoint")
-    proof = history.tree.consistency_proof(then.size, now.size) if 0 < then.size <= now.size else []
-    if then.origin != now.origin or not merkle.extends(then.root, then.size, now.root, now.size, proof):
+def require_witnesses(audited: Audited, trusted: KeyFile, required: Sequence[NoteKey]) -> list[Sighting]:
+    """Each witness's latest cosignature of the whole ledger. One of its start would leave the rest free to fork."""
+    found, size = [], audited.checkpoint.size
+    for witness in required:
+        whole = (note for note in audited.notes if note.head.size == size)
+        if seen := [each for note in whole for each in witnesses.sightings(note, witness)]:
+            found.append(max(seen, key=lambda sighting: sighting.time))
+            continue
+        cause = f"{witnesses.not_cosigned(witness, audited.note)} this ledger's checkpoint of {size} entries."
+        if sizes := [note.head.size for note in audited.witnessed if witnesses.sightings(note, witness)]:
+            cause += f" It has cosigned only the first {max(sizes)}."
         raise CheckFailed(
-            f"The ledger did not grow from the earlier checkpoint of {then.size} entries: "
-            "it was rolled back or rewritten.",
-            "Keep both checkpoints: together they prove it.",
+            cause, "Do not rely on this copy until it has: the witness may have been shown another history."
         )
-    return then
+    if required and trusted.current in (owner.signing_key for owner in audited.history.owners):
+        witnesses.require_origin(audited.note, trusted)
+    return found
+
+
+def _vouchers(
+    history: History, opening: Bundle, grants: Sequence[entries.Accept]
+) -> dict[bytes, list[Bundle]]:
+    found = {
+        party.log_key: [sealed.bundle]
+        for holdout in history.holdouts.values()
+        if not holdout.custodian_key
+        for sealed in holdout.manifests
+        for party in sealed.predicate.co_custodians
+    }
+    cards = [opening, *(unverified(rotation, Rotation).predicate.card for rotation in history.rotations)]
+    for owner, card in zip(history.owners, cards, strict=True):
+        agreements = (unverified(grant.agreement, Agreement) for grant in grants)
+        naming = [
+            a.bundle for a in agreements if a.predicate.self_run and a.predicate.self_run.pilot == owner
+        ]
+        found[owner.log_key] = [card, *naming[-1:]]
+    return found
 
 
 def _attestation(

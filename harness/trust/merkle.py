@@ -68,6 +68,26 @@ class Tree:
         return _node(self._hash(start, middle), self._hash(middle, end))
 
 
+class ProofTree(Tree):
+    """What a valid inclusion proof shows of its tree: roots and consistency proofs, at each of `sizes`."""
+
+    def __init__(self, entry: bytes, index: int, size: int, proof: Sequence[bytes]) -> None:
+        self._known, start, end = {(index, index + 1): leaf_hash(entry)}, 0, size
+        for sibling in reversed(proof):
+            middle = start + _split(end - start)
+            if index < middle:
+                self._known[middle, end], end = sibling, middle
+            else:
+                self._known[start, middle], start = sibling, middle
+        self.sizes = sorted(end for _, end in self._known)
+
+    def _hash(self, start: int, end: int) -> bytes:
+        if (start, end) in self._known:
+            return self._known[start, end]
+        middle = start + _split(end - start)
+        return _node(self._hash(start, middle), self._hash(middle, end))
+
+
 def includes(root: bytes, size: int, index: int, leaf: bytes, proof: Sequence[bytes]) -> bool:
     if not 0 <= index < size or len(leaf) != HASH_SIZE:
         return False

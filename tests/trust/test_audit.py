@@ -106,11 +106,11 @@ def test_since_proves_growth_and_catches_a_rollback_or_a_fork(ws, tmp_path, anot
     another_machine()
     with pytest.raises(harness.BadInput, match="does not continue"):
         harness.publish(tmp_path / "site", workspace=backup)
-    for grown_by in (0, 5):
+    for grown_by, refusal in ((0, "is older than"), (5, "has forked")):
         for number in range(grown_by):
             harness.agree(f"Filler {number}", holdout="main", workspace=backup)
         harness.publish(tmp_path / "fork", workspace=backup)
-        with pytest.raises(harness.CheckFailed, match="rolled back or rewritten"):
+        with pytest.raises(harness.CheckFailed, match=refusal):
             harness.audit(tmp_path / "fork", key=backup.public_key, since=kept)
     with pytest.raises(harness.CheckFailed, match="not in this ledger"):
         harness.audit(tmp_path / "fork", key=backup.public_key, includes=[tmp_path / "held.json"])
