@@ -42,6 +42,8 @@ from .api.sealing import retire as retire
 from .api.sealing import seal as seal
 from .api.sign_comparison import sign_comparison as sign_comparison
 from .api.verify import verify as verify
+from .api.verify import verify_fork as verify_fork
+from .api.witness import witness as witness
 from .api.worker import worker as worker
 from .custody.agreements import Agreed as Agreed
 from .custody.backups import Backup as Backup
@@ -53,6 +55,7 @@ from .custody.listing import Listing as Listing
 from .custody.restoring import Restored as Restored
 from .custody.rules import Rules as Rules
 from .custody.sealing import Sealed as Sealed
+from .custody.witnessing import Cosigned as Cosigned
 from .custody.workspace import Workspace as Workspace
 from .errors import BadInput as BadInput
 from .errors import CheckFailed as CheckFailed
@@ -87,8 +90,14 @@ from .tasks.judged.agreement import GraderAgreement as GraderAgreement
 from .trust.attestation import Verified as Verified
 from .trust.audit import Audited as Audited
 from .trust.comparisons import VerifiedComparison as VerifiedComparison
+from .trust.forks import Fork as Fork
+from .trust.gates import GateRefused as GateRefused
+from .trust.gates import Requirement as Requirement
+from .trust.growth import LedgerForked as LedgerForked
+from .trust.growth import LedgerOlder as LedgerOlder
 from .trust.statements import ComparedResult as ComparedResult
 from .trust.statements import Manifest as Manifest
+from .trust.witnesses import Sighting as Sighting
 from .verification import Verification as Verification
 
 __version__: str

@@ -71,7 +71,7 @@ SECTIONS: dict[str, dict[str, Callable[..., None] | typer.Typer]] = {
         "retire": holdouts.retire,
         "worker": cluster.worker,
     },
-    "For auditors": {"verify": auditing.verify, "audit": publication.audit},
+    "For auditors": {"verify": auditing.verify, "audit": publication.audit, "witness": auditing.witness},
 }
 _SECTION_OF = {name: title for title, commands in SECTIONS.items() for name in commands}
 

@@ -94,7 +94,6 @@ def verify(
 ) -> None:
     """Check an attestation, and say what it proves or whether it meets a gate."""
     from harness import files
-    from harness.api.verify import verify_fork
     from harness.report.auditing import fork_text
     from harness.trust.forks import is_evidence
     from harness.trust.signing import fingerprint
@@ -103,7 +102,7 @@ def verify(
     plain = (image, ledger, gate) == (None, None, GateOptions()) and not witnesses
     with reporting_refusals(as_json, evidence):
         if plain and os.path.isfile(file) and is_evidence(files.read(file)):  # A pipe can be read only once.
-            fork = verify_fork(file, key=key)
+            fork = harness.verify_fork(file, key=key)
             return emit(as_json, {"verified": True, "fork": fork}, fork_text(fork))
         done = harness.verify(
             file, key=key, image=image, ledger=ledger, witnesses=witnesses or (), **asdict(gate)
@@ -142,11 +141,10 @@ def witness(
     as_json: JsonOption = False,
 ) -> None:
     """Cosign someone else's published ledger, if it only grew."""
-    from harness.api.witness import witness as cosign
     from harness.report.auditing import time_text
 
     with reporting_refusals(as_json, evidence):
-        done = cosign(site, key=key, out=out, workspace=workspace.open())
+        done = harness.witness(site, key=key, out=out, workspace=workspace.open())
     result = {
         "cosignature": done.cosignature,
         "checkpoint": done.checkpoint,
