@@ -12,9 +12,10 @@ from harness.evaluation.launch import Placement, Running
 from harness.files import StrPath
 from harness.profile import Profile
 from harness.runner.outcome import Listener, RpcSpec
+from harness.sandbox import temporary
 from harness.sandbox.archive import is_archive, read_archive
 from harness.sandbox.engine import connect
-from harness.sandbox.images import digest_of, name_from_digest
+from harness.sandbox.images import content_of, identify, name_from_digest
 from harness.trust.bundle import Subject
 from harness.trust.statements import Party
 
@@ -22,7 +23,7 @@ MAX_WORKERS = 500
 
 
 class ClusterLauncher:
-    def __init__(self, stack: ExitStack, placement: Placement, *, secret: bool) -> None:
+    def __init__(self, stack: ExitStack, placement: Placement, *, secret: bool, keep_images: bool) -> None:
         assert placement.cluster is not None
         if not find_spec("distributed"):
             raise NotReady(
@@ -35,6 +36,8 @@ class ClusterLauncher:
         security = security_for(placement.cluster, placement.tls, holdout=secret)
         trusted = _trusted(placement.workers)
         self._stack, self._jobs = stack, placement.jobs
+        self._keep_images = keep_images
+        self._found: dict[Subject, str] = {}
         self._coordinator = Coordinator(
             stack.enter_context(Link(placement.cluster, security)), trusted, secret
         )
@@ -43,17 +46,27 @@ class ClusterLauncher:
         """The coordinator says which image is meant, and needs no engine if that is an archive."""
         if is_archive(reference):
             digest = read_archive(reference).digest
-            return Subject.of(name_from_digest(digest), digest)
-        with connect() as engine:
-            return Subject.of(reference, digest_of(engine, reference))
+            subject, source = Subject.of(name_from_digest(digest), digest), reference
+        else:
+            # A registry's image is pulled here, so that no worker needs the user's credentials.
+            engine = self._stack.enter_context(connect())
+            source, digest = identify(engine, reference, keep=self._keep_images)
+            subject = Subject.of(reference, digest)
+            if not self._keep_images:
+                self._stack.callback(temporary.remove_own, engine)
+        self._found[subject] = source
+        return subject
 
     def fit(self, profile: Profile, *, choose_runtime: bool) -> Profile:
         return profile  # Workers differ, so one that is too small refuses.
 
     def take_turn(self) -> None:
+        from harness.cluster.delivery import deliver
         from harness.cluster.worker_group import take_turns
 
-        self._stack.enter_context(take_turns(self._coordinator))
+        group = self._stack.enter_context(take_turns(self._coordinator))
+        for image, source in self._found.items():
+            deliver(group, image, content_of(source))
 
     def start(
         self, stack: ExitStack, image: Subject, spec: RpcSpec, profile: Profile, listener: Listener | None

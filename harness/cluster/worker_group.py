@@ -8,17 +8,18 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, as_completed, wait
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from threading import Event, Thread
 from typing import Any
 
 from harness.cluster import messages
 from harness.cluster.link import Link
 from harness.cluster.messages import Failure, Invitation, Order, Reply, Verifier
-from harness.custody.keys import KeySet
+from harness.custody.keys import KeySet, key_subject
 from harness.errors import BadInput, CheckFailed, HarnessError, NotReady, Refused
 from harness.sandbox.turns import Blocker
 from harness.trust import signing
-from harness.trust.bundle import Bundle
+from harness.trust.bundle import Bundle, Predicate
 from harness.trust.statements import Party
 from harness.version import VERSION
 
@@ -57,7 +58,7 @@ class Coordinator:
 
 
 @contextmanager
-def take_turns(coordinator: Coordinator) -> Iterator[None]:
+def take_turns(coordinator: Coordinator) -> Iterator["WorkerGroup"]:
     """Wait for a turn on every worker's engine, and keep them until the block ends.
 
     A holdout keeps its claims while it waits for public work, so new public runs can't keep it waiting for ever.
@@ -78,7 +79,7 @@ def take_turns(coordinator: Coordinator) -> Iterator[None]:
                     break
                 time.sleep(CLAIM_POLL_S)
             else:
-                yield
+                yield group
                 return
         time.sleep(random.uniform(0, messages.PING_S))
 
@@ -161,6 +162,19 @@ class WorkerGroup:
         message, sealed = self.write([member], **fields)
         sent = self._link.send(sealed, member.address, patience)
         return Call(member, sent, lambda data: self.read(data, message, [member]))
+
+    def broadcast(self, members: Sequence[Member], content: Predicate, patience: float) -> list["Call"]:
+        """One message for several workers, sealed once."""
+        message = self.keys.sign(key_subject(self.keys.party), content)
+        sealed = messages.sealed(message, [member.recipient for member in members])
+        return [
+            Call(
+                member,
+                self._link.send(sealed, member.address, patience),
+                partial(self.read, message=message, writers=[member]),
+            )
+            for member in members
+        ]
 
     def close(self, *, listening: bool) -> list["Call"]:
         """Stop the pings and close the sessions. A worker that misses this ends them when the lease runs out."""

@@ -7,14 +7,22 @@ import struct
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from threading import BoundedSemaphore, Lock, Thread
 
 from harness import files
 from harness.cluster import messages, relay
+from harness.cluster.delivery import ImagePiece, Receiver, is_piece
 from harness.cluster.messages import Invitation, Order, Reply
-from harness.cluster.worker_session import TurnSession, VerifierSession, WorkerSession, failed, turn_ended
+from harness.cluster.worker_session import (
+    TurnSession,
+    VerifierSession,
+    WorkerSession,
+    failed,
+    local_engine,
+    turn_ended,
+)
 from harness.custody.keys import KeySet
 from harness.errors import BadInput, NotReady, Refused
 from harness.trust import signing
@@ -33,6 +41,7 @@ class WorkerServer:
     def __init__(self, keys: KeySet, *, lease_s: float, trust_dask: bool) -> None:
         self._keys, self._lease_s, self._trust_dask = keys, lease_s, trust_dask
         self._sessions: list[WorkerSession] = []
+        self._receivers: dict[WorkerSession, Receiver] = {}
         self._lock, self._opening = Lock(), Lock()
 
     def answer(self, data: bytes, *, caller_is_apart: bool) -> bytes:
@@ -43,7 +52,12 @@ class WorkerServer:
                 return self._accept(Bundle.parse(data), caller_is_apart)
             for session in list(self._sessions):
                 if bundle := messages.unsealed(data, session.identity):
+                    if is_piece(bundle):
+                        reply = self._receive(session, bundle)
+                        return messages.reply_to(bundle, reply, self._keys, session.coordinator)
                     order = signing.Signed(bundle, Order, [session.coordinator.signing_key]).predicate
+                    if order.action == "close":
+                        self._close_receiver(session)  # While the turn lasts.
                     reply = session.execute(order)
                     if order.action == "close":
                         self._end_session(session)
@@ -70,6 +84,22 @@ class WorkerServer:
         except Exception as error:
             reply = failed(error)
         return messages.reply_to(bundle, reply, self._keys, coordinator)
+
+    def _receive(self, session: WorkerSession, bundle: Bundle) -> Reply:
+        piece = signing.Signed(bundle, ImagePiece, [session.coordinator.signing_key]).predicate
+        try:
+            with self._lock:
+                if not (isinstance(session, TurnSession) and session.has_turn and session in self._sessions):
+                    raise turn_ended()
+                if not (receiver := self._receivers.get(session)):
+                    receiver = self._receivers[session] = Receiver(local_engine(), holdout=session.holdout)
+            return receiver.take(piece)
+        except Exception as error:
+            return failed(error)
+
+    def _close_receiver(self, session: WorkerSession) -> None:
+        if receiver := self._receivers.pop(session, None):
+            receiver.close()
 
     def _open_session(self, invitation: Invitation, caller_is_apart: bool) -> WorkerSession:
         if invitation.version != VERSION:
@@ -115,8 +145,8 @@ class WorkerServer:
                 other for other in self._sessions if other is not session and other not in within
             ]
         for ending in (*within, session):
-            with suppress(Exception):  # A watchdog takes over what could not be removed.
-                ending.close()
+            with suppress(Exception), closing(ending):  # A watchdog takes over what could not be removed.
+                self._close_receiver(ending)
 
 
 def serve(server: WorkerServer, path: Path, on_ready: Callable[[], None]) -> None:

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from harness import files
 from harness.errors import BadInput, CheckFailed
+from harness.sandbox.registry import is_reference
 from harness.text import clean_name
 from harness.trust.bundle import Bundle, Stated, unverified
 from harness.trust.history import History
@@ -22,6 +23,9 @@ from harness.trust.submissions import signed_by_team
 STATEMENT = "submission.json"
 ARCHIVE = "image.tar"
 """Compressed or not: its readers go by its content."""
+REFERENCE = "image.txt"
+"""In place of the archive: one line, a registry reference by digest. Like the archive it is not signed, and what
+it leads to must have the signed config digest. So the ledger, which is published, names no private registry."""
 
 MAX_STATEMENT = 16 * 1024
 """It goes into the ledger whole. One that `submit` wrote takes under 3 KiB."""
@@ -68,7 +72,7 @@ def writing_folder(folder: Path) -> Iterator[None]:
 
 
 def _remove_own_files(folder: Path) -> None:
-    for path in (folder / STATEMENT, folder / ARCHIVE, *folder.glob(".*.part")):
+    for path in (folder / STATEMENT, folder / ARCHIVE, folder / REFERENCE, *folder.glob(".*.part")):
         path.unlink(missing_ok=True)
 
 
@@ -94,7 +98,7 @@ def find(inbox: Path) -> list[Item]:
     # The search goes on even so. Otherwise one stray file would hide every other team's submission.
     items = [Item(inbox)] if _is_submission(entries) else []
     for entry in entries:
-        if _is_hidden(entry) or entry.name in (STATEMENT, ARCHIVE):
+        if _is_hidden(entry) or entry.name in (STATEMENT, ARCHIVE, REFERENCE):
             continue
         if entry.is_symlink():
             items.append(Item(Path(entry), "It is a link, and links are not followed."))
@@ -144,6 +148,27 @@ def _is_hidden(entry: os.DirEntry[str]) -> bool:
 def read_statement(folder: Path) -> Stated[Submission]:
     """What the folder's statement claims. `authenticate` checks who made it."""
     path = folder / STATEMENT
+    data = _read_small(path)
+    try:
+        return unverified(Bundle.parse(data), Submission)
+    except CheckFailed as error:
+        raise BadInput(f"{path} is not a signed submission. {error.cause}") from None
+
+
+def image_in(archive: files.StrPath) -> str:
+    """A submission's image: this archive or, if the team sent that instead, the registry reference beside it."""
+    beside = Path(archive).with_name(REFERENCE)
+    if os.path.lexists(archive) or not os.path.lexists(beside):
+        _require_plain_file(Path(archive))
+        return str(archive)
+    reference = _read_small(beside).decode(errors="replace").strip()
+    # Anything else would let a team name one of the custodian's own files or tags.
+    if not is_reference(reference) or os.path.lexists(reference):
+        raise BadInput(f"{beside} does not hold a registry reference by digest.")
+    return reference
+
+
+def _read_small(path: Path) -> bytes:
     _require_plain_file(path)
     try:
         # The file may have been swapped for a link or a pipe since it was looked at.
@@ -153,10 +178,7 @@ def read_statement(folder: Path) -> Stated[Submission]:
         raise BadInput(f"Cannot read {path}: {error.strerror}.") from None
     if len(data) > MAX_STATEMENT:
         raise BadInput(f"{path} is larger than {MAX_STATEMENT // 1024} KiB.")
-    try:
-        return unverified(Bundle.parse(data), Submission)
-    except CheckFailed as error:
-        raise BadInput(f"{path} is not a signed submission. {error.cause}") from None
+    return data
 
 
 def require_archive(path: files.StrPath) -> None:

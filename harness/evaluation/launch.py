@@ -1,9 +1,10 @@
 """Starting verifiers, on this machine's engine or on a cluster."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Protocol
 
 from harness.errors import BadInput
@@ -12,10 +13,10 @@ from harness.profile import Profile
 from harness.runner.outcome import Batch, Listener, RpcSpec, Runner
 from harness.runner.pool import Pool
 from harness.runner.wire import Greeting
-from harness.sandbox import host, traces
+from harness.sandbox import host, temporary, traces
 from harness.sandbox.container import DockerSandbox
-from harness.sandbox.engine import connect
-from harness.sandbox.images import Image, resolve
+from harness.sandbox.engine import connect, engine_errors
+from harness.sandbox.images import Image, find, resolve
 from harness.sandbox.turns import take_turn
 from harness.trust.bundle import Subject
 
@@ -71,7 +72,7 @@ class Launcher(Protocol):
     """An engine, or a cluster's engines. Find the images, take a turn, and then start them."""
 
     def find(self, reference: str) -> Subject:
-        """The image that a tag, a digest or an archive names."""
+        """The image that a tag, a digest, a registry reference or an archive names."""
 
     def fit(self, profile: Profile, *, choose_runtime: bool) -> Profile:
         """A public run's profile, with the defaults that suit this engine."""
@@ -86,30 +87,55 @@ class Launcher(Protocol):
 
 
 @contextmanager
-def open_launcher(placement: Placement, *, secret: bool) -> Iterator[Launcher]:
-    """With `secret` fixtures, the engines must be fit to see them and run nothing else meanwhile."""
+def open_launcher(
+    placement: Placement,
+    *,
+    secret: bool,
+    keep_images: bool | None = None,
+    meanwhile: Callable[[], object] = lambda: None,
+) -> Iterator[Launcher]:
+    """With `secret` fixtures, the engines must be fit to see them and run nothing else meanwhile.
+
+    Images that had to be loaded or pulled are removed again, unless `keep_images`. Default: a public run keeps
+    them. `meanwhile` is other work, which may be called while the engine unpacks an archive.
+    """
     with ExitStack() as stack:
+        keep = not secret if keep_images is None else keep_images
         if placement.cluster is not None:
             from harness.cluster.launcher import ClusterLauncher
 
-            yield ClusterLauncher(stack, placement, secret=secret)
+            yield ClusterLauncher(stack, placement, secret=secret, keep_images=keep)
         else:
-            yield EngineLauncher(stack, placement, secret=secret)
+            yield EngineLauncher(stack, placement, secret=secret, keep_images=keep, meanwhile=meanwhile)
 
 
 class EngineLauncher:
     """The `Launcher` of one engine. It keeps its connection and its turn until `stack` closes."""
 
-    def __init__(self, stack: ExitStack, placement: Placement, *, secret: bool) -> None:
+    def __init__(
+        self,
+        stack: ExitStack,
+        placement: Placement,
+        *,
+        secret: bool,
+        keep_images: bool = True,
+        meanwhile: Callable[[], object] = lambda: None,
+    ) -> None:
         self._stack, self._jobs, self._secret = stack, placement.jobs, secret
         self._engine = stack.enter_context(connect(allow_remote=placement.allow_remote_engine or not secret))
-        self._found: dict[Subject, Image] = {}
+        self._resolve = partial(resolve, self._engine, keep=keep_images, meanwhile=meanwhile)
+        self._found: dict[Subject, tuple[str, Image]] = {}
         self._has_turn = False
+        self._shown_secrets: set[str] = set()
+        if not keep_images:
+            # For a run that is refused, or has no secret. A secret's sandbox removes its own image before the
+            # fixed moment, and that is not tried again after it: the time could depend on what the verifier did.
+            stack.callback(temporary.remove_own, self._engine, sparing=self._shown_secrets)
 
     def find(self, reference: str) -> Subject:
-        image = resolve(self._engine, reference)
+        image = self._resolve(reference)
         subject = Subject.of(image.name, image.digest)
-        self._found[subject] = image
+        self._found[subject] = reference, image
         return subject
 
     def fit(self, profile: Profile, *, choose_runtime: bool) -> Profile:
@@ -119,6 +145,8 @@ class EngineLauncher:
         holdout_run = os.urandom(12).hex() if self._secret else ""
         self._stack.enter_context(take_turn(self._engine, holdout_run=holdout_run))
         self._has_turn = True
+        if self._secret:
+            temporary.remove_abandoned(self._engine, sparing=[image.id for _, image in self._found.values()])
 
     def start(
         self, stack: ExitStack, image: Subject, spec: RpcSpec, profile: Profile, listener: Listener | None
@@ -133,18 +161,28 @@ class EngineLauncher:
     def open_sandbox(self, stack: ExitStack, image: Subject, profile: Profile) -> DockerSandbox:
         """The sandbox alone, for a caller that starts the containers itself and calls `require_fit`."""
         assert self._has_turn
-        return stack.enter_context(
-            DockerSandbox(self._engine, self._found[image], profile, secret=self._secret)
-        )
+        sandbox = DockerSandbox(self._engine, self._present(image), profile, secret=self._secret)
+        stack.enter_context(sandbox)
+        if self._secret:
+            self._shown_secrets.add(sandbox.image.id)
+        return sandbox
 
     def require_fit(self, profile: Profile) -> None:
         """Refuse a host that can't supply the profile, or that would show secret fixtures to others."""
         host.require_fit(self._engine, profile, secret=self._secret)
 
+    def _present(self, subject: Subject) -> Image:
+        """The image, loaded again if another evaluation has removed it while this run waited for its turn."""
+        reference, image = self._found[subject]
+        with engine_errors("read the image"):
+            gone = not find(self._engine, image.id)
+        if gone and self.find(reference) != subject:
+            raise BadInput(f"{reference} changed while this run waited for its turn.", "Repeat the command.")
+        return self._found[subject][1]
+
 
 def find_pinned(launcher: Launcher, pinned: Subject, reference: str | None) -> Subject:
     """The judge that a manifest pins. `reference` says where it is, if the user did."""
-    # The classic image store knows an image by its config digest, and the containerd store only by name.
     for name in [reference] if reference else [pinned.reference, pinned.name]:
         try:
             found = launcher.find(name)

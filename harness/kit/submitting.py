@@ -1,9 +1,7 @@
 """A team's side of a submission: check the agreement and the image, then sign and write the folder."""
 
 import os
-from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 from harness import files
@@ -19,9 +17,9 @@ from harness.kit.conformance.checking import Conformance, check_verifier
 from harness.profile import Profile
 from harness.public.run_options import VerifierSource
 from harness.runner.outcome import Listener
+from harness.sandbox import registry
 from harness.sandbox.archive import is_archive, read_archive
-from harness.sandbox.engine import connect
-from harness.sandbox.images import archive_content
+from harness.sandbox.images import content_of
 from harness.trust import policy
 from harness.trust.bundle import Subject
 from harness.trust.signing import fingerprint
@@ -91,14 +89,21 @@ def submit_image(
         nonce=os.urandom(16).hex(),
     )
     with submissions.writing_folder(out):
-        # Read back as the custodian will read it, so that what is signed is what was checked and what is sent.
-        archive = read_archive(submissions.write_archive(out, _archive_of(image)))
-        if archive.digest != check.image or not archive.layers_match():
-            raise BadInput(f"{image} changed after it was checked.", "Submit it again.")
-        bundle = keys.sign(Subject.of(product, archive.digest), submission)
+        _write_image(out, image, check.image)
+        bundle = keys.sign(Subject.of(product, check.image), submission)
         files.replace(out / submissions.STATEMENT, bundle.to_bytes())
     custodian_key = fingerprint(received.custodian_key)
-    return Submitted(out, bundle.id, product, archive.digest, submission, custodian_key, sandbox, check)
+    return Submitted(out, bundle.id, product, check.image, submission, custodian_key, sandbox, check)
+
+
+def _write_image(out: Path, image: str, digest: str) -> None:
+    if registry.is_reference(image) and not is_archive(image):
+        files.replace(out / submissions.REFERENCE, f"{image}\n".encode())
+        return
+    # Read back as the custodian will read it, so that what is signed is what was checked and what is sent.
+    archive = read_archive(submissions.write_archive(out, content_of(image)))
+    if archive.digest != digest or not archive.layers_match():
+        raise BadInput(f"{image} changed after it was checked.", "Submit it again.")
 
 
 def _bound_keys(ws: Workspace, agreement: Agreement) -> KeySet:
@@ -115,12 +120,3 @@ def _bound_keys(ws: Workspace, agreement: Agreement) -> KeySet:
         f"which is not in {ws.keys}.",
         "Name the right workspace with --workspace, or send keys/card.json to the custodian for a new agreement.",
     )
-
-
-def _archive_of(image: str) -> Iterator[bytes]:
-    if is_archive(image):
-        with files.reading(image) as stream:
-            yield from iter(partial(stream.read, files.MIB), b"")
-    else:
-        with connect() as engine:
-            yield from archive_content(engine, image)

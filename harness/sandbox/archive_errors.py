@@ -21,17 +21,24 @@ class Ambiguous(ArchiveError):
     """Two readers, or two engines, could take it for different images."""
 
     sentence = "{name} has more than one meaning: {clause}."
-    next_step = "Build the image again for one platform, and save it with `docker save NAME:TAG -o FILE`."
+    next_step = "Build the image again, and save it with `docker save NAME:TAG -o FILE`."
 
 
 class TooLarge(ArchiveError):
     sentence = "{name} is past a limit for image archives: {clause}."
-    next_step = "Make the image smaller, or `docker load` it and name its tag."
+    next_step = "Make the image smaller."
 
 
 class NotOneImage(ArchiveError):
     sentence = "{name} holds {clause} images."
-    next_step = "Save exactly one, for one platform: `docker save NAME:TAG -o FILE`."
+    next_step = (
+        "Save exactly one, with at most one variant for each platform: `docker save NAME:TAG -o FILE`."
+    )
+
+
+class OtherPlatforms(ArchiveError):
+    sentence = "{name} holds images for {clause}."
+    next_step = "Add that platform: `docker build --platform ...`."
 
 
 @contextmanager

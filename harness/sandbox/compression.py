@@ -6,6 +6,7 @@ or fails. Here the streams must follow one another directly.
 
 import bz2
 import lzma
+import sys
 import zlib
 from collections.abc import Callable, Iterator
 from itertools import chain
@@ -13,6 +14,11 @@ from typing import Protocol
 
 from harness.files import MIB
 from harness.sandbox.archive_errors import Ambiguous, Damaged, TooLarge
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
 GIB = 1024 * MIB
 CHUNK = 1 << 17
@@ -22,7 +28,7 @@ FREE_BYTES = GIB
 MAX_RATIO = 100
 MAX_STREAMS = 500_000
 MAX_PADDING = MIB
-ZSTD = b"\x28\xb5\x2f\xfd"
+GZIP = b"\x1f\x8b\x08"
 
 
 class Allowance:
@@ -66,9 +72,12 @@ class _Decompressor(Protocol):
 
 
 _FORMATS: dict[bytes, Callable[[], _Decompressor]] = {
-    b"\x1f\x8b\x08": lambda: zlib.decompressobj(16 + zlib.MAX_WBITS),
+    GZIP: lambda: zlib.decompressobj(16 + zlib.MAX_WBITS),
     b"BZh": bz2.BZ2Decompressor,
     b"\xfd7zXZ\x00": lambda: lzma.LZMADecompressor(lzma.FORMAT_XZ, memlimit=256 * MIB),
+    b"\x28\xb5\x2f\xfd": zstd.ZstdDecompressor,  # It refuses a window of more than 128 MiB.
+    # zstd data may start with a frame that readers skip.
+    **{bytes([0x50 + kind]) + b"*M\x18": zstd.ZstdDecompressor for kind in range(16)},
 }
 
 
@@ -77,14 +86,16 @@ def is_compressed(start: bytes) -> bool:
 
 
 def unpacked(chunks: Iterator[bytes], allowance: Allowance) -> Iterator[bytes]:
-    """The content of gzip, bzip2 or xz data, and any other data as it is. The first chunk tells which."""
+    """The content of gzip, bzip2, xz or zstd data, and any other data as it is. The first chunk tells which.
+
+    Each chunk that is taken gives at least one piece, which may be empty, until only padding is left.
+    """
     first = next(chunks, b"")
     chunks = allowance.count_packed(chain([first], chunks))
     new = next((new for magic, new in _FORMATS.items() if first.startswith(magic)), None)
     for chunk in _decompressed(chunks, new, allowance) if new else chunks:
         allowance.count_unpacked(len(chunk))
-        if chunk:
-            yield chunk
+        yield chunk
 
 
 def require_padding(chunks: Iterator[bytes]) -> None:
@@ -111,7 +122,7 @@ def _decompressed(
         while not stream.eof:
             try:
                 output = stream.decompress(data, max_length=CHUNK)
-            except (zlib.error, lzma.LZMAError, OSError):
+            except (zlib.error, lzma.LZMAError, zstd.ZstdError, OSError):
                 raise Damaged("its compressed data is corrupt") from None
             yield output
             # zlib hands back the input that it has not used yet. The others keep it.

@@ -1,28 +1,38 @@
-"""Resolving a tag, a digest or an archive to one image that can't change during the run."""
+"""Resolving a tag, a digest, a registry reference or an archive to one image that can't change during the run."""
 
-import json
-import platform
+import logging
 import re
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 from docker.errors import APIError
 
 from harness.errors import BadInput, CheckFailed, NotReady
-from harness.files import MIB
-from harness.sandbox.archive import Archive, is_archive, read_archive, read_listing
-from harness.sandbox.contents import contents_of
-from harness.sandbox.engine import Engine, engine_errors, is_local
+from harness.files import MIB, reading
+from harness.sandbox import host, loading, notes, registry, temporary
+from harness.sandbox.archive import (
+    Archive,
+    ArchiveFile,
+    is_archive,
+    open_archive,
+    read_export,
+    read_listing,
+    require_matching_layers,
+)
+from harness.sandbox.engine import Engine, connect, engine_errors
 from harness.sandbox.home import SCRATCH, choose_home
+from harness.sandbox.manifests import platform_of
 from harness.text import excerpt
 
 MAX_VOLUMES = 32
-_LOAD_TIMEOUT_S = 3600
-_REFERENCE = re.compile(r"(?!.*\.\.)[A-Za-z0-9][\w.:/@-]*", re.ASCII)
-_ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
+_REFERENCE = re.compile(r"(?!.*\.\.)[A-Za-z0-9][\w.:/@\[\]-]*", re.ASCII)
+_DIGEST = re.compile(r"(?:sha256:)?([0-9a-f]{64})")
+_log = logging.getLogger(__name__)
+
+Details = dict[str, Any]
+"""What an engine says of an image."""
 
 
 @dataclass(frozen=True)
@@ -47,30 +57,42 @@ class Image:
     """Where they lie on the engine's host, once `layers.folders_of` has looked."""
 
 
-def resolve(engine: Engine, reference: str) -> Image:
-    """A runnable image from a tag, a digest or an archive. Nothing is ever pulled."""
+def resolve(
+    engine: Engine, reference: str, *, keep: bool = True, meanwhile: Callable[[], object] = lambda: None
+) -> Image:
+    """A runnable image from a tag, a digest, a registry reference by digest or an archive.
+
+    Without `keep`, an image that is new to the engine is marked as temporary. `meanwhile` is other work to do
+    while the engine unpacks an archive. It may not be called.
+    """
     with engine_errors("read the image"):
         if is_archive(reference):
-            archive = read_archive(reference)
-            name, details = name_from_digest(archive.digest), _load(engine, archive)
-            # The containerd store writes one manifest for what we sent, and that is the id.
-            digest, manifests = archive.digest, frozenset([details["Id"]])
+            with open_archive(reference, platform_here(engine)) as source:
+                details, shown = _load(engine, source, keep, meanwhile)
+            name = name_from_digest(shown)
         else:
-            name, details = reference, _require(engine, reference)
-            digest, manifests = _identify(engine, name, details)
+            name, details = reference, _require(engine, reference, keep=keep)
+        digest, manifests = _identify(engine, reference, details)
         _require_runnable(engine, reference, details)
         config = details["Config"]
+        # Looking into an image takes a container, and the digest covers all that is looked at.
+        if not (home := notes.recall("home", digest)):
+            home = notes.note("home", digest, [choose_home(engine, details)])
         return Image(
             name=name,
             id=details["Id"],
             digest=digest,
             volumes=tuple(config.get("Volumes") or ()),
             environment=dict(entry.partition("=")[::2] for entry in config.get("Env") or ()),
-            home=choose_home(engine, details),
+            home=home[0],
             user=config.get("User") or "",
             manifests=manifests,
-            layers=tuple((details.get("RootFS") or {}).get("Layers") or ()),
+            layers=tuple(_layers_of(details)),
         )
+
+
+def platform_here(engine: Engine) -> str:
+    return platform_of(host.info_of(engine)["Architecture"])
 
 
 def name_from_digest(digest: str) -> str:
@@ -84,25 +106,38 @@ def archive_content(engine: Engine, reference: str) -> Iterator[bytes]:
         yield from _export(engine, _require(engine, reference))
 
 
+def content_of(reference: str) -> Iterator[bytes]:
+    """An archive as it is, which needs no engine, or else the `archive_content` of an image."""
+    if is_archive(reference):
+        with reading(reference) as stream:
+            yield from iter(lambda: stream.read(MIB), b"")
+    else:
+        with connect() as engine:
+            yield from archive_content(engine, reference)
+
+
 def digest_of(engine: Engine, reference: str) -> str:
-    """The config digest of an image in the engine, whether or not it could run here."""
+    """The config digest of an image in the engine, whether or not it could run here. No note is relied on."""
     with engine_errors("read the image"):
         details = _require(engine, reference)
         if _id_is_config_digest(engine, details):
             return str(details["Id"])
         # This store keeps a tag whose layers are not its config's, and objects only when it unpacks them.
-        with _exported(engine, details) as path:
-            archive = read_archive(path, export_of=reference)
+        with closing(_export(engine, details)) as content:
+            archive = read_export(content, reference, platform_here(engine))
         _require_same_layers(reference, archive.listing.diff_ids, details)
-        if archive.has_zstd_layers:
-            # Only the engine can read those, and it does so when it makes a container.
-            with contents_of(engine, details["Id"], (details.get("Config") or {}).get("Volumes") or ()):
-                pass
-        elif not archive.layers_match():
+        if not archive.layers_match():
             raise CheckFailed(
                 f"The layers of {reference} are not the ones its config names.", "Do not rely on it."
             )
         return archive.digest
+
+
+def identify(engine: Engine, reference: str, *, keep: bool = True) -> tuple[str, str]:
+    """The id and config digest of an image in the engine, which is to run on another."""
+    with engine_errors("read the image"):
+        details = _require(engine, reference, keep=keep)
+        return details["Id"], _identify(engine, reference, details)[0]
 
 
 def require_made_from(image: Image, container: dict[str, Any]) -> None:
@@ -115,7 +150,7 @@ def require_made_from(image: Image, container: dict[str, Any]) -> None:
         )
 
 
-def find(engine: Engine, reference: str) -> dict[str, Any] | None:
+def find(engine: Engine, reference: str) -> Details | None:
     try:
         return dict(engine.inspect_image(reference)) if _REFERENCE.fullmatch(reference) else None
     except APIError as error:
@@ -124,43 +159,92 @@ def find(engine: Engine, reference: str) -> dict[str, Any] | None:
         raise
 
 
-def _require(engine: Engine, reference: str) -> dict[str, Any]:
-    if details := find(engine, reference):
+def find_by_digest(engine: Engine, digest: str, *, search: bool = False) -> Details | None:
+    """The image with this config digest.
+
+    The containerd store does not know an image by it. There it is found if the harness has met it before, or by
+    a `search`, which exports each image that it has not met, newest first.
+    """
+    for image_id in (digest, *notes.recall("id", digest)):
+        # On the containerd store, the digest could be the id of a manifest that is also a valid config.
+        if (details := find(engine, image_id)) and _has_digest(engine, details, digest):
+            return details
+    if search and not _id_is_config_digest(engine, {}):
+        for listed in sorted(engine.images(), key=lambda each: -each["Created"]):
+            if not _identity_noted(engine, listed["Id"]):
+                _log.warning("Looking for %s in the image %s.", digest[:19], listed["Id"][:19])
+            if (details := find(engine, listed["Id"])) and _has_digest(engine, details, digest):
+                return details
+    return None
+
+
+def _has_digest(engine: Engine, details: Details, digest: str) -> bool:
+    with suppress(BadInput, APIError):  # It has more than one meaning, or is not all there.
+        return _identify(engine, details["Id"], details)[0] == digest
+    return False
+
+
+def _require(engine: Engine, reference: str, *, keep: bool = True) -> Details:
+    details = find(engine, reference)
+    if registry.is_reference(reference):
+        if not details:
+            on_stored = _marker(engine, keep)
+            registry.pull(engine, reference)
+            if details := find(engine, reference):
+                on_stored(details["Id"])
+        elif keep:
+            temporary.keep(engine, details["Id"])
+    elif not details and (digest := _DIGEST.fullmatch(reference)):
+        details = find_by_digest(engine, f"sha256:{digest[1]}", search=True)
+    if details:
         return details
     raise BadInput(
         f"There is no image or archive called {excerpt(reference)}.",
-        "Build it with `harness build`, or check the name with `docker images`.",
+        "Build it with `harness build`, or check the name with `docker images`. "
+        "An image in a registry is named by its digest: REGISTRY/NAME@sha256:DIGEST.",
     )
 
 
-def _load(engine: Engine, archive: Archive) -> dict[str, Any]:
-    path = archive.path
-    if not archive.layers_match():
-        raise BadInput(f"The layers in {path} are not the ones its config names.", "Save the image again.")
-    # On the containerd store, this id could belong to a manifest that is also a valid config.
-    details = find(engine, archive.digest)
-    if details and details["Id"] == archive.digest and _id_is_config_digest(engine, details):
-        return details
-    # docker-py's load_image gives up after a minute, and an engine is silent while it unpacks.
-    url = f"{engine.base_url}/v{engine.api_version}/images/load"
-    response = engine.post(url, data=archive.untagged(), timeout=_LOAD_TIMEOUT_S)
-    messages = [json.loads(line) for line in response.content.splitlines() if line.strip()]
-    said = " ".join(each.get("stream") or each.get("error") or each.get("message") or "" for each in messages)
-    # The containerd store reports an image as loaded, and then that it could not unpack it.
-    loaded = re.search(r"Loaded image(?: ID)?: (\S+)", said)
-    if not loaded or "Error unpacking" in said:
-        raise BadInput(f"The engine could not load {path}: {excerpt(said, 300)}.", "Save the image again.")
-    details = _require(engine, loaded[1])
-    _require_same_layers(str(path), archive.listing.diff_ids, details)
-    return details
+def _load(
+    engine: Engine, source: ArchiveFile, keep: bool, meanwhile: Callable[[], object]
+) -> tuple[Details, str]:
+    """The archive's image in the engine, and its config digest."""
+    if source.preview and (details := find_by_digest(engine, source.preview.digest)):
+        require_matching_layers(source.read(), source.path)
+        if keep:
+            temporary.keep(engine, details["Id"])
+        return details, source.preview.digest
+    on_stored, accepted = _marker(engine, keep), []
+
+    def accept(archive: Archive) -> None:
+        accepted.append(archive)
+        # This store finishes a load even if the harness is killed, so the mark must not wait for its reply.
+        if _id_is_config_digest(engine, {}):
+            on_stored(archive.digest)
+
+    name = str(source.path)
+    details = _require(engine, loading.load(engine, source.untagged(accept), name, on_stored, meanwhile))
+    [archive] = accepted
+    if _id_is_config_digest(engine, details) and details["Id"] != archive.digest:
+        raise BadInput(f"The engine loaded {name} as another image.", "Build the image again.")
+    _require_same_layers(name, archive.listing.diff_ids, details)
+    if not _id_is_config_digest(engine, details):
+        # The containerd store writes one manifest for what we sent, and that is the id.
+        _note_identity(engine, details["Id"], archive.digest, frozenset([details["Id"]]))
+    return details, archive.digest
 
 
-def _require_runnable(engine: Engine, name: str, details: dict[str, Any]) -> None:
+def _marker(engine: Engine, keep: bool) -> Callable[[str], None]:
+    """What to do with the id of an image that is about to be loaded or pulled."""
+    if keep:
+        return lambda image_id: temporary.keep(engine, image_id)
+    before = set(engine.images(all=True, quiet=True))
+    return lambda image_id: None if image_id in before else temporary.mark(engine, image_id)
+
+
+def _require_runnable(engine: Engine, name: str, details: Details) -> None:
     built_for = f"{details.get('Os')}/{details.get('Architecture')}"
-    here = f"linux/{_ARCHITECTURES.get(platform.machine(), platform.machine())}"
-    if built_for != here or not is_local(engine):
-        version = engine.version()
-        here = f"{version['Os']}/{version['Arch']}"
+    here = platform_here(engine)
     if built_for != here:
         raise BadInput(
             f"{name} was built for {excerpt(built_for)}, and this engine runs {here}.",
@@ -173,43 +257,51 @@ def _require_runnable(engine: Engine, name: str, details: dict[str, Any]) -> Non
         raise BadInput(f"{name} declares more than {MAX_VOLUMES} volumes.", "Remove its VOLUME lines.")
 
 
-def _identify(engine: Engine, name: str, details: dict[str, Any]) -> tuple[str, frozenset[str]]:
+def _identify(engine: Engine, name: str, details: Details) -> tuple[str, frozenset[str]]:
     """A stored image's config digest, and the manifests that name it."""
     if _id_is_config_digest(engine, details):
         return details["Id"], frozenset()
+    if known := _identity_noted(engine, details["Id"]):
+        return known[0], frozenset(known[1:])
     # The engine itself checks the layers against the config before it makes a container of them.
-    with _exported(engine, details) as path:
-        listing = read_listing(path, export_of=name)
+    with closing(_export(engine, details)) as content:
+        listing = read_listing(content, name, platform_here(engine))
     _require_same_layers(name, listing.diff_ids, details)
+    _note_identity(engine, details["Id"], listing.digest, listing.manifests)
     return listing.digest, listing.manifests
 
 
-def _id_is_config_digest(engine: Engine, details: dict[str, Any]) -> bool:
+def _identity_noted(engine: Engine, image_id: str) -> list[str]:
+    return notes.recall(f"identity {platform_here(engine)}", image_id)
+
+
+def _note_identity(engine: Engine, image_id: str, digest: str, manifests: frozenset[str]) -> None:
+    """An id is the hash of a manifest or an index, so on one platform it stands for this config for ever."""
+    notes.note(f"identity {platform_here(engine)}", image_id, [digest, *sorted(manifests)])
+    notes.note("id", digest, [image_id, *(each for each in notes.recall("id", digest) if each != image_id)])
+
+
+def _id_is_config_digest(engine: Engine, details: Details) -> bool:
     """Whether an image's id is its config digest, as on the classic store. The containerd store needs an export."""
     if (details.get("GraphDriver") or {}).get("Data"):
         return True
-    return "io.containerd.snapshotter" not in str(engine.info().get("DriverStatus"))
+    return "io.containerd.snapshotter" not in str(host.info_of(engine).get("DriverStatus"))
 
 
-@contextmanager
-def _exported(engine: Engine, details: dict[str, Any]) -> Iterator[str]:
-    with tempfile.NamedTemporaryFile() as export:
-        export.writelines(_export(engine, details))
-        export.flush()
-        yield export.name
-
-
-def _export(engine: Engine, details: dict[str, Any]) -> Iterator[bytes]:
-    # docker-py's get_image gives up after a minute, and an engine is silent while it gathers a large image.
+def _export(engine: Engine, details: Details) -> Generator[bytes, None, None]:
     url = f"{engine.base_url}/v{engine.api_version}/images/{details['Id']}/get"
-    with engine.get(url, stream=True, timeout=_LOAD_TIMEOUT_S) as response:
+    with engine.get(url, stream=True, timeout=loading.PATIENCE_S) as response:
         if not response.ok:
             raise APIError(response.reason, response, response.text)
         yield from response.iter_content(MIB)
 
 
-def _require_same_layers(name: str, diff_ids: list[str], details: dict[str, Any]) -> None:
-    if diff_ids != ((details.get("RootFS") or {}).get("Layers") or []):
+def _layers_of(details: Details) -> list[str]:
+    return (details.get("RootFS") or {}).get("Layers") or []
+
+
+def _require_same_layers(name: str, diff_ids: list[str], details: Details) -> None:
+    if diff_ids != _layers_of(details):
         raise BadInput(
             f"{name} has more than one meaning: the engine would run other layers than its config names.",
             "Build the image again for one platform.",

@@ -1,13 +1,14 @@
-"""The one image that an archive's manifests describe.
+"""The one image that an archive's manifests describe for a platform.
 
 The classic store loads what manifest.json lists, and the containerd store what index.json does. Among several
-manifests, running and exporting choose differently. So nothing is chosen here: every route that an engine could
-take must lead to the same config.
+manifests that suit it, an engine chooses differently for running and for exporting. So nothing but the platform
+is chosen here: every route that an engine of that platform could take must lead to the same config.
 """
 
 import hashlib
+import os
 from dataclasses import dataclass
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, NamedTuple, TypeVar
 
 from pydantic import Field
 from pydantic.alias_generators import to_camel, to_pascal
@@ -15,7 +16,7 @@ from pydantic.alias_generators import to_camel, to_pascal
 from harness.files import MIB
 from harness.models import Base64, Listed, Model
 from harness.sandbox import strict_json
-from harness.sandbox.archive_errors import Ambiguous, Damaged, NotOneImage, TooLarge
+from harness.sandbox.archive_errors import Ambiguous, Damaged, NotOneImage, OtherPlatforms, TooLarge
 from harness.sandbox.strict_tar import Member, member_name
 from harness.text import excerpt
 
@@ -36,15 +37,19 @@ _MANIFESTS = (
 # Other names by which containerd knows a platform, and the variants that it takes for the plain one.
 _ARCHITECTURES = {"x86_64": "amd64", "x86-64": "amd64", "aarch64": "arm64", "i386": "386"}
 _PLAIN_VARIANTS = {"amd64": ("v1",), "arm64": ("8", "v8", "v8.0")}
+# What a processor runs besides its own code, with no emulation.
+_ALSO_RUNS = {"amd64": "386", "arm64": "arm"}
 
 _FEW = Field(max_length=MAX_LAYERS)
 _Digest = Annotated[str, Field(pattern=r"^sha256:[0-9a-f]{64}\Z")]
+# Python and Go change the case of some other letters differently.
+_Ascii = Annotated[str, Field(pattern=r"^[ -~]{0,64}\Z")]
 
 
 class _Platform(Model):
-    os: str = ""
-    architecture: str = ""
-    variant: str | None = None
+    os: _Ascii = ""
+    architecture: _Ascii = ""
+    variant: _Ascii | None = None
 
     def normalised(self) -> tuple[str, str, str]:
         architecture, variant = self.architecture.lower(), (self.variant or "").lower()
@@ -88,6 +93,16 @@ class _LegacyEntry(Model, alias_generator=to_pascal):
     layers: Annotated[Listed[str], _FEW] | None = None
 
 
+class _Listed(NamedTuple):
+    """An image, as one manifest lists it."""
+
+    config: str
+    layers: list[str]
+    descriptor: _Descriptor | None = None
+    """None in manifest.json."""
+    listed_in: str = ""
+
+
 @dataclass(frozen=True)
 class Listing:
     """What an archive says of its image. No layer has been read yet."""
@@ -121,9 +136,14 @@ def require_own_digest(name: str, digest: str) -> None:
         raise Ambiguous(f"{name} does not match its digest")
 
 
-def listing_of(members: dict[str, Member], documents: dict[str, bytes]) -> Listing:
-    """`documents` has the content of the members that could be JSON."""
-    return _Reader(members, documents).listing()
+def platform_of(machine: str) -> str:
+    """The platform, such as linux/amd64, of an engine whose processor `uname -m` calls this."""
+    return f"linux/{_ARCHITECTURES.get(machine, machine)}"
+
+
+def listing_of(members: dict[str, Member], documents: dict[str, bytes], platform: str | None) -> Listing:
+    """`documents` has the content of the members that could be JSON. The default platform is this machine's."""
+    return _Reader(members, documents).listing(platform or platform_of(os.uname().machine))
 
 
 class _Reader:
@@ -131,19 +151,19 @@ class _Reader:
         self._members, self._documents = members, documents
         self._json_bytes = self._listed = 0
         self._configs: dict[str, _Config] = {}
-        self._images: list[tuple[str, list[str]]] = []
-        self._manifests: set[str] = set()
-        self._platforms: set[tuple[str, str, str]] = set()
+        self._images: list[_Listed] = []
         self._left_out: list[_Descriptor] = []
 
-    def listing(self) -> Listing:
+    def listing(self, platform: str) -> Listing:
         for member in self._members.values():
             if member.link:
                 self._file(member.name)
         if "manifest.json" in self._members:
             for entry in self._decode("manifest.json", Listed[_LegacyEntry]):
                 self._count()
-                self._images.append((self._file(entry.config), list(map(self._file, entry.layers or ()))))
+                self._images.append(
+                    _Listed(self._file(entry.config), list(map(self._file, entry.layers or ())))
+                )
         elif "index.json" not in self._members:
             raise Damaged("it has neither manifest.json nor index.json")
         elif any(name == "repositories" or name.endswith("/json") for name in self._members):
@@ -152,21 +172,54 @@ class _Reader:
         if "index.json" in self._members:
             self._walk_index("index.json", nested=False)
 
-        configs = {self._document(name): self._config(name) for name, _ in self._images}
-        if len(configs) != 1:
-            raise NotOneImage(len(configs))
-        [(data, config)] = configs.items()
-        if not config.rootfs:
+        configs = {self._document(image.config): self._config(image.config) for image in self._images}
+        if not configs:
+            raise NotOneImage(0)
+        data = self._choose(platform) if len(configs) > 1 else next(iter(configs))
+        if not (rootfs := configs[data].rootfs):
             raise Damaged("its config has no rootfs")
+        chosen = [image for image in self._images if self._document(image.config) == data]
+        platforms = {self._platform(image) for image in chosen if image.descriptor}
         for descriptor in self._left_out:
-            _require_worse_match(descriptor, self._platforms)
+            _require_worse_match(descriptor, platforms)
         return Listing(
             config=data,
-            diff_ids=config.rootfs.diff_ids or [],
-            layer_lists=[layers for _, layers in self._images],
-            manifests=frozenset(self._manifests),
+            diff_ids=rootfs.diff_ids or [],
+            layer_lists=[image.layers for image in chosen],
+            manifests=frozenset(image.descriptor.digest for image in chosen if image.descriptor),
             left_out=frozenset(descriptor.digest for descriptor in self._left_out),
         )
+
+    def _choose(self, platform: str) -> bytes:
+        """Of several configs, the one for this platform. They must be the platforms of one multi-platform image."""
+        several = NotOneImage(len({self._document(image.config) for image in self._images}))
+        indexed = [image for image in self._images if image.descriptor]
+        # An engine takes each entry of index.json for an image of its own, and one with no platform for any.
+        if len({image.listed_in for image in indexed} - {"index.json"}) != 1 or any(
+            image.listed_in == "index.json" or not (image.descriptor and image.descriptor.platform)
+            for image in indexed
+        ):
+            raise several
+        system, architecture = platform.split("/")[:2]
+        suited = [image for image in indexed if self._platform(image)[:2] == (system, architecture)]
+        if not suited:
+            held = dict.fromkeys("/".join(self._platform(image)[:2]) for image in indexed)
+            raise OtherPlatforms(f"{excerpt(', '.join(held), 200)}, and none for {platform}")
+        data, in_index = self._document(suited[0].config), {self._document(image.config) for image in indexed}
+        if any(self._document(image.config) != data for image in suited):
+            raise several
+        if any(self._platform(image)[2] for image in suited):
+            raise Ambiguous(f"an engine that lacks its variant of {platform} could run another of its images")
+        # manifest.json has the image of the machine that saved it, which the classic store loads on any machine.
+        for image in self._images:
+            if not image.descriptor and (other := self._document(image.config)) != data:
+                runs_here = self._platform(image)[1] in (architecture, _ALSO_RUNS.get(architecture))
+                if runs_here or other not in in_index:
+                    raise several
+        return data
+
+    def _platform(self, image: _Listed) -> tuple[str, str, str]:
+        return ((image.descriptor and image.descriptor.platform) or self._config(image.config)).normalised()
 
     def _walk_index(self, name: str, *, nested: bool) -> None:
         index, images_before = self._decode(name, _Node), len(self._images)
@@ -183,11 +236,11 @@ class _Reader:
             elif nested and descriptor.blob not in self._members and descriptor.data is None:
                 self._left_out.append(descriptor)
             else:
-                self._read_manifest(descriptor)
+                self._read_manifest(descriptor, name)
         if (nested or index.manifests) and len(self._images) == images_before:
             raise Ambiguous(f"the index {name} leads to no image that it holds")
 
-    def _read_manifest(self, descriptor: _Descriptor) -> None:
+    def _read_manifest(self, descriptor: _Descriptor, index: str) -> None:
         name = self._blob(descriptor)
         manifest = self._decode(name, _Node)
         if not manifest.config or manifest.manifests or manifest.media_type not in ("", *_MANIFESTS):
@@ -201,9 +254,8 @@ class _Reader:
             return
         if platform.normalised()[:2] != config.normalised()[:2]:
             raise Ambiguous(f"its index and its config name different platforms for {name}")
-        self._images.append((config_name, list(map(self._blob, manifest.layers or ()))))
-        self._manifests.add(descriptor.digest)
-        self._platforms.add(platform.normalised())
+        layers = list(map(self._blob, manifest.layers or ()))
+        self._images.append(_Listed(config_name, layers, descriptor, index))
 
     def _blob(self, descriptor: _Descriptor) -> str:
         name = self._file(descriptor.blob)

@@ -15,7 +15,7 @@ from io import BufferedReader
 
 from harness.files import MIB
 from harness.sandbox.archive_errors import Ambiguous, Damaged, TooLarge
-from harness.sandbox.compression import CHUNK, ZSTD, Allowance, is_compressed, require_padding, unpacked
+from harness.sandbox.compression import CHUNK, Allowance, is_compressed, require_padding, unpacked
 from harness.text import excerpt
 
 MAX_MEMBERS = 20_000
@@ -23,6 +23,7 @@ MAX_NAME = 255
 MAX_EXTENSIONS = MIB
 BLOCK = tarfile.BLOCKSIZE
 
+_PIECE = 1 << 18
 _FILES = (tarfile.REGTYPE, tarfile.AREGTYPE)
 _LONG_NAMES = {tarfile.GNUTYPE_LONGNAME: b"path", tarfile.GNUTYPE_LONGLINK: b"linkpath"}
 _OCTAL = re.compile(rb" *([0-7]*)[ \0]*")
@@ -40,17 +41,15 @@ class Member:
 
 
 class TarReader:
-    """One pass over an archive, plain or compressed."""
+    """One pass over an archive, plain or compressed. In a plain file, what is not read is skipped."""
 
-    def __init__(self, file: BufferedReader, allowance: Allowance) -> None:
-        start = file.peek(BLOCK)
-        if start.startswith(ZSTD):
-            raise Damaged("it is compressed with zstd, so unpack it with `zstd -d` first")
-        self._allowance = allowance
-        self._chunks: Iterator[bytes] = iter(lambda: file.read(CHUNK), b"")
-        self._seekable = None if is_compressed(start) else file
-        if not self._seekable:
-            self._chunks = unpacked(self._chunks, self._allowance)
+    def __init__(self, source: BufferedReader | Iterator[bytes], allowance: Allowance) -> None:
+        self._allowance, self._seekable = allowance, None
+        if isinstance(source, BufferedReader):
+            file = source
+            self._seekable = None if is_compressed(file.peek(BLOCK)) else file
+            source = iter(lambda: file.read(CHUNK), b"")
+        self._chunks = source if self._seekable else filter(None, unpacked(source, allowance))
         self._buffer = b""
         self._position = self._content_end = self._extension_bytes = 0
 
@@ -80,7 +79,7 @@ class TarReader:
 
     def content(self) -> Iterator[bytes]:
         """The rest of the current member."""
-        return iter(lambda: self.read(CHUNK), b"")
+        return iter(lambda: self.read(_PIECE), b"")
 
     def _next_header(self) -> tuple[bytes, Member] | None:
         """A member's type and description, with its extension headers applied. None at the end."""
@@ -111,7 +110,10 @@ class TarReader:
     def _take(self, size: int) -> bytes:
         parts, missing = [], size
         while missing:
-            if not (chunk := self._buffer or next(self._chunks, b"")):
+            chunk = (
+                self._seekable.read(missing) if self._seekable else self._buffer or next(self._chunks, b"")
+            )
+            if not chunk:
                 raise Damaged("it is cut short" if self._position else "it is not a tar file")
             parts.append(chunk[:missing])
             self._buffer = chunk[missing:]
@@ -120,9 +122,9 @@ class TarReader:
         return b"".join(parts)
 
     def _skip_to(self, position: int) -> None:
-        if self._seekable and position - self._position > len(self._buffer):
+        if self._seekable:
             self._seekable.seek(position, os.SEEK_SET)
-            self._position, self._buffer = position, b""
+            self._position = position
         while self._position < position:
             self._take(min(CHUNK, position - self._position))
 

@@ -5,17 +5,18 @@ next evaluation removes the image. An image that the engine had before is never 
 """
 
 import os
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import suppress
 
 from docker.errors import APIError, NotFound
 
+from harness.errors import NotReady
 from harness.sandbox import cleanup
-from harness.sandbox.engine import Engine
+from harness.sandbox.engine import Engine, engine_errors
+from harness.sandbox.loading import PATIENCE_S
 
 IMAGE = "holdout-harness.temporary-image"
 _LOADER = "holdout-harness.loaded-by"
-_REMOVAL_TIMEOUT_S = 3600
 
 
 def mark(engine: Engine, image_id: str) -> None:
@@ -41,9 +42,8 @@ def remove(engine: Engine, image_id: str) -> bool:
         if any("@" not in name for name in engine.inspect_image(image_id).get("RepoTags") or ()):
             keep(engine, image_id)
             return False
-        # docker-py's remove_image gives up after a minute.
         url = f"{engine.base_url}/v{engine.api_version}/images/{image_id}"
-        response = engine.delete(url, params={"noprune": "1"}, timeout=_REMOVAL_TIMEOUT_S)
+        response = engine.delete(url, params={"noprune": "1"}, timeout=PATIENCE_S)
         if response.status_code == 409:
             return False
         if response.status_code not in (200, 404):
@@ -52,12 +52,22 @@ def remove(engine: Engine, image_id: str) -> bool:
     return True
 
 
-def remove_abandoned(engine: Engine, *, sparing: Collection[str]) -> None:
-    """Remove the marked images whose harness has ended. Only in a turn, when their traces have been cleared."""
-    for volume in cleanup.volumes(engine, IMAGE):
-        image_id, loader = volume["Labels"][IMAGE], volume["Labels"].get(_LOADER, "")
-        if image_id not in sparing and cleanup._is_dead(loader):
-            remove(engine, image_id)
+def remove_own(engine: Engine, *, sparing: Collection[str] = ()) -> None:
+    """Remove the images that this process has marked."""
+    _remove_marked(engine, cleanup.owner(os.getpid()).__eq__, sparing)
+
+
+def remove_abandoned(engine: Engine, *, sparing: Collection[str] = ()) -> None:
+    """Remove the marked images whose harness has ended. Call it in a holdout's turn: their traces are gone then."""
+    _remove_marked(engine, cleanup._is_dead, sparing)
+
+
+def _remove_marked(engine: Engine, by: Callable[[str], bool], sparing: Collection[str]) -> None:
+    # If the engine fails, the marks stay, and a later evaluation tries again.
+    with suppress(NotReady), engine_errors("remove an image"):
+        for labels in (volume["Labels"] for volume in cleanup.volumes(engine, IMAGE)):
+            if labels[IMAGE] not in sparing and by(labels.get(_LOADER, "")):
+                remove(engine, labels[IMAGE])
 
 
 def _volume(image_id: str) -> str:

@@ -70,6 +70,8 @@ def clear(engine: Engine, image: Image) -> None:
     moment. Root on the engine's host reads no file, and is the only one who can clear everything.
     """
     with engine_errors(_CLEARING):
+        if not image.folders and not find(engine, image.id):
+            return  # Another sandbox on this engine has removed the image, after all its containers, and cleared.
         parent, info, folders = _parent(engine), host.info_of(engine), layers.folders_of(engine, image)
         # Removing comes first where it can: the pages of a deleted file need not be written out to be dropped.
         if not folders and not _remove_with_all_layers(engine, image):

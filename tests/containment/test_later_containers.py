@@ -11,6 +11,7 @@ import harness
 from harness.sandbox import hardening, host, layers, traces
 from harness.sandbox.contents import unstarted
 from support import need, program
+from support.images import bytes_read
 from support.second_engine import SecondEngine
 
 PACKETS, THREADS = 20_000, 500
@@ -168,10 +169,6 @@ def test_clearing_follows_no_link_and_opens_no_pipe(tmp_path):
     os.mkfifo(layer / "pipe")
     traces._reset_layer(str(layer), times=True)
     assert ((layer / "folder/file").stat().st_atime, outside.stat().st_atime) == (1, 5)
-
-
-def bytes_read():
-    return int(Path("/proc/thread-self/io").read_text().split()[1])
 
 
 def test_the_image_is_read_before_a_run_and_not_after_it(engine, relay_image):

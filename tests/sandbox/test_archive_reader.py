@@ -4,6 +4,7 @@ import bz2
 import gzip
 import io
 import json
+import logging
 import lzma
 import os
 import tarfile
@@ -30,11 +31,11 @@ from hypothesis import strategies as st
 
 from harness import BadInput
 from harness.files import MIB
-from harness.sandbox import archive, compression
-from harness.sandbox.archive import read_archive
-from harness.sandbox.compression import GIB, Allowance, unpacked
+from harness.sandbox import archive, compression, meter
+from harness.sandbox.archive import open_archive, read_archive
+from harness.sandbox.compression import GIB, Allowance, unpacked, zstd
 from harness.sandbox.strict_tar import TarReader
-from support.images import digest, legacy, members, oci, parts_of, tar_of
+from support.images import bytes_read, digest, legacy, members, oci, parts_of, tar_of
 
 SHOWN, HIDDEN = image_of("shown"), image_of("other")
 CRAFTED = by_manifests(SHOWN, HIDDEN) | by_tar(SHOWN, HIDDEN)
@@ -43,6 +44,7 @@ PACKERS = {
     "gzip": lambda data: gzip.compress(data, 1, mtime=0),
     "bzip2": lambda data: bz2.compress(data, 1),
     "xz": lambda data: lzma.compress(data, preset=0),
+    "zstd": lambda data: zstd.compress(data, 1),
 }
 
 
@@ -56,6 +58,11 @@ def read(path, data):
     return read_archive(path)
 
 
+def sent_to_engine(path):
+    with open_archive(path) as source:
+        return b"".join(source.untagged(lambda _: None))
+
+
 def is_shown(found):
     return found.digest == digest(SHOWN[0]) and found.layers_match()
 
@@ -63,7 +70,7 @@ def is_shown(found):
 @pytest.mark.parametrize("name", CRAFTED)
 def test_an_archive_with_two_meanings_is_refused(path, name):
     with pytest.raises(
-        BadInput, match=r"more than one meaning|holds 2 images|lacks the file|size is not a number"
+        BadInput, match=r"more than one meaning|holds 2 images|lacks the file|size is not a number|corrupt"
     ):
         read(path, CRAFTED[name])
 
@@ -118,15 +125,72 @@ def test_a_repeated_layer_may_be_a_link_to_its_first_copy(path):
     }
     found = read(path, tar_of(files))
     assert found.layers_match()
-    assert parts_of(b"".join(found.untagged())) == (config, [layer, layer])
+    assert parts_of(sent_to_engine(path)) == (config, [layer, layer])
 
 
-def test_an_engine_gets_no_manifest_if_the_file_changed_after_it_was_hashed(path):
-    found, sent = read(path, legacy(SHOWN)), []
-    path.write_bytes(legacy(SHOWN).replace(SHOWN[1][0], HIDDEN[1][0]))
-    with pytest.raises(BadInput, match="changed while it was being read"):
-        sent.extend(found.untagged())
+@pytest.mark.parametrize("name", CRAFTED)
+@pytest.mark.parametrize("pack", ["plain", "gzip"])
+def test_an_engine_gets_no_manifest_of_an_archive_with_two_meanings(path, name, pack):
+    path.write_bytes(PACKERS[pack](CRAFTED[name]))
+    sent = []
+    with pytest.raises(BadInput), open_archive(path) as source:
+        sent.extend(source.untagged(sent.append))
+    assert not any(piece.startswith((b"manifest.json", b"index.json")) for piece in sent)
+
+
+def test_an_engine_gets_no_manifest_if_a_layer_changed_after_the_preview(path):
+    path.write_bytes(legacy(SHOWN))
+    sent = []
+    with open_archive(path) as source, pytest.raises(BadInput, match="not the ones its config names"):
+        path.write_bytes(legacy(SHOWN).replace(SHOWN[1][0], HIDDEN[1][0]))
+        sent.extend(source.untagged(sent.append))
     assert sent and b"manifest.json" not in b"".join(sent)
+
+
+@pytest.mark.parametrize("more", [b"", entry("manifest.json", b"[]")])
+def test_a_layer_that_changes_before_its_second_pass_cannot_add_a_manifest(path, monkeypatch, more):
+    def swap(*_):
+        other = zstd.compress(HIDDEN[1][0] + more)
+        path.write_bytes(legacy((SHOWN[0], [packed])).replace(packed, other.ljust(len(packed), b"\0")))
+
+    packed, sent = zstd.compress(SHOWN[1][0]).ljust(20_000, b"\0"), []
+    path.write_bytes(legacy((SHOWN[0], [packed])))
+    monkeypatch.setattr(archive, "require_matching_layers", swap)
+    with open_archive(path) as source, pytest.raises(BadInput, match="changed while it was being read"):
+        sent.extend(source.untagged(sent.append))
+    assert b"manifest.json" not in b"".join(sent)
+
+
+def test_a_layer_that_is_compressed_twice_is_refused(path):
+    inner = gzip.compress(SHOWN[1][0])
+    config, _ = image_of("shown", rootfs={"type": "layers", "diff_ids": [digest(inner)]})
+    with pytest.raises(BadInput, match="compressed twice"):
+        read(path, legacy((config, [zstd.compress(inner[:1]) + zstd.compress(inner[1:])])))
+
+
+def test_zstd_frames_that_readers_skip_are_skipped(path):
+    skipped = b"P*M\x18" + (4).to_bytes(4, "little") + b"note"
+    assert is_shown(read(path, legacy((SHOWN[0], [skipped + zstd.compress(SHOWN[1][0]) + skipped]))))
+
+
+@pytest.mark.parametrize("pack", ["plain", "gzip"])
+def test_an_archive_is_read_once_on_its_way_to_an_engine(path, pack):
+    layer = os.urandom(8 * MIB)
+    config, _ = image_of("shown", rootfs={"type": "layers", "diff_ids": [digest(layer)]})
+    path.write_bytes(PACKERS[pack](legacy((config, [layer]))))
+    sent_to_engine(path)  # What it imports is read now.
+    before = bytes_read()
+    assert parts_of(sent_to_engine(path)) == (config, [layer])
+    assert bytes_read() - before < 1.1 * len(layer)
+
+
+def test_a_large_archive_shows_its_progress(path, monkeypatch, caplog):
+    monkeypatch.setattr(meter, "GIB", MIB)
+    monkeypatch.setattr(logging.getLogger("harness"), "propagate", True)
+    read(path, tar_of(members(legacy(SHOWN)) | {"weights": bytes(3 * MIB)}))
+    assert [message.removeprefix(f"Reading {path}: ") for message in caplog.messages] == [
+        f"{done}.0 of 3.0 GiB." for done in (1, 2)
+    ]
 
 
 def test_a_file_that_changes_between_its_manifests_and_its_layers_is_refused(path, monkeypatch):
@@ -257,7 +321,7 @@ def test_the_tar_reader_finds_what_tarfile_wrote(files, format, pack, wanted):
 
 @given(
     st.lists(st.tuples(st.binary(max_size=40), st.sampled_from([1, 9000])), min_size=1, max_size=3),
-    st.sampled_from(["gzip", "bzip2", "xz"]),
+    st.sampled_from(["gzip", "bzip2", "xz", "zstd"]),
     st.integers(6, 400),
 )
 def test_streams_unpack_however_they_are_cut_into_chunks(parts, kind, size):
@@ -273,9 +337,11 @@ def test_an_engine_is_sent_the_config_and_its_layers_and_nothing_else(path, laye
     image = config, list(map(pack_layer, layers))
     found = read(path, pack(oci(image) if as_oci else legacy(image, tags=["trusted:1"])))
     assert found.digest == digest(config) and found.layers_match()
-    sent = b"".join(found.untagged())
-    assert parts_of(sent) == image
-    assert len(members(sent)) == 2 + len(set(layers)) and b"trusted" not in sent
+    sent = sent_to_engine(path)
+    assert parts_of(sent) == (image if pack_layer is PACKERS["gzip"] else (config, layers))
+    # In a compressed archive, the layer of the build's attestation can't be told from the image's in time.
+    assert len(members(sent)) == 2 + len(set(layers)) + (as_oci and pack is not bytes)
+    assert b"trusted" not in sent
 
 
 BOTH = entries(members(legacy(SHOWN)) | members(oci(SHOWN))) + END
@@ -292,7 +358,7 @@ def test_a_damaged_archive_is_refused_or_still_holds_the_same_image(path, data, 
         same = found.layers_match()
     except BadInput:
         return
-    assert not same or parts_of(b"".join(found.untagged())) == SHOWN
+    assert not same or parts_of(sent_to_engine(path)) == SHOWN
 
 
 @given(st.sampled_from(["os", "architecture", "config", "rootfs", "diff_ids"]), st.data(), st.booleans())

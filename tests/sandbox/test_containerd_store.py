@@ -126,13 +126,11 @@ def test_a_container_of_another_manifest_is_never_started(newer, fresh, tmp_path
 def test_a_file_that_changes_while_it_is_loaded_leaves_no_image(newer, fresh, tmp_path, monkeypatch):
     shown, other, before = fresh("shown"), fresh("other"), newer.images(all=True, quiet=True)
 
-    def read_then_swap(path):
-        found = read_archive(path)
+    def swap(*_, **__):
         written(tmp_path / "image.tar", legacy(shown).replace(shown[1][0], other[1][0]))
-        return found
 
-    monkeypatch.setattr("harness.sandbox.images.read_archive", read_then_swap)
-    with pytest.raises(harness.BadInput, match="changed while it was being read"):
+    monkeypatch.setattr("harness.sandbox.images.find_by_digest", swap)
+    with pytest.raises(harness.BadInput, match="not the ones its config names"):
         resolve(newer, written(tmp_path / "image.tar", legacy(shown)))
     assert sorted(newer.images(all=True, quiet=True)) == sorted(before)
 

@@ -6,10 +6,16 @@ import io
 import json
 import os
 import tarfile
+from pathlib import Path
 
 
 def digest(data):
     return "sha256:" + hashlib.sha256(data).hexdigest()
+
+
+def bytes_read():
+    """By this thread so far, from any file."""
+    return int(Path("/proc/thread-self/io").read_text().split()[1])
 
 
 def tar_of(entries):

@@ -1,0 +1,73 @@
+"""Sending an archive to an engine."""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from threading import Timer
+
+from harness.errors import BadInput, NotReady
+from harness.sandbox.engine import Engine
+from harness.text import excerpt
+
+PATIENCE_S = 3600
+"""docker-py gives up after a minute, and an engine is silent while it unpacks or gathers a large image."""
+
+_LOADED = re.compile(r"Loaded image(?: ID)?: (\S+)")  # Podman leaves out "ID".
+_DISK_FULL = re.compile("no space left on device|disk quota exceeded", re.I)
+_LAST_BYTES_S = 0.02
+
+
+def load(
+    engine: Engine,
+    content: Iterator[bytes],
+    name: str,
+    on_stored: Callable[[str], None],
+    meanwhile: Callable[[], object] = lambda: None,
+) -> str:
+    """The engine's id for the image in `content`.
+
+    `on_stored` is told the id even if the image is of no use. `meanwhile` is called while the engine unpacks it,
+    and its failure is ignored.
+    """
+
+    def work() -> None:
+        with suppress(Exception):
+            meanwhile()
+
+    # Not before the last bytes have left: work that holds Python's lock, as scrypt does, would hold them up.
+    timer = Timer(_LAST_BYTES_S, work)
+
+    def body() -> Iterator[bytes]:
+        yield from filter(None, content)
+        timer.start()
+
+    try:
+        url = f"{engine.base_url}/v{engine.api_version}/images/load"
+        response = engine.post(url, params={"quiet": "1"}, data=body(), timeout=PATIENCE_S)
+    finally:
+        timer.cancel()
+        if timer.is_alive():
+            timer.join()
+    said = " ".join(map(_text_of, response.content.splitlines()))
+    if loaded := _LOADED.search(said):
+        on_stored(loaded[1])
+    # The containerd store reports an image as loaded, and then that it could not unpack it.
+    if not loaded or "Error unpacking" in said:
+        raise failure(f"load {name}", said, "Save the image again.")
+    return loaded[1]
+
+
+def failure(doing: str, said: str, next_step: str) -> BadInput | NotReady:
+    """The error for what an engine said. A full disk is not the image's fault."""
+    cause = f"The engine could not {doing}: {excerpt(said.strip(), 300).rstrip('.')}."
+    if _DISK_FULL.search(said):
+        return NotReady(cause, "Free space on the engine's disk. It needs twice the image's size meanwhile.")
+    return BadInput(cause, next_step)
+
+
+def _text_of(line: bytes) -> str:
+    with suppress(ValueError, AttributeError):
+        message = json.loads(line)
+        return str(message.get("stream") or message.get("error") or message.get("message") or "")
+    return line.decode(errors="replace")
