@@ -12,7 +12,7 @@ from docker.errors import APIError
 
 from harness.errors import BadInput, NotReady
 from harness.profile import Profile
-from harness.sandbox import cleanup, hardening, traces
+from harness.sandbox import cgroups, cleanup, hardening, host, podman, traces
 from harness.sandbox.channel import READ_SIZE, Channel, Ending, Sink
 from harness.sandbox.engine import Engine, connect, engine_errors, explanation, is_local
 from harness.sandbox.frames import Demultiplexer
@@ -20,7 +20,7 @@ from harness.sandbox.images import Image, require_made_from
 
 
 class DockerSandbox:
-    """Use it in a `with` block: inside, a watchdog answers for its containers."""
+    """Use it in a `with` block, during a turn: inside, a watchdog answers for its containers."""
 
     def __init__(self, engine: Engine, image: Image, profile: Profile, *, secret: bool = False) -> None:
         self._secret = secret
@@ -30,7 +30,6 @@ class DockerSandbox:
         self._unremoved: set[object] = set()
 
     def __enter__(self) -> Self:
-        cleanup.sweep(self.engine)
         self._watchdog = cleanup.Watchdog(self._labels[cleanup.RUN])
         return self
 
@@ -64,13 +63,14 @@ class DockerSandbox:
         pending = object()
         self._unremoved.add(pending)
         try:
-            container: str = self.engine.create_container_from_config(self._settings)["Id"]
+            container = create(self.engine, self.image, self._settings)
         except APIError as error:
             self._unremoved.discard(pending)
             if "runtime" in explanation(error).lower():
                 raise NotReady(
                     f"The engine has no runtime called {self.profile.runtime}.",
-                    "Add it to daemon.json. For a public run, `--runtime runc` does without it.",
+                    f"Install it and add it to {host.settings_file(self.engine)}. For a public run, "
+                    f"`--runtime {host.plain_runtime(self.engine)}` does without it.",
                 ) from None
             raise
         self._unremoved.add(container)
@@ -86,30 +86,46 @@ class DockerSandbox:
         return response
 
     def _start(self, container: str) -> Any:
-        details = self.engine.inspect_container(container)
-        require_made_from(self.image, details)
-        if wrong := hardening.differences(self._settings, details):
-            raise NotReady(
-                f"The engine did not apply the sandbox profile: {', '.join(wrong)}.", "Run `harness doctor`."
-            )
-        streams = dict.fromkeys(("stdin", "stdout", "stderr", "stream"), 1)
-        attached = self.engine.attach_socket(container, streams)
         try:
-            self.engine.start(container)
+            require_as_asked(self.engine, self.image, self._settings, container)
+            streams = dict.fromkeys(("stdin", "stdout", "stderr", "stream"), 1)
+            with ExitStack() as unless_started:
+                attached = unless_started.enter_context(self.engine.attach_socket(container, streams))
+                self.engine.start(container)
+                unless_started.pop_all()
+            return attached
         except APIError as error:
-            attached.close()
             if error.is_client_error():
                 raise BadInput(
                     f"{self.image.name} cannot start: {explanation(error)}.", "Check its Dockerfile."
                 ) from None
-            if self.profile.runtime != "runc":
+            if self.profile.runtime != (plain := host.plain_runtime(self.engine)):
                 raise NotReady(
                     f"The runtime {self.profile.runtime} could not start a container: {explanation(error)}.",
-                    "For gVisor, add --network=none to its runtimeArgs in daemon.json. "
-                    "For a public run or `seal`, `--runtime runc` does without it.",
+                    f"For gVisor, add --network=none to its arguments in {host.settings_file(self.engine)}. "
+                    f"For a public run or `seal`, `--runtime {plain}` does without it.",
                 ) from None
             raise
-        return attached
+
+
+def create(engine: Engine, image: Image, settings: hardening.Settings) -> str:
+    if host.is_podman(engine):
+        return podman.create(engine, image, settings)
+    return str(engine.create_container_from_config(settings)["Id"])
+
+
+def require_as_asked(engine: Engine, image: Image, settings: hardening.Settings, container: str) -> None:
+    """Read a created container back, and refuse it unless it has this image and every one of these settings."""
+    on_podman = host.is_podman(engine)
+    details = (
+        podman.inspect(engine, container, settings) if on_podman else engine.inspect_container(container)
+    )
+    require_made_from(image, details)
+    if wrong := hardening.differences(settings, details):
+        cgroups.require_limits(engine)
+        raise NotReady(
+            f"The engine did not apply the sandbox profile: {', '.join(wrong)}.", "Run `harness doctor`."
+        )
 
 
 class _Container(Channel):

@@ -80,6 +80,8 @@ def differences(asked: Settings, container: Settings) -> list[str]:
     for name in ("CapAdd", "Devices", "DeviceRequests"):
         if len(container["HostConfig"].get(name) or ()) > len(asked["HostConfig"].get(name, ())):
             found.append(name)
+    if "seccomp=unconfined" in (container["HostConfig"].get("SecurityOpt") or ()):
+        found.append("seccomp")
     stand_ins = {mount["Target"] for mount in asked["HostConfig"].get("Mounts", ()) if mount.get("ReadOnly")}
     return found + [f"a mount at {path}" for path in mounts_on_disk(container) if path not in stand_ins]
 

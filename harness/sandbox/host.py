@@ -5,6 +5,7 @@ import os
 import posixpath
 import pwd
 import re
+import shutil
 import socket
 import struct
 import sys
@@ -38,9 +39,42 @@ _OPTIONS = {
 }
 
 
+def is_podman(engine: Engine) -> bool:
+    return "BuildahVersion" in info_of(engine)
+
+
+def is_rootless(engine: Engine) -> bool:
+    return "name=rootless" in (info_of(engine).get("SecurityOptions") or ())
+
+
+def settings_file(engine: Engine) -> str:
+    return "containers.conf" if is_podman(engine) else "daemon.json"
+
+
+def installed_runtimes(engine: Engine) -> dict[str, Any]:
+    """The runtimes that the engine is known to have, by name."""
+    info = info_of(engine)
+    listed = info.get("Runtimes") or {}
+    if not is_podman(engine):
+        return listed
+    # Podman lists every runtime that it has heard of, at the first place where it would look.
+    here = runs_here(engine)
+    return {
+        name: entry
+        for name, entry in listed.items()
+        if name == info["DefaultRuntime"] or (here and (shutil.which(entry["path"]) or shutil.which(name)))
+    }
+
+
+def plain_runtime(engine: Engine) -> str:
+    """The runtime to use without gVisor: runc, or the default of a Podman that lacks it, which is usually crun."""
+    lacks_runc = is_podman(engine) and "runc" not in installed_runtimes(engine)
+    return str(info_of(engine)["DefaultRuntime"]) if lacks_runc else "runc"
+
+
 def gvisor_runtime(engine: Engine) -> str | None:
     """The name of the engine's gVisor runtime. Of several, `runsc`, or else the one with the fewest options."""
-    runtimes = info_of(engine).get("Runtimes") or {}
+    runtimes = installed_runtimes(engine)
     return min(
         (name for name, entry in runtimes.items() if _runs_gvisor(name, entry)),
         key=lambda name: (name != "runsc", len(runtimes[name].get("runtimeArgs") or ()), name),
@@ -126,8 +160,10 @@ def fit_profile(engine: Engine, profile: Profile, *, choose_runtime: bool) -> Pr
 
     Under runc, a container can read counters that an earlier holdout run drove. Few gVisor set-ups have GPUs.
     """
-    gvisor = gvisor_runtime(engine) if choose_runtime and not profile.gpus else None
-    return replace(profile, limits=fit_defaults(engine, profile.limits), runtime=gvisor or profile.runtime)
+    if choose_runtime:
+        gvisor = None if profile.gpus else gvisor_runtime(engine)
+        profile = replace(profile, runtime=gvisor or plain_runtime(engine))
+    return replace(profile, limits=fit_defaults(engine, profile.limits))
 
 
 def fit_defaults(engine: Engine, limits: Limits) -> Limits:

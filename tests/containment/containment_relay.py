@@ -4,6 +4,7 @@ import json
 
 from harness.profile import Limits, Profile
 from harness.sandbox import cleanup, hardening
+from harness.sandbox.container import create, require_as_asked
 from harness.sandbox.images import resolve
 
 
@@ -18,9 +19,9 @@ class Relay:
     def __call__(self, *command):
         """What one container prints. It has been removed by the time this returns."""
         settings = self.settings | {"Cmd": [*map(str, command)], "OpenStdin": False}
-        container = self.engine.create_container_from_config(settings)["Id"]
+        container = create(self.engine, self.image, settings)
         try:
-            assert hardening.differences(settings, self.engine.inspect_container(container)) == []
+            require_as_asked(self.engine, self.image, settings, container)
             output = self.engine.attach(container, stream=True)
             self.engine.start(container)
             said = b"".join(output)

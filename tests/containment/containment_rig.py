@@ -14,7 +14,7 @@ from itertools import zip_longest
 from pathlib import Path
 
 import harness
-from harness.sandbox import cleanup, hardening
+from harness.sandbox import cleanup, hardening, host
 from support import fixture_rows, make_workspace
 
 LIMITS = {"memory_mb": 128, "cpus": 1.5, "processes": 24, "tmp_mb": 16, "shm_mb": 16}
@@ -148,7 +148,10 @@ class Rig:
         return [run.status for run in audited.ledger.history.runs.values()]
 
     def containers(self):
+        """The newest first."""
         found = self.engine.containers(all=True, filters={"label": cleanup.OWNER})
+        if host.is_podman(self.engine):
+            found.reverse()
         return [each["Id"] for each in found if each["Labels"][cleanup.OWNER].startswith(self.machine)]
 
     def turns(self):

@@ -7,7 +7,7 @@ import pytest
 from containment_rig import LIMITS
 
 from harness.profile import Profile
-from harness.sandbox import hardening
+from harness.sandbox import counters, hardening
 from harness.sandbox.images import find, resolve
 from harness.tasks.verdict import VerdictTask
 
@@ -104,10 +104,16 @@ def test_the_same_search_finds_them_where_they_are(rig):
     os.mknod(shared / "decoy.sock", 0o140600)
     settings = {
         "Env": ["HARNESS_PASSPHRASE=the passphrase"],
-        "HostConfig": {"Binds": [f"{shared}:/open", f"{keys}:/keys:ro"]},
+        "HostConfig": {
+            "Mounts": [
+                {"Type": "bind", "Source": str(source), "Target": target}
+                for source, target in ((shared, "/open"), (keys, "/keys"))
+            ]
+        },
     }
     rig.switch_off("user", instead=settings | {"User": str(os.getuid())})
     rig.patch.setattr(hardening, "mounts_on_disk", lambda _: [])
+    rig.patch.setattr(counters, "hidden", lambda *_: {})  # Its mounts would replace these.
     asked = VerdictTask.question
     rig.patch.setattr(
         VerdictTask, "question", lambda task, f, shots: asked(task, f, shots) | {"label": f.expected_verdict}

@@ -17,6 +17,7 @@ from harness.public.transcript import Transcript
 from harness.runner.pool import Pool
 from harness.sandbox import hardening
 from support import need, program
+from support.own_engine import not_on
 from support.second_engine import SecondEngine
 
 COPIES = "[stdout] [stderr] [flags] [volume] [layer] [scratch]"
@@ -162,6 +163,7 @@ def test_with_a_writable_root_a_file_reaches_the_disk(rig, capfd):
     assert leaks(rig, capfd, COPIES) == {("engine", "layer")}
 
 
+@not_on("podman", why="it runs health checks through systemd")
 def test_with_a_health_check_its_output_reaches_the_disk(rig, capfd):
     rig.switch_off("health_check")
     assert leaks(rig, capfd, "[health 25]") == {("engine", "health")}

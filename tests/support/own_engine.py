@@ -21,6 +21,13 @@ from harness.sandbox.engine import connect
 from support.second_engine import ENGINES
 
 KIND = os.environ.get("TEST_ENGINE") or "docker"
+running = None
+"""This process's own `SecondEngine`, while it has one."""
+
+
+def not_on(*kinds, why):
+    """Marks a test that means nothing on these kinds of engine."""
+    return pytest.mark.skipif(KIND in kinds, reason=f"Not on {KIND}: {why}.")
 
 
 @contextmanager
@@ -37,6 +44,7 @@ def own_engine(machine_engine):
         pytest.MonkeyPatch.context() as patch,
     ):
         patch.setenv("DOCKER_HOST", second.env["DOCKER_HOST"])
+        patch.setitem(globals(), "running", second)
         engine = connect()
         for turn in cleanup.volumes(engine, cleanup.OWNER):
             cleanup.remove_volume(engine, turn["Name"])

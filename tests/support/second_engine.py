@@ -81,6 +81,7 @@ class SecondEngine:
         with open(self.folder / "log", "ab") as log:
             self._process = subprocess.Popen(
                 self._command,
+                cwd=self.folder,
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
@@ -154,7 +155,7 @@ class Podman(SecondEngine):
                 "runtime": "runc",
                 "conmon_path": [str(PODMAN / "conmon")],
             },
-            "engine.runtimes": {"runc": [str(PODMAN / "runc")]},
+            "engine.runtimes": {"runc": [str(PODMAN / "runc")], "runsc": []},
         }
         home = self.folder / ".config" / "containers"
         home.mkdir(parents=True)
