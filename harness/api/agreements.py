@@ -1,11 +1,11 @@
 """An organisation's right to runs: `agree`, `revoke`, and a pilot's `accept`."""
 
 import datetime
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from harness import files
-from harness.custody import agreements, allowances, legal_terms
+from harness.custody import agreements, allowances, legal_terms, organisations
 from harness.custody.agreements import Agreed, Request
 from harness.custody.cards import read_card
 from harness.custody.secrecy import guarded
@@ -27,6 +27,7 @@ def agree(
     expires: datetime.date | None = None,
     card: files.StrPath | None = None,
     terms: files.StrPath | None = None,
+    products: Sequence[str] | None = None,
     self_run: files.StrPath | None = None,
     out: files.StrPath | None = None,
     confirm: Callable[[str], None] | None = None,
@@ -45,6 +46,8 @@ def agree(
         expires: The last day, in UTC, on which a run may be charged. Default: 365 days from today.
         card: The team's card. Only what the team has signed with `submit` can then run. A renewal keeps it.
         terms: The legal document, whose hash the agreement then holds. A renewal keeps it.
+        products: The names of products, such as vendors' verifiers, that each get their own entry. They share
+            the budget. A renewal keeps the list, unless it gives the whole of a new one.
         self_run: A pilot's card, if the organisation will run the holdout on its own machine.
         out: The folder to write for the team or the pilot: a new one, or that of its earlier agreement.
         confirm: Called with what is about to be done, before a raised budget, a grant to a pilot or a
@@ -55,7 +58,8 @@ def agree(
         The agreement, and what is left of its budget.
 
     Raises:
-        BadInput: The holdout is unknown, the date is past, or a card is given without `out`.
+        BadInput: The holdout is unknown, the date is past, a product is named twice, or a card is given
+            without `out`.
         Refused: The holdout can't promise that many runs, or the name looks like another in the ledger.
     """
     ws, organisation = Workspace.of(workspace), clean_name(org)
@@ -87,6 +91,7 @@ def agree(
         team=read_card(card) if card else None,
         pilot=read_card(self_run) if self_run else None,
         terms=legal_terms.read(terms) if terms else None,
+        products=None if products is None else organisations.product_names(products),
         out=Path(out) if out else None,
     )
     return agreements.agree(ws, request, confirm)

@@ -26,6 +26,7 @@ def evaluate(
     out: files.StrPath,
     level: str = "standard",
     product: str | None = None,
+    if_better: bool = False,
     placement: Placement | None = None,
     judge: str | None = None,
     resume: bool = True,
@@ -45,7 +46,11 @@ def evaluate(
         out: Where to write the attestation. Its ledger proof is written beside it.
         level: How much the result says: "standard", "detailed" or, if the policy allows it, "exact".
         product: The name that the result is published under. Default: the tag or, for an archive, a name
-            made from the image's digest.
+            made from the image's digest. If the agreement names products, it is one of those.
+        if_better: Whether to release the counts only if they are clearly better than the best result of the
+            organisation, or of the product, on this edition. If they are not, the status is "not_better",
+            the run costs only a few bits, and the standing result stays. With no result to beat, it is an
+            ordinary run.
         placement: Where and how widely the image runs. Default: one container on the local engine.
         judge: Where to find the judge's image, if the engine lacks the one that the manifest pins.
         resume: Whether to continue an interrupted run of this image, at no further charge.
@@ -56,7 +61,7 @@ def evaluate(
         workspace: A `Workspace` or its folder. Default: HARNESS_WORKSPACE, or the current folder.
         on_progress: Is told how many of how many fixtures are answered. That is outside the disclosure
             bound, so show it to the operator alone.
-        on_notice: Is told when a run is resumed, or an abandoned one is closed.
+        on_notice: Is told what a try costs, and when a run is resumed or an abandoned one is closed.
 
     Returns:
         The attestation, with what has become of it in the ledger.
@@ -77,6 +82,7 @@ def evaluate(
         again=again,
         allow_unranked=allow_unranked,
         product=None if product is None else clean_name(product, "product"),
+        if_better=if_better,
     )
     return run_or_ask(Workspace.of(workspace), order, out, confirm, on_notice or _ignore, on_progress)
 

@@ -9,6 +9,7 @@ from harness.custody.secrecy import guarded
 from harness.custody.workspace import Where, Workspace
 from harness.text import clean_reason
 from harness.trust.attestation import Verified
+from harness.trust.comparisons import VerifiedComparison
 from harness.trust.statements import MAX_REASON
 
 
@@ -76,18 +77,18 @@ def withdraw_result(
 
 
 @guarded
-def import_attestation(file: files.StrPath, *, workspace: Where = None) -> Verified:
-    """Enter a pilot's result or a second operator's confirmation, so that it is published with this ledger.
+def import_attestation(file: files.StrPath, *, workspace: Where = None) -> Verified | VerifiedComparison:
+    """Enter a pilot's result or comparison, or a second operator's confirmation, to publish it with this ledger.
 
     Args:
         file: The signed file. A proof that lies beside a result is checked and kept too.
         workspace: A `Workspace` or its folder. Default: HARNESS_WORKSPACE, then the current folder.
 
     Returns:
-        The verified result.
+        The verified result or comparison.
 
     Raises:
-        BadInput: It is not a pilot's result, or is in the ledger already.
+        BadInput: It is not a pilot's, is in the ledger already, or compares results that are not.
         CheckFailed: The attestation or its proof does not verify.
     """
     return ledger_actions.import_attestation(Workspace.of(workspace), file)

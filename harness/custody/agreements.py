@@ -3,6 +3,7 @@
 import datetime
 import hashlib
 from dataclasses import dataclass
+from math import comb
 from pathlib import Path
 
 from harness import files, tasks
@@ -25,11 +26,11 @@ from harness.errors import BadInput, HarnessError
 from harness.text import counted, name_key
 from harness.trust import entries
 from harness.trust.authority import Authority
-from harness.trust.budgets import Account, Holdout, run_bits
+from harness.trust.budgets import Account, Holdout, run_bits, tries_for
 from harness.trust.bundle import Bundle, Subject, decode
 from harness.trust.history import History
 from harness.trust.keyfile import KeyFile
-from harness.trust.policy import checked_bits
+from harness.trust.policy import checked_bits, comparison_price
 from harness.trust.statements import Agreement, Party, today
 
 DEFAULT_TERM = datetime.timedelta(days=365)
@@ -47,6 +48,10 @@ class Agreed:
     """How many runs at the standard level those bits pay for."""
     runs_used: int
     """How many runs it has had. On the custodian's side, a pilot's runs under this grant are not known."""
+    tries_left: int
+    """How many tries with `if_better` the same bits pay for, if none but the last is better."""
+    comparison_bits: int
+    """What it costs to compare a result of each of its products in one signed comparison."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,6 +66,7 @@ class Request:
     team: Party | None = None
     pilot: Party | None = None
     terms: Document | None = None
+    products: tuple[str, ...] | None = None
     out: Path | None = None
 
 
@@ -101,16 +107,21 @@ def agree(ws: Workspace, request: Request, confirm: Confirm) -> Agreed:
                     error.cause,
                     f"{error.next_step} The agreement is in force: the same command writes its folder.",
                 ) from None
-    return _agreed(holdout, agreement.organisation)
+    return _agreed(writer.history, holdout, agreement.organisation)
 
 
 def _draft(holdout: Holdout, request: Request) -> Agreement:
     organisation, pilot, team = request.organisation, request.pilot, request.team
-    terms = request.terms.sha256 if request.terms else None
+    terms, products = request.terms.sha256 if request.terms else None, request.products
     if account := holdout.accounts.get(name_key(organisation)):
         earlier = account.agreement.predicate
         organisation, terms = earlier.organisation, terms or earlier.terms
         team = None if pilot else team or earlier.team
+        # A submission that is on its way has the earlier spelling.
+        spelt = {name_key(name): name for name in earlier.products or ()}
+        products = tuple(
+            spelt.get(name_key(name), name) for name in (spelt if products is None else products)
+        )
     if request.out and not (team or pilot):
         raise BadInput(
             f"--out writes a folder for a team or a pilot, and {organisation} has no key in its agreement.",
@@ -128,6 +139,7 @@ def _draft(holdout: Holdout, request: Request) -> Agreement:
         cheapest_run_bits=holdout.cheapest_run_bits(organisation, pilot) if pilot else None,
         team=team,
         terms=terms,
+        products=products or None,
     )
 
 
@@ -199,7 +211,7 @@ def accept(ws: Workspace, source: Path, custodian_keys: KeyFile) -> Agreed:
             holdout_folder.store(ws.holdout_folder(name), stream.read(), sha256)
     holdout = writer.history.holdout(name)
     holdout_folder.tidy(ws.holdout_folder(name), holdout)
-    return _agreed(holdout, agreed.predicate.organisation)
+    return _agreed(writer.history, holdout, agreed.predicate.organisation)
 
 
 def _default_budget(holdout: Holdout, earlier: Account | None, pilot: Party | None) -> int:
@@ -225,9 +237,12 @@ def _copy_for(pilot: Party, ws: Workspace, writer: Writer, holdout: Holdout) -> 
     return encrypt(plaintext, [pilot, *manifest.holders]), hmac
 
 
-def _agreed(holdout: Holdout, organisation: str) -> Agreed:
+def _agreed(history: History, holdout: Holdout, organisation: str) -> Agreed:
     account = holdout.account(organisation)
     agreement, left, used = account.agreement.predicate, account.left, account.runs
     if (grant := agreement.self_run) and not holdout.custodian_key:
         left, used = max(0, agreement.budget_bits - grant.carried_bits), grant.carried_runs
-    return Agreed(agreement, left, left // run_bits(holdout.manifest), used)
+    manifest = holdout.manifest
+    tries = tries_for(manifest, left, has_best=history.has_result(manifest.name, organisation))
+    comparing = comparison_price(manifest, comb(len(agreement.products or ()), 2))
+    return Agreed(agreement, left, left // run_bits(manifest), used, tries, comparing)

@@ -20,8 +20,10 @@ from harness.errors import BadInput, CheckFailed, Refused
 from harness.tasks.comparing import Marked, paired_findings
 from harness.tasks.examples import split_examples
 from harness.trust import comparisons, entries, fate, policy
-from harness.trust.attestation import verify_attestation
+from harness.trust.attestation import verify_attestation, verify_proof
+from harness.trust.audit import Attachment
 from harness.trust.bundle import Bundle, unverified
+from harness.trust.checkpoint import Proof
 from harness.trust.comparisons import VerifiedComparison
 from harness.trust.history import History
 from harness.trust.runs import Compared, Run, require_comparable
@@ -112,6 +114,53 @@ def stored(ledger: Ledger, compared: Compared) -> VerifiedComparison:
     found = comparisons.verify_comparison(Bundle.parse(ledger.attachment(compared.position).attestation), key)
     fates = {run.position: fate.fate_of(history, run, results.released(ledger, run)) for run in compared.runs}
     return replace(found, fate=fate.comparison_fate(compared, fates))
+
+
+def take_in(
+    ledger: Ledger, writer: Writer, file: files.StrPath, attachment: Attachment
+) -> VerifiedComparison:
+    """Enter a comparison that a pilot handed in, after its results and any comparison that it repeats."""
+    history, bundle = writer.history, Bundle.parse(attachment.attestation)
+    found = comparisons.verify_comparison(bundle, history.key_file)
+    stated, ids = found.comparison, [result.attestation for result in found.comparison.results]
+    if found.id in history.attestations:
+        raise BadInput(f"{file} is in the ledger already.", "Nothing more is needed.")
+    if not stated.agreement:
+        raise BadInput(f"{file} is not a pilot's comparison.", "Only those are imported.")
+    if attachment.proof:
+        verify_proof(found, Proof.parse(attachment.proof))
+    if missing := [each.run for each in stated.results if not history.run_attested_as(each.attestation)]:
+        raise BadInput(
+            f"{file} compares results that this ledger does not have: run {' and run '.join(map(str, missing))}.",
+            "Import those first.",
+        )
+    for pair in stated.pairs:
+        first = history.first_comparison_of(ids[pair.a], ids[pair.b])
+        if pair.repeats and not first:
+            raise BadInput(
+                f"{file} repeats an earlier comparison, which this ledger lacks.", "Import that first."
+            )
+        if first and not pair.repeats:
+            raise Refused(
+                f"{file} tests a pair again that the comparison at entry {first.position} has tested.",
+                "Audit the pilot's ledger: it may have been rolled back.",
+            )
+    earlier = {
+        at: stored(ledger, each)
+        for at, each in history.comparisons.items()
+        if any(each.attestation == pair.repeats for pair in stated.pairs)
+    }
+    entry = entries.Compare(
+        results=tuple(ids),
+        bits=stated.bits,
+        date=stated.date,
+        attestation=found.id,
+        agreement=stated.agreement.id,
+    )
+    position = writer.attest(entry, bundle.to_bytes(), proof=attachment.proof)
+    # An entry that an audit would refuse could never be taken out again.
+    comparisons.require_entered(found, history, earlier)
+    return stored(ledger, history.comparisons[position])
 
 
 def _run_of(history: History, path: files.StrPath) -> Run:

@@ -1,7 +1,7 @@
 """What an operator does to a ledger's runs by hand: export a result, void or withdraw one, import a pilot's result."""
 
 from harness import files, published
-from harness.custody import results
+from harness.custody import comparing, results
 from harness.custody.confirming import Confirm, confirmed_write
 from harness.custody.ledger import Ledger, Writer
 from harness.custody.workspace import Workspace
@@ -10,6 +10,7 @@ from harness.trust import entries
 from harness.trust.attestation import Verified, charge_of, verify_attestation, verify_proof
 from harness.trust.bundle import Bundle, Subject, unverified
 from harness.trust.checkpoint import Proof
+from harness.trust.comparisons import VerifiedComparison, is_comparison
 from harness.trust.confirmed import is_confirmation, verify_confirmation
 from harness.trust.history import History, Run
 from harness.trust.statements import PublicResult, Result, Withdrawal, today
@@ -34,7 +35,7 @@ def export_attestation(ws: Workspace, entry: int, out: files.StrPath) -> None:
 def void_run(ws: Workspace, entry: int, confirm: Confirm) -> None:
     def describe(history: History) -> str:
         run = _run(history, entry)
-        if run.status == "scored":
+        if run.status != "void":
             raise Refused(
                 f"The run at entry {entry} is finished.",
                 f"If its result was a mistake, use `harness ledger withdraw {entry} --reason TEXT`.",
@@ -81,6 +82,11 @@ def withdraw_result(ws: Workspace, entry: int, reason: str, confirm: Confirm) ->
 
 def _result_at(history: History, entry: int) -> tuple[int, Withdrawal | None]:
     """The position of the attestation that `entry` stands for, and its withdrawal if it has one."""
+    if compared := history.comparisons.get(entry):
+        raise Refused(
+            f"Entry {entry} is a signed comparison, which only follows from its results and stands while they do.",
+            f"Withdraw the result that was a mistake: entry {' or '.join(str(run.position) for run in compared.runs)}.",
+        )
     if entry in history.public_runs:
         return entry, history.withdrawn_public.get(entry)
     run = _run_attested_at(history, entry) or _run(history, entry)
@@ -116,12 +122,14 @@ def _run_text(run: Run) -> str:
     )
 
 
-def import_attestation(ws: Workspace, file: files.StrPath) -> Verified:
+def import_attestation(ws: Workspace, file: files.StrPath) -> Verified | VerifiedComparison:
     attachment = published.read_attachment(file)
     with ws.ledger() as ledger, ledger.write(ws.keyring()) as writer:
         bundle = Bundle.parse(attachment.attestation)
         if is_confirmation(bundle):
             return _import_confirmation(writer, bundle, file)
+        if is_comparison(bundle):
+            return comparing.take_in(ledger, writer, file, attachment)
         attestation = verify_attestation(bundle, writer.history.key_file)
         result = attestation.result
         if attestation.id in writer.history.attestations:

@@ -6,10 +6,12 @@ from dataclasses import dataclass
 
 from harness.custody import reservations
 from harness.custody.ledger import Ledger
-from harness.trust.budgets import Account, Holdout, run_bits
+from harness.trust.budgets import Account, Holdout, run_bits, tries_for
 from harness.trust.bundle import Bundle, unverified
 from harness.trust.fate import Fate, ResultAt, fates
-from harness.trust.history import History, Run
+from harness.trust.history import History
+from harness.trust.policy import try_prices
+from harness.trust.runs import Compared, Run
 from harness.trust.statements import Operator, PublicResult, Result, Status, today
 
 
@@ -39,6 +41,10 @@ class Spend:
     """How many standard runs `left_bits` pays for."""
     failed_rehearsals: int
     """How many of its rehearsals have failed under its present agreement."""
+    tries_left: int
+    """How many tries with `if_better` `left_bits` pays for instead, if none but the last is better."""
+    products: list[str]
+    """The products that its agreement names, each of which has its own entry."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,6 +81,12 @@ class HoldoutSpend:
     """By how much `reserved_bits` exceeds `left_bits`. Release 0.1.0 allowed that."""
     accepted: bool
     """Whether it is another custodian's, of which this workspace has a pilot's copy."""
+    not_better_bits: int
+    """What a standard try with `if_better` costs if it is not better."""
+    better_bits: int
+    """What it costs otherwise, which must be affordable beforehand."""
+    tries_left: int
+    """How many tries the active agreements can have, with those of as many default agreements as there is room for."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,7 +116,7 @@ class RunLine:
     digest: str
     """The image's config digest."""
     status: Status
-    """Whether it was scored or is void."""
+    """Whether it was scored, is void, or was a try that was not better."""
     open: bool
     """Whether it is still running, or was interrupted and can be resumed. It counts as void meanwhile."""
     fate: Fate
@@ -115,6 +127,30 @@ class RunLine:
     """The edition that it was scored on."""
     rescores: int | None
     """For a rescore, the entry of the run whose answers it scores again."""
+    product: str | None
+    """Which of its agreement's products it is a run of, if that names any."""
+    if_better: bool
+    """Whether it was a try, which had to beat the best earlier result."""
+
+
+@dataclass(frozen=True, slots=True)
+class ComparisonLine:
+    """A signed comparison."""
+
+    entry: int
+    """Its position in the ledger."""
+    holdout: str
+    """The holdout's name."""
+    date: datetime.date
+    """The day on which it was signed, in UTC."""
+    operator: Operator
+    """Who made it."""
+    runs: list[int]
+    """The entries of the runs that it compares."""
+    bits: int
+    """What it cost the holdout, or the pilot's grant."""
+    fate: Fate
+    """What has happened since to those runs' results."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -187,6 +223,8 @@ class Listing:
     """When and why each rescore among `runs` was made."""
     withdrawals: list[WithdrawalLine]
     """The results that were withdrawn, oldest first."""
+    comparisons: list[ComparisonLine]
+    """The signed comparisons, oldest first."""
 
 
 def read_listing(ledger: Ledger) -> Listing:
@@ -206,7 +244,7 @@ def listing(history: History, found: Mapping[int, Fate], result_at: ResultAt) ->
     return Listing(
         owner=history.owner.name,
         entries=len(history.tree),
-        holdouts=[_holdout_spend(holdout) for holdout in history.holdouts.values()],
+        holdouts=[_holdout_spend(history, holdout) for holdout in history.holdouts.values()],
         runs=[_run_line(run, found[run.position]) for run in history.runs.values()],
         public_runs=history.public_runs,
         public_fates={at: found[at] for at in history.public_runs},
@@ -216,6 +254,14 @@ def listing(history: History, found: Mapping[int, Fate], result_at: ResultAt) ->
         ],
         rescores=[_rescore_line(at, result_at(at)) for at, run in history.runs.items() if run.rescores],
         withdrawals=_withdrawals(history, result_at),
+        comparisons=[_comparison_line(each, found[at]) for at, each in history.comparisons.items()],
+    )
+
+
+def _comparison_line(compared: Compared, fate: Fate) -> ComparisonLine:
+    charge, runs = compared.runs[0].charge, [run.position for run in compared.runs]
+    return ComparisonLine(
+        compared.position, charge.holdout, compared.date, charge.terms.operator, runs, compared.bits, fate
     )
 
 
@@ -237,9 +283,13 @@ def _withdrawals(history: History, result_at: ResultAt) -> list[WithdrawalLine]:
     return sorted(lines, key=lambda line: line.entry)
 
 
-def _holdout_spend(holdout: Holdout) -> HoldoutSpend:
+def _holdout_spend(history: History, holdout: Holdout) -> HoldoutSpend:
     manifest, each, accepted = holdout.manifest, run_bits(holdout.manifest), holdout.custodian_key is not None
     unreserved = 0 if holdout.retired or accepted else reservations.unreserved_bits(holdout)
+    spends = [_spend(history, holdout, account, each) for account in holdout.accounts.values()]
+    prices, default = try_prices(manifest), reservations.default_bits(manifest)
+    agreed = sum(spend.tries_left for spend in spends if spend.state == "active" and not holdout.retired)
+    to_agree = unreserved // default * tries_for(manifest, default, has_best=False)
     return HoldoutSpend(
         manifest.name,
         manifest.edition,
@@ -248,7 +298,7 @@ def _holdout_spend(holdout: Holdout) -> HoldoutSpend:
         manifest.policy.budget_bits,
         holdout.spent,
         holdout.left,
-        [_spend(holdout, account, each) for account in holdout.accounts.values()],
+        spends,
         run_bits=each,
         runs_left=holdout.left // each,
         reserved_bits=reservations.reserved_bits(holdout),
@@ -256,13 +306,17 @@ def _holdout_spend(holdout: Holdout) -> HoldoutSpend:
         unreserved_runs=unreserved // each,
         overpromised_bits=reservations.overpromised_bits(holdout),
         accepted=accepted,
+        not_better_bits=prices.not_better,
+        better_bits=prices.otherwise,
+        tries_left=agreed + to_agree,
     )
 
 
-def _spend(holdout: Holdout, account: Account, each: int) -> Spend:
+def _spend(history: History, holdout: Holdout, account: Account, each: int) -> Spend:
     agreement = account.agreement.predicate
     state = "revoked" if account.revoked else "expired" if agreement.expires < today() else "active"
     self_run = agreement.self_run is not None
+    has_best = history.has_result(agreement.holdout, agreement.organisation)
     return Spend(
         agreement.organisation,
         state,
@@ -275,6 +329,8 @@ def _spend(holdout: Holdout, account: Account, each: int) -> Spend:
         runs_used=account.runs,
         runs_left=account.left // each,
         failed_rehearsals=account.failed_rehearsals,
+        tries_left=tries_for(holdout.manifest, account.left, has_best=has_best),
+        products=list(agreement.products or ()),
     )
 
 
@@ -289,7 +345,7 @@ def _run_line(run: Run, fate: Fate) -> RunLine:
         terms.date,
         terms.operator,
         charge.disclosure.level,
-        charge.disclosure.bits,
+        run.bits,
         charge.image.name,
         charge.image.reference,
         run.status,
@@ -298,4 +354,6 @@ def _run_line(run: Run, fate: Fate) -> RunLine:
         terms.sandbox.process_list_waived,
         edition=run.manifest.predicate.edition,
         rescores=run.rescores.position if run.rescores else None,
+        product=run.product,
+        if_better=terms.if_better is not None,
     )

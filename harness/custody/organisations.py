@@ -1,13 +1,13 @@
-"""One organisation, one name: a new name may not look like one that the ledger has."""
+"""One organisation, one name: a new name may not look like one that the ledger has. Nor may a product's."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from harness import names
 from harness.custody.ledger import Ledger
-from harness.errors import Refused
-from harness.text import name_key
+from harness.errors import BadInput, Refused
+from harness.text import clean_name, name_key
 from harness.trust.bundle import Bundle, unverified
-from harness.trust.statements import PublicResult
+from harness.trust.statements import MAX_PRODUCTS, PublicResult
 
 
 def require_distinct(ledger: Ledger, name: str, holdout: str | None = None) -> None:
@@ -24,6 +24,23 @@ def require_distinct(ledger: Ledger, name: str, holdout: str | None = None) -> N
                 + names.difference(name, other),
                 "If they are one organisation, copy that spelling. If not, add a word that tells them apart.",
             )
+
+
+def product_names(given: Sequence[str]) -> tuple[str, ...]:
+    """The products of an agreement as they are stored. A reader of the board must be able to tell them apart."""
+    if len(given := [given] if isinstance(given, str) else given) > MAX_PRODUCTS:
+        raise BadInput(f"An agreement can name at most {MAX_PRODUCTS} products.", "Name fewer.")
+    products: list[str] = []
+    for name in (clean_name(name, "product") for name in given):
+        if name_key(name) in map(name_key, products):
+            raise BadInput(f'The product "{name}" is named twice.', "Name each product once.")
+        if other := names.look_alike(name, products):
+            raise BadInput(
+                f'The product "{name}" looks like "{other}". {names.difference(name, other)}',
+                "Add a word that tells them apart.",
+            )
+        products.append(name)
+    return tuple(products)
 
 
 def _names_nearest_first(ledger: Ledger, holdout: str | None) -> Iterator[list[str]]:

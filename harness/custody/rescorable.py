@@ -41,6 +41,8 @@ class EarlierResult:
     """What a rescore costs the holdout, or None if there can be none."""
     reason: str | None
     """Why it can't be rescored, or None if it can."""
+    product: str | None = None
+    """Which of the organisation's products it is of, if its agreement names any."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -59,12 +61,20 @@ class Rescorable:
 def assess(
     ws: Workspace, ledger: Ledger, history: History, manifest: Manifest, fixtures: Sequence[Any]
 ) -> Iterator[tuple[EarlierResult, Rescorable | None]]:
-    """For each organisation with a result before this manifest's edition and none on it. It may not be entered yet."""
+    """For each organisation or product with a result before this manifest's edition and none on it.
+
+    The manifest may not be entered yet.
+    """
     holdout = history.holdout(manifest.name)
     correspond = cache(lambda edition: _correspond(ws, holdout, edition, manifest, fixtures))
-    for account in holdout.accounts.values():
-        organisation = account.agreement.predicate.organisation
-        runs = [run for run in history.runs_of(manifest.name, organisation) if not run.withdrawal]
+    by_entrant: dict[tuple[str, str], list[Run]] = {}
+    for organisation in holdout.organisations:
+        # A try that was not better released no counts, so it has none to correct, and must not gain any.
+        for run in history.runs_of(manifest.name, organisation):
+            if run.replaces:
+                by_entrant.setdefault(run.entrant, []).append(run)
+    for runs in by_entrant.values():
+        organisation, product = runs[-1].charge.terms.organisation, runs[-1].product
         scored = [run for run in runs if run.status == "scored"]
         if not scored or any(run.manifest.predicate.edition == manifest.edition for run in runs):
             continue
@@ -74,7 +84,9 @@ def assess(
                 "Its latest run is void, and an earlier one does not take its place unless that is withdrawn."
             )
             yield (
-                EarlierResult(organisation, number, scored[-1].manifest.predicate.edition, None, reason),
+                EarlierResult(
+                    organisation, number, scored[-1].manifest.predicate.edition, None, reason, product
+                ),
                 None,
             )
             continue
@@ -86,9 +98,9 @@ def assess(
             run, found = next((each for each in attempts if not isinstance(each[1], str)), (run, found))
         edition = run.manifest.predicate.edition
         if isinstance(found, str):
-            yield EarlierResult(organisation, number, edition, None, found), None
+            yield EarlierResult(organisation, number, edition, None, found, product), None
         else:
-            yield EarlierResult(organisation, number, edition, found.bits, None), found
+            yield EarlierResult(organisation, number, edition, found.bits, None, product), found
 
 
 def _prepare(

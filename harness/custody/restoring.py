@@ -202,5 +202,5 @@ def _lost_from_runs(ws: Workspace, ledger: Ledger, history: History) -> Iterator
     if without_evidence:
         yield (
             f"The evidence of {', '.join(without_evidence)} is lost, since it is never published. "
-            "Each result stands, but can't be rescored or shown by `harness evidence`."
+            "Each result stands, but can't be rescored, compared with --sign, or shown by `harness evidence`."
         )

@@ -1,6 +1,7 @@
 """From a run to a signed result in the ledger, and from there to a file."""
 
 import dataclasses
+from collections.abc import Sequence
 from pathlib import Path
 
 from harness import files, published, tasks
@@ -16,7 +17,7 @@ from harness.trust.bundle import Bundle, unverified
 from harness.trust.history import History, Run
 from harness.trust.keyfile import KeyFile
 from harness.trust.signing import Signed
-from harness.trust.statements import Agreement, Manifest, Rescoring, Result, Status
+from harness.trust.statements import Agreement, Best, Manifest, Rescoring, Result, Status
 
 
 def operator_keys(
@@ -143,6 +144,14 @@ def released(ledger: Ledger, run: Run) -> Result:
     if bundle.id != run.attestation:
         raise CheckFailed(f"{ledger.path} was changed outside the harness.", "Restore it from a backup.")
     return unverified(bundle, Result).predicate
+
+
+def best_of(ledger: Ledger, rivals: Sequence[Run]) -> Best | None:
+    """What a try has to beat: the best of these results, and the latest of those that tie."""
+    if not rivals:
+        return None
+    found = [Best(attestation=str(run.attestation), counts=released(ledger, run).counts) for run in rivals]
+    return min(reversed(found), key=lambda each: policy.merit(rivals[0].manifest.predicate, each.counts))
 
 
 def stored(ledger: Ledger, holdout: str, position: int) -> Verified:

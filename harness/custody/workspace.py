@@ -62,12 +62,11 @@ class Workspace:
             path.touch(0o600)
 
     def undelivered(self, runs: Iterable[Run]) -> list[Run]:
-        """The runs that are unfinished, or were scored and never written out."""
+        """The runs that are unfinished, or have a result that was never written out."""
         return [
             run
             for run in runs
-            if run.attested_at is None
-            or (run.status == "scored" and self.progress_file(run.position).exists())
+            if run.attested_at is None or (run.status != "void" and self.progress_file(run.position).exists())
         ]
 
     def passphrase(self, if_none: str = "The keys need a passphrase, and none was given.") -> str:

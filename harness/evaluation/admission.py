@@ -1,5 +1,6 @@
 """Everything that can refuse a holdout run before a container starts."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from harness import tasks
@@ -34,8 +35,9 @@ class Order:
     again: bool
     allow_unranked: bool
     product: str | None = None
+    if_better: bool = False
     submission: Signed[Submission] | None = None
-    """The team's request, which then gives the holdout, the organisation, the level and the product."""
+    """The team's request, which then gives the holdout, the organisation, the level, the product and `if_better`."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,11 @@ class Admitted:
     agreement: Signed[Agreement]
     level: Level
     sandbox: Profile
+    product: str | None = None
+    """Which of the agreement's products the run is of, if that names any."""
+    if_better: bool = False
+    rivals: Sequence[Run] = ()
+    """With `if_better`, the results of which it has to beat the best. With none, it is an ordinary run."""
 
 
 @dataclass(frozen=True)
@@ -76,11 +83,17 @@ def admit(ws: Workspace, history: History, order: Order) -> Admitted:
     sandbox = replace(sandbox, process_list_waived=placement.allow_open_process_list)
     with refusals.told_to_team():
         account = target.admit(order.organisation, order.level, sandbox, today())
+        agreement, named = account.agreement.predicate, order.submission and order.submission.subject.name
+        product = policy.product_named(agreement, named or order.product) if agreement.products else None
+    rivals = history.rivals(order.holdout, order.organisation, product) if order.if_better else ()
+    terms = Admitted(
+        target.current, account.agreement, order.level, sandbox, product, order.if_better, rivals
+    )
     if order.judge and not target.manifest.policy.judge:
         raise BadInput(f"The holdout {order.holdout} has no judge.", "Leave --judge out.")
     if not (order.resume and ws.undelivered(history.runs_of(order.holdout, order.organisation))):
-        _require_affordable(target, order)
-    return Admitted(target.current, account.agreement, order.level, sandbox)
+        _require_affordable(target, terms)
+    return terms
 
 
 def identify(ws: Workspace, history: History, order: Order, terms: Admitted, launcher: Launcher) -> Request:
@@ -91,7 +104,7 @@ def identify(ws: Workspace, history: History, order: Order, terms: Admitted, lau
         product, submission = order.submission.subject, order.submission.bundle
     else:
         image = launcher.find(order.image)
-        product, submission = Subject.of(order.product or image.name, image.reference), None
+        product, submission = Subject.of(terms.product or order.product or image.name, image.reference), None
     # A rotation or a new budget makes a revision, and leaves the edition's fixtures and terms as they were.
     same_image = [
         run
@@ -105,8 +118,8 @@ def identify(ws: Workspace, history: History, order: Order, terms: Admitted, lau
         with refusals.told_to_team():
             target.account(order.organisation).require_requested(submission, product, order.level)
             if not order.again:
-                _require_no_result(same_image)
-        _require_affordable(target, order)
+                _require_no_result(same_image, is_try=bool(terms.rivals))
+        _require_affordable(target, terms)
         if target.granted and not target.custodian_key and not order.allow_unranked:
             raise refusals.unrankable(manifest.name, terms.agreement.predicate.organisation)
     image = image or _find_submitted(launcher, order.image, product)
@@ -115,8 +128,10 @@ def identify(ws: Workspace, history: History, order: Order, terms: Admitted, lau
     return Request(terms, image, product, submission, judge, earlier)
 
 
-def _require_no_result(same_image: list[Run]) -> None:
-    if scored := [run for run in same_image if run.status == "scored" and not run.withdrawal]:
+def _require_no_result(same_image: list[Run], *, is_try: bool) -> None:
+    # An image that was not better has not had its counts released, so an ordinary run of it is no repeat.
+    answered = ("scored", "not_better") if is_try else ("scored",)
+    if scored := [run for run in same_image if run.status in answered and not run.withdrawal]:
         manifest, terms = scored[-1].manifest.predicate, scored[-1].charge.terms
         raise Refused(
             f"This image already has a result on edition {manifest.edition} of {manifest.name}: run "
@@ -126,11 +141,12 @@ def _require_no_result(same_image: list[Run]) -> None:
         )
 
 
-def _require_affordable(target: Holdout, order: Order) -> None:
-    account, bits = target.account(order.organisation), policy.price(target.manifest, order.level).bits
+def _require_affordable(target: Holdout, terms: Admitted) -> None:
+    account, is_try = target.account(terms.agreement.predicate.organisation), bool(terms.rivals)
+    bits = (policy.try_price if is_try else policy.price)(target.manifest, terms.level).bits
     # What is left of the holdout's own budget would tell a team of the others' runs.
     with refusals.told_to_team(None if bits > account.left else refusals.HOLDOUT_SPENT):
-        target.require_affordable(account, bits)
+        target.require_affordable(account, bits, is_try=is_try)
 
 
 def _find_submitted(launcher: Launcher, archive: str, signed_for: Subject) -> Subject:
@@ -151,7 +167,9 @@ def _can_resume(
     same_terms = (run.charge.disclosure.level, sandbox) == (terms.level, terms.sandbox)
     # The result will carry the submission that was charged, so no other can take its run over.
     same_request = not submission or bool(charged.submission and charged.submission.id == submission.id)
-    return same_terms and same_request and results.can_sign(ws.keyring(), history, run)
+    # Whether it is a try was fixed at the charge, and stays so whichever way it is resumed.
+    same_run = same_terms and same_request and run.may_be_of(terms.product)
+    return same_run and results.can_sign(ws.keyring(), history, run)
 
 
 def open_holdout(ws: Workspace, history: History, terms: Admitted) -> Evaluation:

@@ -156,7 +156,10 @@ class ChargedRun:
         counts = policy.plan_for(self._manifest, self._run.charge.disclosure.level).release(tally)
         faults = [outcome.fault if outcome else None for outcome in evaluation.outcomes["candidate"]]
         kept = evaluation.task.for_evidence(evaluation.fixtures, answers)
-        return Release(counts, seal_evidence(kept, faults, self._manifest.holders))
+        # A pilot needs the evidence to sign comparisons, and its administrators could read the answers anyway.
+        grant = self._run.agreement.predicate.self_run
+        readers = [*self._manifest.holders, *([grant.pilot] if grant else [])]
+        return Release(counts, seal_evidence(kept, faults, readers))
 
     def _save_used(self, **now: Any) -> None:
         with self._saving:

@@ -5,7 +5,7 @@ from harness.custody.ledger import Ledger
 from harness.custody.workspace import Workspace
 from harness.evaluation.admission import Request
 from harness.evaluation.asking import OnNotice
-from harness.trust import entries
+from harness.trust import entries, policy
 from harness.trust.budgets import MAX_FAILED_REHEARSALS
 from harness.trust.history import Run
 from harness.trust.statements import today
@@ -20,10 +20,13 @@ def pay(ws: Workspace, ledger: Ledger, request: Request, notify: OnNotice) -> Ru
         if request.earlier:
             return history.runs[request.earlier.position]
         # A live run would hold the ledger's lock, so every unfinished one was interrupted.
+        # Another product's stays open, since this run does not take its place.
         abandoned = [
             run
             for run in history.runs_of(name, organisation)
-            if run.attested_at is None and results.can_sign(writer.keyring, history, run)
+            if run.attested_at is None
+            and run.may_be_of(request.terms.product)
+            and results.can_sign(writer.keyring, history, run)
         ]
         charge = history.holdout(name).next_charge(
             organisation,
@@ -33,6 +36,7 @@ def pay(ws: Workspace, ledger: Ledger, request: Request, notify: OnNotice) -> Ru
             today(),
             VERSION,
             submission=request.submission,
+            best=results.best_of(ledger, request.terms.rivals),
         )
         charged = history.runs[writer.append(charge)]
         for run in abandoned:
@@ -42,7 +46,18 @@ def pay(ws: Workspace, ledger: Ledger, request: Request, notify: OnNotice) -> Ru
     for run in abandoned:
         ws.progress_file(run.position).unlink(missing_ok=True)
         notify(f"Run {run.charge.terms.run} was never finished, and is now closed as void.")
+    if request.terms.if_better:
+        notify(_try_text(charged))
     return charged
+
+
+def _try_text(run: Run) -> str:
+    best, cost = run.charge.terms.if_better, run.charge.disclosure
+    if not best:
+        return f"There is no result on this edition to beat yet, so this is an ordinary run, for {cost.bits} bits."
+    [rival] = (rival for rival in run.rivals if rival.attestation == best.attestation)
+    least = policy.try_price(run.manifest.predicate, cost.level, "not_better").bits
+    return f"This try costs {least} bits unless it is clearly better than {rival}, and {cost.bits} if it is."
 
 
 def record_failed_rehearsal(

@@ -75,8 +75,8 @@ def work_through(ws: Workspace, folder: Path, out: Path, options: InboxOptions) 
 class _Inbox:
     def __init__(self, ws: Workspace, ledger: Ledger, out: Path, options: InboxOptions) -> None:
         self._ws, self._ledger, self._out, self._options = ws, ledger, out, options
-        self._interrupted: set[tuple[str, str]] = set()
-        """Each holdout and organisation with a run that is still to be resumed."""
+        self._interrupted: set[int] = set()
+        """The positions of the runs that are still to be resumed."""
 
     def answer_all(self, items: list[submissions.Item]) -> list[SubmissionReply]:
         answered, readable = {}, {}
@@ -148,12 +148,13 @@ class _Inbox:
         if not submissions.has_plain_name(signed):
             cause = "The product's name is empty, too long or not plain text."
             raise refusals.bad_submission(BadInput(cause), f"{cause} Submit again with `harness submit`.")
-        if (asked.holdout, asked.organisation) in self._interrupted:
+        history = self._ledger.read()
+        theirs = history.runs_of(asked.holdout, asked.organisation)
+        if any(run.position in self._interrupted and run.may_be_of(signed.subject.name) for run in theirs):
             raise NotReady(
                 f"An earlier run of {asked.organisation} is unfinished, and this one would close it as void.",
                 "Finish that one first.",
             )
-        history = self._ledger.read()
         # Cron would otherwise use up every failed rehearsal that the agreement allows.
         if (run := _run_of(history, signed)) and _failed_rehearsal_of(history, signed):
             raise NotReady(
@@ -176,6 +177,7 @@ class _Inbox:
             resume=True,
             again=options.again,
             allow_unranked=options.allow_unranked,
+            if_better=bool(asked.if_better),
             submission=signed,
         )
         out = folder / replies.ATTESTATION
@@ -195,7 +197,7 @@ class _Inbox:
     def _still_unfinished(self, run: Run, failure: HarnessError) -> HarnessError:
         terms = run.charge.terms
         if not isinstance(failure, refusals.Declined):
-            self._interrupted.add((run.charge.holdout, terms.organisation))
+            self._interrupted.add(run.position)
         if not isinstance(failure, refusals.ToldToTeam):
             return failure
         # The team's reply must not say that nothing was charged.

@@ -31,7 +31,7 @@ class SubmissionReply:
     submission: str
     """Its path, with anything unprintable spelt out."""
     status: Literal["scored", "not_better", "void", "failed", "refused", "damaged", "waiting", "skipped"]
-    """`failed` its rehearsal; is `waiting` for the operator to mend something; was `skipped` as no submission."""
+    """A try was `not_better`; `failed` its rehearsal; is `waiting` for the operator; was `skipped` as no submission."""
     new: bool = False
     """This command entered its result or its failed rehearsal in the ledger."""
     organisation: str | None = None

@@ -3,9 +3,10 @@
 from typing import TYPE_CHECKING
 
 from harness import tasks
+from harness.report.custody import tries_text
 from harness.report.terminal import render
 from harness.tasks.views import Table
-from harness.text import counted
+from harness.text import counted, excerpt
 from harness.trust.budgets import runs_and_bits
 
 if TYPE_CHECKING:
@@ -18,6 +19,7 @@ def listing_text(listing: "Listing") -> str:
     tables = [
         _runs_table(listing),
         _rescores_table(listing),
+        _comparisons_table(listing),
         _rehearsals_table(listing),
         _second_runs_table(listing),
     ]
@@ -45,6 +47,11 @@ def _holdout_text(holdout: "HoldoutSpend") -> str:
             f"Agreements reserve {counted(promised, 'standard run')} ({holdout.reserved_bits} bits), and "
             f"{runs_and_bits(holdout.unreserved_bits, holdout.run_bits)} can still be promised."
         )
+    if holdout.tries_left:
+        title += (
+            f"\nThat is up to {tries_text(holdout.tries_left)}: {holdout.not_better_bits} bits if not better, "
+            f"and {holdout.better_bits} if better."
+        )
     if holdout.overpromised_bits:
         title += (
             f"\nIt is over-promised by {counted(holdout.overpromised_bits, 'bit')}, so the last to run may be refused. "
@@ -57,13 +64,21 @@ def _holdout_text(holdout: "HoldoutSpend") -> str:
             spend.state + ", self-run" * spend.self_run,
             str(spend.expires),
             f"{spend.runs_used}{' granted' * (spend.self_run and not holdout.accepted)}",
-            str(spend.runs_left) if spend.state == "active" and not holdout.retired else "-",
+            *(
+                str(left) if spend.state == "active" and not holdout.retired else "-"
+                for left in (spend.runs_left, spend.tries_left)
+            ),
             f"{spend.spent_bits} of {spend.budget_bits}",
         ]
         for spend in holdout.organisations
     ]
-    header = ["organisation", "agreement", "last day", "runs used", "runs left", "bits spent"]
-    return render([Table(title, header, rows)]) if rows else title
+    header = ["organisation", "agreement", "last day", "runs used", "runs left", "or tries", "bits spent"]
+    products = [
+        f"  Products of {excerpt(spend.organisation, 200)}: {', '.join(excerpt(name, 200) for name in spend.products)}"
+        for spend in holdout.organisations
+        if spend.products
+    ]
+    return "\n".join([render([Table(title, header, rows)]), *products]) if rows else title
 
 
 def _runs_table(listing: "Listing") -> Table:
@@ -72,8 +87,8 @@ def _runs_table(listing: "Listing") -> Table:
             *map(str, (run.entry, run.date, run.holdout, run.organisation)),
             f"{run.run} of {run.runs_allowed}",
             run.operator,
-            f"{run.level}, {run.bits} bits",
-            run.status + " (unfinished)" * run.open,
+            f"{run.level}{' try' * run.if_better}, {run.bits} bits",
+            run.status.replace("_", " ") + " (unfinished)" * run.open,
             standing_text(run.fate),
             run.image,
         ]
@@ -99,6 +114,20 @@ def _rescores_table(listing: "Listing") -> Table:
     ]
     header = ["entry", "date", "holdout", "edition", "organisation", "of entry", "holdout's cost", "standing"]
     return Table("Rescores, which cost the teams nothing", header, rows)
+
+
+def _comparisons_table(listing: "Listing") -> Table:
+    rows = [
+        [
+            *map(str, (each.entry, each.date, each.holdout, each.operator)),
+            ", ".join(map(str, each.runs)),
+            counted(each.bits, "bit"),
+            standing_text(each.fate),
+        ]
+        for each in listing.comparisons
+    ]
+    header = ["entry", "date", "holdout", "by", "of entries", "cost", "its results' standing"]
+    return Table("Signed comparisons", header, rows)
 
 
 def _second_runs_table(listing: "Listing") -> Table:
@@ -138,7 +167,9 @@ def _reasons_text(listing: "Listing") -> str:
 def standing_text(fate: "Fate") -> str:
     ranked = "to hand in" if fate.awaits_import else "ranked"
     marks = {"superseded": fate.superseded, "retired": fate.retired, "revoked": fate.revoked}
-    return ", ".join([ranked if fate.ranked else f"unranked ({fate.reason})", *filter(marks.get, marks)])
+    return ", ".join(
+        [ranked if fate.ranked else f"unranked ({fate.reason})".replace("_", " "), *filter(marks.get, marks)]
+    )
 
 
 def evidence_text(exact: "Exact") -> str:

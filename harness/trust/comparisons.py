@@ -166,12 +166,11 @@ def require_entered(
         if first is entered:
             _require(not pair.repeats, "repeats a pair that the ledger has no earlier comparison of")
         else:
-            findings, original = pair_of(earlier[first.position].comparison, a, b)
-            repeated = (pair.repeats, pair.findings, pair.among) == (
-                first.attestation,
-                findings,
-                original.among,
+            _require(
+                pair.repeats == first.attestation, "does not name the comparison that first tested a pair"
             )
+            findings, original = pair_of(earlier[first.position].comparison, a, b)
+            repeated = (pair.findings, pair.among) == (findings, original.among)
             _require(repeated, "does not repeat a pair as it was first signed")
 
 

@@ -93,6 +93,11 @@ class History:
             and not run.withdrawal
         ]
 
+    def has_result(self, name: str, organisation: str) -> bool:
+        """Whether a try by this organisation, for one of its products at least, has a result to beat."""
+        products = self.holdout(name).account(organisation).agreement.predicate.products
+        return any(self.rivals(name, organisation, product) for product in products or [None])
+
     def first_comparison_of(self, a: str, b: str) -> Compared | None:
         """The comparison that tested the results with these two ids. A pair is tested once."""
         return self._first_comparisons.get(frozenset((a, b)))

@@ -78,6 +78,10 @@ class Run:
             disclosure = policy.try_price(self.manifest.predicate, disclosure.level, self.status)
         return disclosure.bits
 
+    def may_be_of(self, product: str | None) -> bool:
+        """False only if it is a run of another of its organisation's products."""
+        return not (product and self.product) or name_key(product) == name_key(self.product)
+
     def __str__(self) -> str:
         return f"run {self.charge.terms.run} of {self.charge.terms.organisation}"
 

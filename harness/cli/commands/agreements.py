@@ -50,6 +50,14 @@ def agree(
         Path | None,
         typer.Option("--terms", metavar="FILE", description="The legal document, to be bound by its hash."),
     ] = None,
+    products: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--product",
+            metavar="NAME",
+            description="A product, such as a vendor's verifier, that gets its own entry. Repeat it for each.",
+        ),
+    ] = None,
     self_run: Annotated[
         Path | None,
         typer.Option(
@@ -77,6 +85,7 @@ def agree(
         expires=expires.date() if expires else None,
         card=card,
         terms=terms,
+        products=products or None,
         self_run=self_run,
         out=out,
         confirm=partial(confirm, yes=yes),

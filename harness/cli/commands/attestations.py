@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 import harness
-from harness.cli.commands.submissions import report_replies
+from harness.cli.commands.submissions import IfBetterOption, report_replies
 from harness.cli.confirm import confirm, on_a_terminal
 from harness.cli.option_lists import (
     LimitOptions,
@@ -67,9 +67,11 @@ def evaluate(
         typer.Option(
             "--product",
             metavar="NAME",
-            description="The name to publish an image's result under. Default: its tag, or one from its digest.",
+            description="The name to publish an image's result under, which must be one of the agreement's "
+            "products if that names any. Default: its tag, or one from its digest.",
         ),
     ] = None,
+    if_better: IfBetterOption = False,
     level: Annotated[
         str | None,
         typer.Option(
@@ -133,7 +135,8 @@ def evaluate(
     is_folder = os.path.isdir(image) and (not (holdout and org) or Path(image, "submission.json").exists())
     if is_folder:
         given = {"--holdout": holdout, "--org": org, "--product": product, "--level": level}
-        for option, value in (given | {"--no-resume": None if resume else ""}).items():
+        flags = {"--no-resume": not resume, "--if-better": if_better}
+        for option, value in (given | {flag: "" for flag, is_set in flags.items() if is_set}).items():
             if value is not None:
                 raise BadInput(
                     f"{image} is a folder, and each submission in it says how it is to run.",
@@ -168,7 +171,14 @@ def evaluate(
             assert holdout is not None and org is not None
             level = "standard" if level is None else level
             attestation = harness.evaluate(
-                image, holdout=holdout, org=org, level=level, product=product, resume=resume, **shared
+                image,
+                holdout=holdout,
+                org=org,
+                level=level,
+                product=product,
+                if_better=if_better,
+                resume=resume,
+                **shared,
             )
     if is_folder:
         report_replies(replies, as_json)
@@ -215,7 +225,19 @@ def _report(attestation: "harness.Verified", out: Path, as_json: bool) -> None:
     from harness.report.attestation import summary
 
     result = {"attestation": out, "statement": attestation.statement, "fate": attestation.fate}
-    emit(as_json, result, lambda: f"{summary(attestation)}\n\nWrote {out}, with its ledger proof beside it.")
+    wrote = f"Wrote {out}, with its ledger proof beside it."
+    emit(as_json, result, lambda: f"{summary(attestation)}\n\n{_tries_left(attestation)}{wrote}")
+
+
+def _tries_left(attestation: "harness.Verified") -> str:
+    from harness.report.custody import tries_text
+    from harness.trust.statements import Result
+
+    result = attestation.result
+    if not isinstance(result, Result) or result.status != "not_better":
+        return ""
+    left = tries_text(result.runs_allowed - result.run)
+    return f"The standing result stays in place. The budget of {result.organisation} has {left} left.\n"
 
 
 def _report_confirmation(confirmed: "harness.Verified", out: Path, as_json: bool) -> None:

@@ -41,7 +41,7 @@ def export(
     workspace: WorkspaceOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Write a run's attestation and proof out again."""
+    """Write a run's attestation, or a signed comparison, out again with its proof."""
     harness.export_attestation(entry, out=out, workspace=workspace)
     emit(as_json, {"attestation": out}, f"Wrote {out}.")
 
@@ -94,8 +94,12 @@ def import_(
     workspace: WorkspaceOptions,
     as_json: JsonOption = False,
 ) -> None:
-    """Record a result that a pilot sent, or a second operator's confirmation."""
+    """Record a result or a comparison that a pilot sent, or a second operator's confirmation."""
     attestation = harness.import_attestation(file, workspace=workspace.open())
+    if isinstance(attestation, harness.VerifiedComparison):
+        pilot = attestation.comparison.results[0].organisation
+        emit(as_json, {"statement": attestation.statement}, f"Entered the comparison by {pilot}.")
+        return
     text = f"Entered the result of {attestation.result.organisation}."
     if attestation.confirmation:
         from harness.report.second_runs import sentences

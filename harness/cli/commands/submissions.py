@@ -14,6 +14,15 @@ from harness.cli.output import emit
 from harness.cli.progress import progress_bar
 from harness.errors import NotReady
 
+IfBetterOption = Annotated[
+    bool,
+    typer.Option(
+        "--if-better",
+        description="Release the counts only if they are clearly better than your best. "
+        "If not, the try costs a few bits and your standing result stays.",
+    ),
+]
+
 
 def submit(
     *,
@@ -103,8 +112,8 @@ def _as_json(reply: "harness.SubmissionReply") -> dict[str, object]:
 def _as_text(replies: "list[harness.SubmissionReply]") -> str:
     lines = []
     for reply in replies:
-        earlier = " earlier" if reply.status in ("scored", "failed") and not reply.new else ""
-        lines.append(f"{reply.submission}: {reply.status}{earlier}")
+        earlier = " earlier" if reply.status in ("scored", "not_better", "failed") and not reply.new else ""
+        lines.append(f"{reply.submission}: {reply.status.replace('_', ' ')}{earlier}")
         if reply.organisation:
             lines.append(f"  {reply.product}, from {reply.organisation}, on {reply.holdout}")
         if reply.error:
@@ -115,5 +124,5 @@ def _as_text(replies: "list[harness.SubmissionReply]") -> str:
         if reply.folder:
             lines.append(f"  Reply: {reply.folder}")
     counts = Counter(reply.status for reply in replies if reply.status != "skipped")
-    tally = ", ".join(f"{count} {status}" for status, count in counts.items())
+    tally = ", ".join(f"{count} {status.replace('_', ' ')}" for status, count in counts.items())
     return "\n".join([*lines, "", f"In all: {tally}." if tally else "There are no submissions."]).lstrip("\n")
