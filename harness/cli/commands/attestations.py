@@ -117,6 +117,7 @@ def evaluate(
     if confirming:
         terms = {"--holdout": holdout, "--org": org, "--product": product, "--level": level}
         flags = {"--again": again, "--allow-unranked": allow_unranked, "--no-resume": not resume}
+        flags["--if-better"] = if_better
         if extra := next((option for option, value in (terms | flags).items() if value), None):
             raise BadInput("A confirmation runs on the terms of its result.", f"Leave {extra} out.")
         with progress_bar(when_done=WAITING_FOR_MOMENT) as on_progress:
