@@ -20,6 +20,7 @@ def submit(
     product: str,
     out: files.StrPath,
     level: str = "standard",
+    if_better: bool = False,
     gpus: str | None = None,
     workspace: Where = None,
     listener: Listener | None = None,
@@ -32,9 +33,12 @@ def submit(
     Args:
         image: A tag, a digest or a `docker save` archive.
         agreement: The folder that the custodian wrote with `agree`, for this workspace's card.
-        product: The name that the result will be published under.
+        product: The name that the result will be published under. If the agreement names products, it is
+            one of those.
         out: A new or empty folder, for the signed statement and the image's archive.
         level: How much the result says: "standard", "detailed" or, if the policy allows it, "exact".
+        if_better: Whether to ask for the counts only if they are clearly better than the team's best. If they
+            are not, the run costs only a few bits, and the standing result stays.
         gpus: The GPUs that the container gets during the check, as for `docker run --gpus`.
         workspace: The team's own `Workspace` or its folder. Default: HARNESS_WORKSPACE, or the current folder.
         listener: Receives the verifier's stderr during the check.
@@ -45,8 +49,19 @@ def submit(
 
     Raises:
         CheckFailed: The agreement's folder was changed, or the image failed its check. Nothing was signed.
-        Refused: The agreement binds other keys, has expired, or does not allow the level.
+        Refused: The agreement binds other keys, has expired, or does not allow the level or the product.
     """
     name, chosen = clean_name(product, "product"), level_named(level)
     ws = Workspace.of(workspace)
-    return submit_image(ws, str(image), Path(agreement), name, chosen, Path(out), gpus, listener, on_progress)
+    return submit_image(
+        ws,
+        str(image),
+        Path(agreement),
+        name,
+        chosen,
+        Path(out),
+        gpus,
+        listener,
+        on_progress,
+        if_better=if_better,
+    )

@@ -58,11 +58,15 @@ def submit_image(
     gpus: str | None,
     listener: Listener | None,
     on_progress: OnProgress | None,
+    *,
+    if_better: bool,
 ) -> Submitted:
     received = read_agreement_folder(agreement_folder)
     manifest, agreement = received.manifest, received.agreement.predicate
     sandbox = policy.profile_for(manifest.policy, isolate=False, runtime=None, gpus=None)
     policy.require_allowed(manifest, agreement, level, sandbox, today())
+    if agreement.products:
+        product = policy.product_named(agreement, product)
     submissions.require_free(out)
     keys = _bound_keys(ws, agreement)
 
@@ -87,6 +91,7 @@ def submit_image(
         level=level,
         date=today(),
         nonce=os.urandom(16).hex(),
+        if_better=if_better or None,
     )
     with submissions.writing_folder(out):
         _write_image(out, image, check.image)

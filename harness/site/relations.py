@@ -63,7 +63,7 @@ class ImageUsers:
     def __init__(self, audited: Audited) -> None:
         self._users: dict[str, dict[str, str]] = defaultdict(dict)
         for position, fate in sorted(audited.fates.items()):
-            if fate.withdrawal:
+            if fate.withdrawal or position in audited.comparisons:
                 continue
             if run := audited.history.runs.get(position):
                 image, org = run.charge.image, run.charge.terms.organisation

@@ -45,6 +45,7 @@ def submit(
             description="How much the result discloses: standard, detailed or exact.",
         ),
     ] = "standard",
+    if_better: IfBetterOption = False,
     gpus: GpusOption = None,
     workspace: WorkspaceOptions,
     as_json: JsonOption = False,
@@ -59,6 +60,7 @@ def submit(
             product=product,
             out=out,
             level=level,
+            if_better=if_better,
             gpus=gpus,
             workspace=workspace.open(),
             listener=log,
@@ -82,6 +84,11 @@ def _submitted(done: "harness.Submitted") -> str:
         f"Signed for {asked.organisation}: one {asked.level} run on {asked.holdout}.",
         f"  Product    {done.product}",
         f"  Image      {done.image}",
+        *(
+            ["  Counts     released only if they are clearly better than your best"]
+            if asked.if_better
+            else []
+        ),
         *([f"  Terms      accepted, with the SHA-256 {asked.terms}"] if asked.terms else []),
         f"  Custodian  {done.custodian_key}",
         "",
