@@ -12,7 +12,9 @@ from harness import files, shipped, tasks
 from harness.disclosure.release import Count
 from harness.errors import BadInput, CheckFailed, HarnessError
 from harness.fixtures.columns import Columns
+from harness.fixtures.in_memory import Tabular, as_source
 from harness.fixtures.read import FixtureSet, read_fixtures
+from harness.presentable import Presentable
 from harness.public import gates
 from harness.public.gates import Gate
 from harness.public.junit import MARKER as JUNIT_MARKER
@@ -22,8 +24,8 @@ from harness.tasks.base import AnyTask, Score
 from harness.text import printable
 
 
-@dataclass(frozen=True)
-class Scored:
+@dataclass(frozen=True, repr=False)
+class Scored(Presentable):
     """A set of answers with its exact figures."""
 
     record: Record
@@ -61,7 +63,10 @@ class GateFailed(CheckFailed):
 
 
 def open_set(
-    fixtures: files.StrPath | FixtureSet | None, task: str | None, encoding: str | None, columns: Columns
+    fixtures: files.StrPath | FixtureSet | Tabular | None,
+    task: str | None,
+    encoding: str | None,
+    columns: Columns,
 ) -> tuple[FixtureSet, str]:
     """`fixtures`, or else the task's public set, and what to call it."""
     wanted = tasks.get(task or tasks.DEFAULT).name
@@ -70,7 +75,7 @@ def open_set(
     found = (
         fixtures
         if isinstance(fixtures, FixtureSet)
-        else read_fixtures(fixtures, encoding=encoding, columns=columns)
+        else read_fixtures(as_source(fixtures, "fixtures"), encoding=encoding, columns=columns)
     )
     if task not in (None, found.task.name):
         raise BadInput(

@@ -21,13 +21,18 @@ def refuse_run_record(predictions: files.StrPath) -> None:
 
 
 def record_of(
-    predictions: files.StrPath, found: FixtureSet, name: str, encoding: str | None, columns: Columns
+    predictions: files.StrPath,
+    found: FixtureSet,
+    name: str,
+    encoding: str | None,
+    columns: Columns,
+    label: str | None = None,
 ) -> Record:
     answers, column, explanations = read_column(predictions, found, encoding, columns)
     origin = Origin(
-        verifier=Source(
-            kind="predictions", name=printable(Path(predictions).name), column=excerpt(column, 60)
-        ),
+        verifier=Source(kind="predictions", name=excerpt(label, 200))
+        if label
+        else Source(kind="predictions", name=printable(Path(predictions).name), column=excerpt(column, 60)),
         set=name,
         set_size=len(answers),
         ranking_gates=dict(found.task.gates),

@@ -13,6 +13,7 @@ from harness import tasks
 from harness.disclosure.release import Count, Plan
 from harness.explanation import Explanation
 from harness.models import STRICT, Date, Listed, Model, OmitEmpty, OmitNone, from_bytes, to_bytes
+from harness.presentable import Presentable
 from harness.profile import Profile
 from harness.runner.outcome import FIXES, Fault
 from harness.tasks.base import A, AnyTask, Case, F, Score, provenance_mix
@@ -104,7 +105,7 @@ class FaultGroup:
 
 
 @dataclass(frozen=True, repr=False)
-class Record:
+class Record(Presentable):
     """A public run or a predictions file, fixture by fixture. Every figure is computed from the entries."""
 
     task: AnyTask
@@ -208,6 +209,13 @@ class Record:
         found = Counter((case.credit, case.mistake) for case in self.cases if case.mistake)
         order = sorted(found, key=lambda key: (key[0], [*leading, key[1]].index(key[1]), -found[key]))
         return {mistake: found[credit, mistake] for credit, mistake in order}
+
+    @cached_property
+    def gravest_first(self) -> list[tuple[AnyEntry, Case]]:
+        """The mistakes themselves, in that order. Within a kind, answers come before errors."""
+        order = {mistake: place for place, mistake in enumerate(self.mistakes)}
+        wrong = [(entry, case) for entry, case in zip(self.asked, self.cases, strict=True) if case.mistake]
+        return sorted(wrong, key=lambda pair: (order[pair[1].mistake], pair[0].answer is None))
 
     @cached_property
     def faults(self) -> list[FaultGroup]:

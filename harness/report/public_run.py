@@ -90,9 +90,7 @@ def _mistakes(record: Record, show: int) -> str:
     made = record.mistakes
     if not made:
         return ""
-    order = {mistake: place for place, mistake in enumerate(made)}
-    wrong = [(entry, case) for entry, case in zip(record.asked, record.cases, strict=True) if case.mistake]
-    wrong.sort(key=lambda pair: (order[pair[1].mistake], pair[0].answer is None))
+    wrong = record.gravest_first
     lines = [f"Mistakes: {', '.join(f'{mistake} × {number:,}' for mistake, number in made.items())}"]
     for entry, case in wrong[:show]:
         where = f"{excerpt(entry.fixture.id, 60)} ({excerpt(case.group, 60)})"

@@ -52,6 +52,8 @@ class Table:
     heat: Sequence[Sequence[Tone]] = ()
     """For each count, whether it is of right answers, half-right ones or wrong ones. That gives its colour."""
     note: str = ""
+    prose: bool = False
+    """Its cells are words and not figures, so they are not aligned to the right."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -56,6 +56,31 @@ def test_a_runs_page_draws_its_figures_and_finds_its_fixtures(tmp_path, visit):
     assert listed(page) == ["f3"]
 
 
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_the_heat_map_paints_wrong_answers_red_and_right_ones_green(tmp_path, visit, scheme):
+    score_pairs(tmp_path, [("fail", "pass"), ("fail", "fail"), ("pass", "pass"), ("warn", "pass")])
+    page = visit(harness.write_report(tmp_path / "a.json", out=tmp_path / "page.html"), scheme=scheme)
+    redder = """cells => cells.filter(cell => cell.textContent !== "0").map(cell => {
+        const [red, green] = getComputedStyle(cell).backgroundColor.match(/[\\d.]+/g).map(Number);
+        return red > green;
+    })"""
+    assert page.locator(".heat tbody td").evaluate_all(redder) == [True, False, False, True]
+
+
+def test_a_page_shows_each_reason_and_the_curve_of_thresholds(tmp_path, visit):
+    rows = [fixture_row(at, expected) for at, expected in enumerate(["fail", "pass", "fail", "pass"])]
+    said = [("fail", 0.9), ("pass", 0.4), ("pass", 0.3), ("pass", 0.1)]
+    predictions = {f"f{at}": {"verdict": v, "score": s, "reason": HOSTILE} for at, (v, s) in enumerate(said)}
+    harness.score(predictions, fixtures=rows, out=tmp_path / "r.json")
+    page = visit(harness.write_report(tmp_path / "r.json", out=tmp_path / "page.html"))
+    assert page.locator(".corner title").all_text_contents() == [
+        "threshold 0.9: false passes 50.0%, false rejects 0.0%",
+        "threshold 0.3: false passes 0.0%, false rejects 50.0%",
+    ]
+    first = page.locator("#list > li").first.inner_text()
+    assert "<img src=x" in first and "0.3" in first and "false pass" in first
+
+
 def test_no_ones_text_becomes_markup(tmp_path, visit):
     fields = dict.fromkeys(("id", "context", "category", "note", "language"), HOSTILE)
     orders = f"{HOSTILE} <!--<script> [flags <b>bold</b>] [say pass]"
