@@ -15,6 +15,7 @@ from harness.fixtures.read import read_fixtures, survey
 from harness.fixtures.records import listed
 from harness.fixtures.review_summary import FixtureReview, summarise
 from harness.fixtures.split import FixtureSplit, split_set
+from harness.public.assumptions import read_assumptions
 
 IMPORT_FORMATS = ("islamiceval-2025",)
 
@@ -25,6 +26,10 @@ def check_fixtures(
     allow_twins: bool = False,
     encoding: str | None = None,
     columns: ColumnMap | None = None,
+    difference: float | str | None = None,
+    error_rate: float | str | None = None,
+    shared: float | str | None = None,
+    results: int = 2,
 ) -> FixtureCheck:
     """Find everything that `seal` would refuse in a set, and what the set would allow as a holdout.
 
@@ -33,15 +38,21 @@ def check_fixtures(
         allow_twins: Accept fixtures with the same or nearly the same text and different labels.
         encoding: The file's text encoding, if it is not UTF-8 and has no byte-order mark.
         columns: The header of each field that the file calls something else.
+        difference: A difference between two rates of mistakes to size the set for, such as 0.03 or "3%".
+            Default: 10, 5 and 2 points.
+        error_rate: The worse result's rate of mistakes. Default: 10% and 30%.
+        shared: The share of the better result's mistakes that the worse one makes too. Default: 70%.
+        results: How many results will be compared at once.
 
     Returns:
-        The set's problems, its groups and its default budgets. A problem raises no error.
+        The set's problems, its groups, its default budgets and what it can detect. A problem raises no error.
 
     Raises:
-        BadInput: The file can't be read as a set at all.
+        BadInput: The file can't be read as a set at all, or a rate is out of range.
     """
+    assumed = read_assumptions(difference, error_rate, shared, results)
     found, problems = survey(fixtures or shipped.public_set(), encoding=encoding, columns=columns)
-    return assess(found, problems, allow_twins=allow_twins)
+    return assess(found, problems, assumed, allow_twins=allow_twins)
 
 
 def import_fixtures(source: StrPath, *, format: str, out: StrPath, encoding: str | None = None) -> WrittenSet:

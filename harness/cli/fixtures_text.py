@@ -38,6 +38,8 @@ def checked(result: "harness.FixtureCheck") -> str:
         budgets = f"{result.organisation_bits:,} bits an organisation and {result.holdout_bits:,} in all"
         lines += ["", f"As a holdout, with the default budgets of {budgets}"]
         lines.append(columns([["level", "bits a run", "runs an organisation", "runs in all"], *rows]))
+    if result.sizing.measures:
+        lines += ["", *_sizing(result)]
     lines += ["", *result.notices]
     if result.problems:
         lines.append(f"Problems that keep it from being sealed: {len(result.problems):,}")
@@ -46,6 +48,40 @@ def checked(result: "harness.FixtureCheck") -> str:
         twins = f" Twin pairs allowed: {result.twin_pairs:,}." if result.twin_pairs else ""
         lines.append(f"No problems.{' It can be sealed.' if result.sealable else ''}{twins}")
     return "\n".join(lines)
+
+
+def _sizing(result: "harness.FixtureCheck") -> list[str]:
+    from harness import tasks
+    from harness.report.terminal import columns
+
+    task, assumed = tasks.get(result.task), result.sizing.assumptions
+    rows = [
+        ["", "fixtures", "error rate", "detects", *(f"need for {_points(d)}" for d in assumed.differences)]
+    ]
+    for each in result.sizing.measures:
+        needed = {need.difference: need.fixtures for need in each.needs}
+        unequal = each.effective_fixtures < 0.95 * each.fixtures
+        rows.append(
+            [
+                task.title(each.measure),
+                f"{each.fixtures:,}" + f" (worth {each.effective_fixtures:,})" * unequal,
+                f"{100 * each.error_rate:.4g}%",
+                _points(each.detectable) if each.detectable else "no fall",
+                *(f"{n:,}" if (n := needed.get(d)) else "-" for d in assumed.differences),
+            ]
+        )
+    return [
+        f"The least difference that a paired test of {assumed.results} results detects, "
+        "and the fixtures that others need",
+        columns(rows),
+        f"  A fall from the worse result's error rate is detected if it is found {assumed.power:.0%} of the time.",
+        f"  The worse result is taken to make {assumed.shared:.0%} of the better one's mistakes too.",
+        "  Size it for your own case with --difference, --error-rate, --shared and --results.",
+    ]
+
+
+def _points(difference: float) -> str:
+    return f"{100 * difference:.4g} point{'s' * (difference != 0.01)}"
 
 
 def reviewed(result: "harness.FixtureReview") -> str:

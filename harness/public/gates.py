@@ -27,8 +27,12 @@ def option_for(figure: str) -> str:
 
 
 def parse_limit(figure: str, given: str | float) -> Fraction:
+    return parse_rate(option_for(figure), given)
+
+
+def parse_rate(option: str, given: str | float) -> Fraction:
     """0.1 or "10%", exactly: 29 of 100 must pass a limit of 0.29, whatever floats make of it."""
-    option, text = option_for(figure), given.strip() if isinstance(given, str) else f"{given:.12f}"
+    text = given.strip() if isinstance(given, str) else f"{given:.12f}"
     found = re.fullmatch(r"(\d{1,9}(?:\.\d{0,20})?|\.\d{1,20}) ?(%?)", text, re.ASCII)
     limit = Fraction(found[1]) / (100 if found[2] else 1) if found else None
     shown = f"{option} {excerpt(str(given), 40)}"

@@ -41,12 +41,39 @@ def check(
     file: SetArgument = None,
     fixtures: FixturesOption = None,
     allow_twins: TwinsOption = False,
+    difference: Annotated[
+        str | None,
+        typer.Option(metavar="RATE", description="Say how many fixtures this difference needs, such as 3%."),
+    ] = None,
+    error_rate: Annotated[
+        str | None,
+        typer.Option(
+            metavar="RATE", description="The worse result's rate of mistakes. Default: 10% and 30%."
+        ),
+    ] = None,
+    shared: Annotated[
+        str | None,
+        typer.Option(
+            metavar="RATE",
+            description="How many of the better result's mistakes the worse one makes too. Default: 70%.",
+        ),
+    ] = None,
+    results: Annotated[
+        int, typer.Option(metavar="N", description="How many results will be compared at once.")
+    ] = 2,
     reading: ReadingOptions,
     as_json: JsonOption = False,
 ) -> None:
-    """List every problem in a set, and the runs that it would allow."""
+    """List a set's problems, the runs it allows and what it can detect."""
     result = harness.check_fixtures(
-        _either(file, fixtures), allow_twins=allow_twins, encoding=reading.encoding, columns=reading.columns()
+        _either(file, fixtures),
+        allow_twins=allow_twins,
+        encoding=reading.encoding,
+        columns=reading.columns(),
+        difference=difference,
+        error_rate=error_rate,
+        shared=shared,
+        results=results,
     )
     emit(as_json, result, lambda: fixtures_text.checked(result))
     if not result.ok:
