@@ -1,107 +1,152 @@
-"""Comparing two files: run records or predictions in any mix, or two attestations."""
+"""Opening what is to be compared: files, or the objects that the library's functions return."""
 
-from harness import files, tasks
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from harness import files
+from harness.custody.comparing import SignedComparison
 from harness.errors import BadInput
 from harness.fixtures.columns import ColumnMap, mapping
-from harness.public.comparison import ReleaseComparison, RunComparison, compare_runs, paired_tests
-from harness.public.outputs import open_set
+from harness.public.comparison import ReleaseComparison, RunComparison, compare_runs
+from harness.public.comparison_group import GroupComparison, distinct_names
+from harness.public.comparison_releases import Given, compare_attested, compare_two
+from harness.public.comparison_runs import compare_records
+from harness.public.outputs import Scored, open_set
 from harness.public.predictions import record_of
 from harness.public.record import Record
-from harness.public.saved import UNVERIFIED, read_saved
-from harness.public.significance import compare_releases
-from harness.text import printable
-from harness.trust.attestation import Attestation, Verified
-from harness.trust.caveats import ERRORS, ON_TRUST, SAMPLE, rescoring_text, signer_text
-from harness.trust.fate import own_bar
-from harness.trust.statements import PublicResult, Result
+from harness.public.saved import Saved, StatedComparison, read_saved
+from harness.text import excerpt, printable
+from harness.trust.attestation import Attestation, verify_attestation
+from harness.trust.comparisons import VerifiedComparison, verify_comparison
+from harness.verification import Verification, read_keys
+
+MAX_RESULTS = 200
+"""Every pair is tested and listed, so the work grows with the square of this."""
+
+Comparable = (
+    files.StrPath | Scored | Record | Attestation | Verification | SignedComparison | VerifiedComparison
+)
 
 
-def compare_files(
-    a: files.StrPath,
-    b: files.StrPath,
-    key: files.StrPath | None,
-    fixtures: files.StrPath | None,
-    task: str | None,
-    encoding: str | None,
-    columns: ColumnMap | None,
-) -> RunComparison | ReleaseComparison:
-    first, second = read_saved(a, key), read_saved(b, key)
-    if first and second and (columns or (fixtures, task, encoding) != (None, None, None)):
+@dataclass(frozen=True, slots=True)
+class Opened:
+    content: Saved | None
+    """None for a file of another kind, which may hold predictions."""
+    file: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class PredictionOptions:
+    """How to read predictions files."""
+
+    fixtures: files.StrPath | None = None
+    task: str | None = None
+    encoding: str | None = None
+    columns: ColumnMap | None = None
+
+    @property
+    def given(self) -> bool:
+        return bool(self.columns) or (self.fixtures, self.task, self.encoding) != (None, None, None)
+
+
+def open_all(given: Sequence[Comparable | Sequence[Comparable]], key: files.StrPath | None) -> list[Opened]:
+    results = [each for some in given for each in (some if isinstance(some, list | tuple) else [some])]
+    if len(results) > MAX_RESULTS:
+        raise BadInput(
+            f"{len(results):,} results are too many to test in pairs.",
+            f"Give at most {MAX_RESULTS}. `harness publish` ranks any number.",
+        )
+    return [_open(each, key) for each in results]
+
+
+def _open(result: object, key: files.StrPath | None) -> Opened:
+    if isinstance(result, str | os.PathLike):
+        return Opened(read_saved(result, key), str(result))
+    if isinstance(result, Verification | SignedComparison):
+        result = result.attestation
+    if isinstance(result, Scored):
+        result = result.record
+    # An object was verified under some key, which need not be this one.
+    if isinstance(result, VerifiedComparison):
+        checked = verify_comparison(result.signed.bundle, read_keys(key)) if key else result
+        return Opened(StatedComparison.of(checked), None)
+    if isinstance(result, Attestation):
+        if key is not None:
+            verified = verify_attestation(result.signed.bundle, read_keys(key))
+            result = result if getattr(result, "fate", None) else verified
+        return Opened(result, None)
+    if not isinstance(result, Record):
+        raise BadInput(
+            f"A {type(result).__name__} is not a result.",
+            "Give a file, or what `run`, `score`, `evaluate`, `attest`, `verify` or `sign_comparison` returned.",
+        )
+    if key is not None:
+        raise BadInput("A run is not an attestation, so there is nothing to verify.", "Leave the key out.")
+    return Opened(result, None)
+
+
+def compare_opened(
+    opened: Sequence[Opened], options: PredictionOptions
+) -> RunComparison | ReleaseComparison | GroupComparison:
+    """Two results get the comparison that lists what changed between them."""
+    if len(opened) != 2 or any(isinstance(each.content, StatedComparison) for each in opened):
+        return compare_group(opened, options)
+    a, b = (each.content for each in opened)
+    _require_one_kind(opened, options)
+    if isinstance(a, Attestation) and isinstance(b, Attestation):
+        return compare_two(a, b)
+    first, second = _records(opened, options)
+    return compare_runs(first, second, (_label(opened[0].file, first), _label(opened[1].file, second)))
+
+
+def compare_group(opened: Sequence[Opened], options: PredictionOptions) -> GroupComparison:
+    signed = [each.content for each in opened if isinstance(each.content, StatedComparison)]
+    if len(opened) < 2 and not signed:
+        raise BadInput("A comparison needs at least two results.", "Give another.")
+    _require_one_kind(opened, options)
+    attested = [Given(each.content, each.file) for each in opened if isinstance(each.content, Attestation)]
+    if attested or signed:
+        return compare_attested(attested, signed)
+    records, paths = _records(opened, options), [each.file for each in opened]
+    choices = [
+        [excerpt(os.path.basename(path)), excerpt(path)] if path else [excerpt(record.origin.verifier.label)]
+        for path, record in zip(paths, records, strict=True)
+    ]
+    return compare_records(records, distinct_names(choices), paths)
+
+
+def _require_one_kind(opened: Sequence[Opened], options: PredictionOptions) -> None:
+    if options.given and all(each.content for each in opened):
         raise BadInput(
             "--fixtures, --task, --encoding and --column are for predictions files alone.", "Leave them out."
         )
-    if isinstance(first, Attestation) and isinstance(second, Attestation):
-        return _compare_attestations(first, second)
-    if isinstance(first, Attestation) or isinstance(second, Attestation):
+    others = [each for each in opened if not isinstance(each.content, Attestation | StatedComparison)]
+    if 0 < len(others) < len(opened):
         raise BadInput(
-            "An attestation can be compared only with another attestation.",
-            "Give two attestations, or two run records.",
+            f"An attestation can be compared only with another attestation, and {others[0].file or 'a run'} is none.",
+            "Give attestations and signed comparisons, or else run records and predictions.",
         )
-    if not (first and second):
-        known = first or second
-        with mapping(columns) as mapped:
-            found, name = open_set(fixtures, task or (known.task.name if known else None), encoding, mapped)
-            first = first or record_of(a, found, name, encoding, mapped)
-            second = second or record_of(b, found, name, encoding, mapped)
-    return compare_runs(first, second, (_label(a, first), _label(b, second)))
 
 
-def _label(path: files.StrPath, record: Record) -> str:
+def _records(opened: Sequence[Opened], options: PredictionOptions) -> list[Record]:
+    known = [each.content for each in opened if isinstance(each.content, Record)]
+    if len(known) == len(opened):
+        return known
+    with mapping(options.columns) as mapped:
+        task = options.task or (known[0].task.name if known else None)
+        found, name = open_set(options.fixtures, task, options.encoding, mapped)
+        return [
+            each.content
+            if isinstance(each.content, Record)
+            else record_of(str(each.file), found, name, options.encoding, mapped)
+            for each in opened
+        ]
+
+
+def _label(path: str | None, record: Record) -> str:
     source = record.origin.verifier
-    shown = source.model_copy(update={"name": str(path)})
+    if path is None:
+        return printable(source.label)
+    shown = source.model_copy(update={"name": path})
     return printable(shown.label if source.kind == "predictions" else f"{path}: {source.label}")
-
-
-def _compare_attestations(a: Attestation, b: Attestation) -> ReleaseComparison:
-    _require_comparable(a, b)
-    notes = [] if isinstance(a, Verified) else [UNVERIFIED]
-    if a.manifest and a.manifest.sample:
-        notes.append(SAMPLE)
-    if a.manifest:
-        notes.append(ERRORS)
-    if any(isinstance(each, Verified) and each.on_trust for each in (a, b)):
-        notes.append(ON_TRUST)
-    for side, attestation in (("A", a), ("B", b)):
-        result = attestation.result
-        if isinstance(attestation, Verified) and attestation.role != "current key":
-            notes.append(f"{side} was signed by {signer_text(attestation)}.")
-        if not result.counts:
-            raise BadInput(f"{side} is a void run, so it has no counts.", "Compare two scored runs.")
-        if unranked := own_bar(result, attestation.manifest):
-            notes.append(f"{side} is unranked, so fewer mistakes on one count may mean little. {unranked}")
-        if isinstance(result, Result) and result.rescoring:
-            notes.append(f"{side} is a rescore. {rescoring_text(result.rescoring)}")
-        if isinstance(result, Result) and result.operator == "pilot":
-            notes.append(f"{side} was run by a pilot, whose administrators can read the holdout.")
-    paired = {}
-    if isinstance(a.result, PublicResult) and isinstance(b.result, PublicResult):
-        credits = zip(a.result.credits, b.result.credits, strict=False)
-        paired = paired_tests({"correct": [(x == "2", y == "2") for x, y in credits if "-" not in (x, y)]})
-    found = compare_releases(tasks.get(a.result.task), a.result.counts, b.result.counts)
-    return ReleaseComparison(
-        a.result.task, _title(a), _title(b), isinstance(a, Verified), notes, found.better, found.tests, paired
-    )
-
-
-def _title(attestation: Attestation) -> str:
-    result = attestation.result
-    run = f"run {result.run} on {result.holdout}" if isinstance(result, Result) else f"on {result.set.name}"
-    return f"{result.organisation}: {attestation.image.name}, {run}, {result.date}"
-
-
-def _require_comparable(a: Attestation, b: Attestation) -> None:
-    if _fixtures_of(a) != _fixtures_of(b):
-        same_holdout = a.manifest and b.manifest and a.manifest.lineage == b.manifest.lineage
-        differing = "editions of a holdout" if same_holdout else "holdouts, or on different sets or terms"
-        raise BadInput(
-            f"The two attestations are on different {differing}.",
-            "Results compare only within one edition of one holdout, or on one public set.",
-        )
-
-
-def _fixtures_of(attestation: Attestation) -> tuple[object, ...]:
-    result, manifest = attestation.result, attestation.manifest
-    if isinstance(result, PublicResult):
-        return result.task, result.set.sha256, result.set.shots, result.set.judge and result.set.judge.digest
-    assert manifest
-    return result.task, manifest.lineage, manifest.edition, manifest.sizes

@@ -1,6 +1,9 @@
-"""Reading what an earlier command wrote: a run record or an attestation, told apart by content."""
+"""Reading what an earlier command wrote: a run record or a signed statement, told apart by content."""
 
 import os
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import combinations
 
 from pydantic import Field
 
@@ -17,7 +20,8 @@ from harness.text import excerpt
 from harness.trust import policy
 from harness.trust.attestation import Attestation
 from harness.trust.bundle import Bundle, predicate_type, stated_type, unverified
-from harness.trust.statements import Manifest, PublicResult, Result
+from harness.trust.comparisons import VerifiedComparison, is_comparison, verify_comparison
+from harness.trust.statements import Comparison, Manifest, PublicResult, Result
 from harness.verification import read_keys, verify_file
 
 MAX_BYTES = 4096 * files.MIB
@@ -35,7 +39,24 @@ class _Kind(Model):
     """Present in what `--json` prints, which identifies such a file."""
 
 
-def read_saved(path: files.StrPath, key: files.StrPath | None = None) -> Record | Attestation | None:
+@dataclass(frozen=True, slots=True)
+class StatedComparison:
+    """What a signed comparison says. Unless it is `verified`, nothing was checked and it may be forged."""
+
+    id: str
+    comparison: Comparison
+    manifest: Manifest
+    verified: VerifiedComparison | None = None
+
+    @classmethod
+    def of(cls, verified: VerifiedComparison) -> "StatedComparison":
+        return cls(verified.id, verified.comparison, verified.manifest, verified)
+
+
+Saved = Record | Attestation | StatedComparison
+
+
+def read_saved(path: files.StrPath, key: files.StrPath | None = None) -> Saved | None:
     """None for any other kind of file. With `key`, the file must be an attestation that verifies."""
     data = _read(path)
     try:
@@ -103,13 +124,29 @@ def _damaged(path: files.StrPath, error: Exception) -> BadInput:
     return BadInput(f"The run record {path} is damaged: {excerpt(str(error)).rstrip('.')}.", "Save it again.")
 
 
-def _claim(path: files.StrPath, data: bytes, key: files.StrPath | None) -> Attestation:
+def _claim(path: files.StrPath, data: bytes, key: files.StrPath | None) -> Attestation | StatedComparison:
     try:
-        if key is not None:
-            return verify_file(path, read_keys(key)).attestation
-        return _as_stated(Bundle.parse(data))
+        bundle = Bundle.parse(data)
+        if key is None:
+            return _comparison_as_stated(bundle) if is_comparison(bundle) else _as_stated(bundle)
+        if is_comparison(bundle):
+            return StatedComparison.of(verify_comparison(bundle, read_keys(key)))
+        return verify_file(path, read_keys(key)).attestation
     except CheckFailed as error:
         raise (BadInput if key is None else CheckFailed)(f"{path}: {error.cause}", error.next_step) from None
+
+
+def _comparison_as_stated(bundle: Bundle) -> StatedComparison:
+    """The statement with no signer. It must still have a finding for each pair, or nothing could be drawn."""
+    stated = unverified(bundle, Comparison).predicate
+    manifest = unverified(stated.manifest, Manifest).predicate
+    places = range(len({result.attestation for result in stated.results}))
+    with suppress(LookupError, ValueError):
+        measures = {*policy.measures(manifest)}
+        due = [(a, b, measures) for a, b in combinations(places, 2)]
+        if len(places) == len(stated.results) and due == [(p.a, p.b, {*p.findings}) for p in stated.pairs]:
+            return StatedComparison(bundle.id, stated, manifest)
+    raise CheckFailed("The comparison's findings do not fit its results.", "Do not rely on it.")
 
 
 def _as_stated(bundle: Bundle) -> Attestation:

@@ -1,13 +1,15 @@
 """Whether two releases differ. It reads the released counts alone, so it costs no bits. No I/O."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from math import erfc, sqrt
 from typing import Literal
 
 from harness.disclosure.derived import worst_case_p
 from harness.disclosure.release import Count, Counts
 from harness.stats.binomial import ALPHA
 from harness.tasks.base import AnyTask
+from harness.tasks.comparing import OVERALL
 
 Side = Literal["a", "b"]
 
@@ -56,3 +58,42 @@ def holm(p_values: Sequence[float]) -> list[float]:
 
 def _fewer(a: Count, b: Count) -> Side:
     return "a" if a.high < b.low else "b"
+
+
+def measures_in(task: AnyTask, counts: Counts) -> dict[str, list[str]]:
+    """The counts behind each measure that results are compared on. The board ranks by the first measure."""
+    found: dict[str, list[str]] = {}
+    for name in task.decisive(counts):
+        found.setdefault(OVERALL if "/" in name else name, []).append(name)
+    return found
+
+
+class Mistakes:
+    """A release's counts on one measure, ready for the worst-case test against many others."""
+
+    def __init__(self, counts: Iterable[Count]) -> None:
+        self.counts = tuple(counts)
+        self._least = sum(count.low / count.of for count in self.counts)
+        self._most = sum(count.high / count.of for count in self.counts)
+        self._variance = sum(count.high / count.of**2 for count in self.counts)
+        self._step = max(1 / count.of for count in self.counts)
+        self._hash = hash(self.counts)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Mistakes) and self.counts == other.counts
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    def p_fewer(self, other: "Mistakes") -> float:
+        """The p-value for these being fewer, if the two share no mistake and lie at their bands' nearest edges.
+
+        One count gets McNemar's exact test. A mean of groups gets its normal approximation, with a
+        correction for continuity of one fixture in the smallest group.
+        """
+        if self._most >= other._least:
+            return 1.0
+        if len(self.counts) == 1:
+            return worst_case_p(self.counts[0], other.counts[0])
+        lead = other._least - self._most - self._step
+        return min(1.0, erfc(lead / sqrt(2 * (self._variance + other._variance))))

@@ -4,9 +4,10 @@ from typing import TYPE_CHECKING
 
 from harness import tasks
 from harness.disclosure.release import Count
+from harness.public.released import band_text, released_rates
 from harness.report import second_runs
 from harness.report.terminal import columns, render
-from harness.tasks.views import Rate, Rates, View
+from harness.tasks.views import Rates, View
 from harness.text import excerpt
 from harness.trust import fate
 from harness.trust.attestation import Attestation, Verified
@@ -23,12 +24,6 @@ from harness.trust.statements import Disclosure, PublicResult, Result
 
 if TYPE_CHECKING:
     from harness.trust.checkpoint import Checkpoint
-
-
-def band_text(count: Count) -> str:
-    return (
-        f"{count.low} of {count.of}" if count.low == count.high else f"{count.low}-{count.high} of {count.of}"
-    )
 
 
 def provenance_text(mix: dict[str, int]) -> str:
@@ -80,14 +75,7 @@ def disclosure_text(disclosure: Disclosure, *, rescored: bool = False) -> str:
 
 
 def release_views(result: Result | PublicResult) -> list[View]:
-    task = tasks.get(result.task)
-    # In the task's order, headline first: a payload's keys are sorted.
-    names = [*task.headline, *task.titles, *result.figures]
-    rows = []
-    for name in dict.fromkeys(name for name in names if name in result.figures):
-        count, figure = result.counts.get(name), result.figures[name]
-        value = count.low / count.of if count and count.low == count.high else None
-        rows.append(Rate(task.title(name), value, figure.low, figure.high, band_text(count) if count else ""))
+    rows = list(released_rates(tasks.get(result.task), result.counts).values()) if result.counts else []
     return [Rates("Released", rows)] if rows else []
 
 

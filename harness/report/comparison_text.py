@@ -1,12 +1,21 @@
 """A comparison in plain words."""
 
+from collections.abc import Sequence
+from itertools import combinations
+from pathlib import Path
+
 from harness import tasks
-from harness.public.comparison import PairedTest, ReleaseComparison, RunComparison
-from harness.report.attestation import band_text
+from harness.custody.comparing import SignedComparison
+from harness.public.comparison import Difference, PairedTest, ReleaseComparison, RunComparison
+from harness.public.comparison_group import GroupComparison
+from harness.public.comparison_releases import names_of
+from harness.public.released import count_rate, figure_text
+from harness.report import signed_comparison
+from harness.report.choosing import group_text
 from harness.report.terminal import columns, render
 from harness.tasks.base import AnyTask
 from harness.tasks.views import Table, percent
-from harness.text import excerpt
+from harness.text import counted, excerpt
 
 _NO_DIFFERENCE = "No difference is shown at the 5% level, which does not prove the two equal."
 _FINDINGS = {
@@ -17,12 +26,35 @@ _FINDINGS = {
 }
 
 
-def summary(compared: RunComparison | ReleaseComparison, show: int = 20) -> str:
+def summary(compared: RunComparison | ReleaseComparison | GroupComparison, show: int = 20) -> str:
     """`show` is how many changed fixtures to list."""
+    if isinstance(compared, GroupComparison):
+        return group_text(compared)
     task = tasks.get(compared.task)
     body = _runs(task, compared, show) if isinstance(compared, RunComparison) else _releases(task, compared)
     parts = ["\n".join(compared.notes), columns([["A", compared.a], ["B", compared.b]], indent=""), *body]
     return "\n\n".join(filter(None, parts))
+
+
+def signed_json(signed: SignedComparison, files: Sequence[Path]) -> dict[str, object]:
+    """What `compare --sign --json` prints. A pair's `a` and `b` are the files as they were given."""
+    names = combinations(names_of(signed.results), 2)
+    pairs = [
+        {"a": a, "b": b, "names": both, **pair.findings, "among": pair.among, "new": pair.new}
+        for (a, b), both, pair in zip(combinations(files, 2), names, signed.pairs, strict=True)
+    ]
+    kept = {name: getattr(signed, name) for name in ("results", "bits", "new", "entry", "file")}
+    return {"kind": "signed", "pairs": pairs, **kept, "id": signed.attestation.id}
+
+
+def signed_text(signed: SignedComparison) -> str:
+    done = (
+        f"Signed a comparison of {len(signed.results)} results, for {counted(signed.bits, 'bit')}."
+        if signed.new
+        else "These results were compared before, so this is that comparison, at no charge."
+    )
+    page = "For a page to choose by, give `harness report` this file and the results."
+    return "\n\n".join([done, signed_comparison.summary(signed.attestation), f"Wrote {signed.file}. {page}"])
 
 
 def _runs(task: AnyTask, compared: RunComparison, show: int) -> list[str]:
@@ -55,15 +87,34 @@ def _runs(task: AnyTask, compared: RunComparison, show: int) -> list[str]:
         columns(listed),
         f"  {len(changed) - show:,} more: add --show N, or --json." if len(changed) > show else "",
     ]
-    return [render([table]) if rows else "", *_paired(task, compared.mcnemar), "\n".join(filter(None, lines))]
+    tables = [table] * bool(rows) + [_by_group(task, compared, by) for by in compared.groups]
+    return [render(tables), *_paired(task, compared.mcnemar), "\n".join(filter(None, lines))]
+
+
+def _by_group(task: AnyTask, compared: RunComparison, by: str) -> Table:
+    """Between runs with different numbers of shots, it shows the gain from the examples, whichever run is B."""
+    fewer, more = sorted(compared.shots)
+    sign = -1 if compared.shots[0] > compared.shots[1] else 1
+    title = f"B - A by {by}" if fewer == more else f"Few-shot gain by {by}: {more} shots less {fewer}"
+    groups = compared.groups[by]
+    names = list(dict.fromkeys(name for figures in groups.values() for name in figures))
+
+    def cell(found: Difference) -> str:
+        low, high = sorted((sign * found.low, sign * found.high))
+        return f"{_points(sign * found.difference)} ({_points(low)} to {_points(high)})"
+
+    rows = [[group, *(cell(own[n]) if n in own else "-" for n in names)] for group, own in groups.items()]
+    return Table(
+        f"{title}, in points (paired 95% interval, uncorrected)", ["", *map(task.title, names)], rows
+    )
 
 
 def _releases(task: AnyTask, compared: ReleaseComparison) -> list[str]:
     rows = [
         [
             task.title(t.name),
-            band_text(t.a),
-            band_text(t.b),
+            figure_text(count_rate(t.a)),
+            figure_text(count_rate(t.b)),
             _p(t.p),
             _p(t.adjusted_p),
             (t.better or "-").upper(),
@@ -74,6 +125,8 @@ def _releases(task: AnyTask, compared: ReleaseComparison) -> list[str]:
         "Worst-case McNemar test", ["", "A", "B", "p at most", "adjusted for groups", "better"], rows
     )
     finding = f"{_FINDINGS[compared.better]} This follows from the released counts, and costs no bits."
+    if not compared.mcnemar and not all(test.better for test in compared.tests):
+        finding += "\nWhoever ran them can sign a sharper test, on the stored answers: add --sign --out FILE."
     return [render([table]), finding, *_paired(task, compared.mcnemar)]
 
 

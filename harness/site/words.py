@@ -1,6 +1,6 @@
 """How pages and badges put a board or an entry into words."""
 
-from harness.report.attestation import band_text
+from harness.public.released import band_text
 from harness.site.boards import Board, Difference, Entry
 from harness.tasks.base import AnyTask
 from harness.tasks.views import Rate, percent
