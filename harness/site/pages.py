@@ -9,6 +9,7 @@ from typing import Any
 import jinja2
 
 from harness import tasks
+from harness.disclosure.if_better import MARGIN
 from harness.disclosure.moments import DEFAULT_DEADLINE_S, FIRST_MOMENT_S
 from harness.disclosure.release import MIN_GROUP
 from harness.models import to_builtins, to_bytes
@@ -38,7 +39,10 @@ _CHECKER_SCRIPTS = (
     "signatures.js",
     "authority.js",
     "releases.js",
+    "checkpoints.js",
     "verify.js",
+    "statements.js",
+    "findings.js",
 )
 _ON_THE_FRONT = 10
 _BADGE_NAME = 36
@@ -166,6 +170,8 @@ def _result(audited: Audited, board: Board, entry: Entry, task: AnyTask) -> dict
         "version": terms.harness_version,
         # A pilot may hand a result in without its proof, and the ledger does not say whether it did.
         "proof": board.kind != "pilot",
+        "witnessed": entry.attested_at is not None
+        and any(note.head.size > entry.attested_at for note in audited.witnessed[-1:]),
         "tiles": [words.rate(task, entry, name) for name in words.headline(task, entry)],
         "views": views,
     }
@@ -210,6 +216,7 @@ def _rules() -> dict[str, Any]:
     return {
         "alpha": ALPHA,
         "minGroup": MIN_GROUP,
+        "margin": MARGIN,
         "errors": ERRORS,
         "firstMoment": FIRST_MOMENT_S,
         "defaultDeadline": DEFAULT_DEADLINE_S,

@@ -10,8 +10,10 @@ from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
 from harness.models import to_builtins
+from harness.trust import entries, statements
 from harness.trust.bundle import Bundle, Statement
-from harness.trust.statements import Agreement, Card, Manifest, PublicResult, Result, Rotation, Submission
+from harness.trust.confirmations import Allowance, Confirmation
+from harness.trust.forks import ForkEvidence
 
 _PLAIN = {
     Any: "any",
@@ -23,18 +25,31 @@ _PLAIN = {
     bytes: "bytes",
     datetime.date: "date",
 }
-_BOUNDS = ("ge", "gt", "le", "min_length", "max_length", "pattern")
+_PREDICATES = (
+    statements.Card,
+    statements.Rotation,
+    statements.Manifest,
+    statements.Agreement,
+    statements.Submission,
+    statements.Result,
+    statements.PublicResult,
+    statements.Comparison,
+    Allowance,
+    Confirmation,
+)
+_BOUNDS = ("ge", "gt", "le", "lt", "min_length", "max_length", "pattern")
 
 
 def shapes() -> dict[str, Any]:
     """assets/shape.js reads these. JSON Schema would do, but its text changes with pydantic's version."""
-    kinds = (Card, Rotation, Manifest, Agreement, Submission, Result, PublicResult)
-    outer = {"bundle": Bundle, "statement": Statement[Any]}
-    return {name: _shape(kind) for name, kind in (outer | {k.kind: k for k in kinds}).items()}
+    outer = {"bundle": Bundle, "statement": Statement[Any], "fork": ForkEvidence}
+    found = {name: _shape(kind) for name, kind in (outer | {k.kind: k for k in _PREDICATES}).items()}
+    return found | {"attested": [entry.model_fields["kind"].default for entry in get_args(entries.Attested)]}
 
 
 def _shape(kind: Any, constraints: Sequence[object] = ()) -> dict[str, Any]:
     origin, inside = get_origin(kind), get_args(kind)
+    bounds = {name: getattr(each, name) for name in _BOUNDS for each in constraints if hasattr(each, name)}
     if origin is Annotated:
         return _shape(inside[0], FieldInfo.from_annotation(kind).metadata)
     if origin in (Union, UnionType):
@@ -42,14 +57,13 @@ def _shape(kind: Any, constraints: Sequence[object] = ()) -> dict[str, Any]:
     if origin is Literal:
         return {"is": "literal", "of": sorted(inside)}
     if origin is tuple and inside[-1] is ...:
-        return {"is": "list", "of": _shape(inside[0])}
+        return {"is": "list", "of": _shape(inside[0]), **bounds}
     if origin is tuple:
         return {"is": "tuple", "of": [_shape(member) for member in inside]}
     if origin is dict:
         return {"is": "dict", "of": _shape(inside[1])}
     if kind not in _PLAIN:
         return _struct(kind)
-    bounds = {name: getattr(each, name) for name in _BOUNDS for each in constraints if hasattr(each, name)}
     return {"is": _PLAIN[kind], **bounds}
 
 

@@ -27,7 +27,9 @@ function groupChains(kinds, sizes, pooled) {
  * Each task's `release.js` adds an entry under its name, with:
  * - `chains(sizes, level)`: each chain as [names of counts, size], at a level or at "public";
  * - `means`: each figure that is a mean over groups, as [kind of count, whether it is one minus that mean];
- * - `rankable(names)`: whether a result with these counts can be ranked.
+ * - `rankable(names)`: whether a result with these counts can be ranked;
+ * - `decisive(names)` and `order(counts)`, if the page is to check tries and comparisons: the counts that runs are
+ *   compared on, and the board's sort key, in which lower is better.
  */
 const RELEASES = {};
 
@@ -38,12 +40,29 @@ function planOf(task, sizes, level) {
   return { chains: chains.filter(([, size]) => size >= least), banded: !["exact", "public"].includes(level) };
 }
 
-/** disclosure/moments.py: in how many ways a run's timing can turn out. A run with no deadline is not charged for it. */
-function endingsOf({ task, policy }, deadline) {
-  if (deadline === null) return 1;
+const deadlineOf = ({ policy }) => policy.deadline_s ?? RULES.defaultDeadline;
+
+/** So many bits tell so many outcomes apart. */
+const bitsFor = (outcomes) => (outcomes > 1n ? (outcomes - 1n).toString(2).length : 0);
+
+/** disclosure/moments.py: at how many moments a run can end. */
+function momentsOf(deadline) {
   let count = 3; // The first moment, the deadline, and the last moment.
   for (let moment = 2 * RULES.firstMoment; moment < deadline; moment *= 2) count++;
+  return count;
+}
+
+/** In how many ways a run's timing can turn out. A run with no deadline is not charged for it. */
+function endingsOf({ task, policy }, deadline) {
+  if (deadline === null) return 1;
+  const count = momentsOf(deadline);
   return RULES.tasks[task].judged || policy.model ? (count * (count + 1)) / 2 : count;
+}
+
+/** disclosure/if_better.py: what a try costs if it is not better, and otherwise. */
+function tryPricesOf(manifest, plan) {
+  const endings = endingsOf(manifest, deadlineOf(manifest));
+  return { notBetter: bitsFor(BigInt(endings)) + 1, otherwise: bitsOf(plan, endings) + 1 };
 }
 
 function bitsOf({ chains, banded }, endings) {
@@ -53,7 +72,7 @@ function bitsOf({ chains, banded }, endings) {
     outcomes *= names.reduce((ways, _, k) => (ways * BigInt(values + k)) / BigInt(k + 1), 1n);
   }
   // One more, for a void run.
-  return ((outcomes + 1n) * BigInt(endings) - 1n).toString(2).length;
+  return bitsFor((outcomes + 1n) * BigInt(endings));
 }
 
 /** Everything that a count over `size` fixtures can be released as, in order. */
@@ -79,7 +98,7 @@ function rescoreBitsOf({ chains, banded }, rescoring) {
     }
     outcomes *= ways.at(-1);
   }
-  return outcomes > 1n ? (outcomes - 1n).toString(2).length : 0;
+  return bitsFor(outcomes);
 }
 
 function allows({ chains, banded }, counts) {
@@ -133,4 +152,39 @@ function followsFromCounts(result, gates) {
   const ungraded = Number(result.score?.ungraded);
   const ranked = RELEASES[result.task].rankable(Object.keys(result.counts)) && !missedGates(result.counts, gates).length && !ungraded;
   insist(ranked === (result.unranked === null), "The result misstates whether it can be ranked.");
+}
+
+/** tasks/_groups.py: the mean of a kind's rates at the bands' high edges, times a number that the sizes alone fix. */
+function worstMean(kind, counts) {
+  const group = Object.keys(counts).filter((name) => name.startsWith(`${kind}/`)).map((name) => counts[name]);
+  const common = group.reduce((product, { of }) => product * BigInt(of), 1n);
+  return group.reduce((total, { high, of }) => total + (BigInt(high) * common) / BigInt(of), 0n);
+}
+
+/** tasks/comparing.py: what runs are compared on, with the names of the counts behind each measure. */
+function measuresOf({ task, sizes }) {
+  const measures = new Map();
+  for (const name of RELEASES[task].decisive(planOf(task, sizes, "standard").chains.flatMap(([names]) => names))) {
+    const measure = name.includes("/") ? "overall" : name;
+    measures.set(measure, [...(measures.get(measure) ?? []), name]);
+  }
+  return measures;
+}
+
+function clearlyBetter(manifest, counts, best) {
+  const { rankable, order } = RELEASES[manifest.task];
+  const [ours, theirs] = [counts, best].map(standardBands).map((bands) => {
+    const whole = rankable(Object.keys(bands));
+    return [!whole || missedGates(bands, manifest.policy.gates).length > 0, ...(whole ? order(bands) : [])];
+  });
+  const at = ours.findIndex((value, place) => value !== theirs[place]);
+  if (at < 0 || ours[at] > theirs[at]) return false;
+  const places = (names, of) => sum(names.map((name) => Math.max(0, band(of[name].low) - 1)));
+  const clearlyFewer = (a, b) => (names) => {
+    const gain = places(names, b) - places(names, a);
+    return gain > 0 && gain ** 2 >= RULES.margin ** 2 * names.length;
+  };
+  const measures = [...measuresOf(manifest).values()];
+  // The first to pass the gates needs no margin.
+  return at === 0 || (measures.some(clearlyFewer(counts, best)) && !measures.some(clearlyFewer(best, counts)));
 }

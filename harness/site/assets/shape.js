@@ -9,6 +9,9 @@ function insist(condition, message) {
   if (!condition) throw new Refusal(message);
 }
 
+/** What `check` returns, or null if it says no. */
+const unlessRefused = (check) => check().catch((error) => (error instanceof Refusal ? null : Promise.reject(error)));
+
 const utf8 = (text) => new TextEncoder().encode(text);
 const isBase64 = (text) => text.length % 4 === 0 && /^[A-Za-z0-9+/]*={0,2}$/.test(text);
 const fromBase64 = (text) => Uint8Array.from(atob(text), (c) => c.charCodeAt(0));
@@ -46,7 +49,7 @@ function conform(value, shape) {
       need(isObject);
       return record(Object.entries(value).map(([name, inner]) => [name, conform(inner, shape.of)]));
     case "list":
-      need(Array.isArray(value));
+      need(Array.isArray(value) && !(value.length < shape.min_length || value.length > shape.max_length));
       return value.map((item) => conform(item, shape.of));
     case "tuple":
       need(Array.isArray(value) && value.length === shape.of.length);
@@ -60,7 +63,7 @@ function conform(value, shape) {
     case "float": {
       const number = shape.is === "float" && value instanceof Number ? value.valueOf() : value;
       need(shape.is === "int" ? Number.isInteger(number) : Number.isFinite(number));
-      need(!(number < shape.ge || number <= shape.gt || number > shape.le));
+      need(!(number < shape.ge || number <= shape.gt || number > shape.le || number >= shape.lt));
       return number;
     }
     case "str": {
@@ -92,10 +95,15 @@ function conform(value, shape) {
 
 const payloadOf = (bundle) => fromBase64(bundle.dsseEnvelope.payload);
 
+/** Which of these kinds the bundle's statement says that it is, if any. */
+function kindOf(bundle, ...kinds) {
+  const { predicateType } = decode(payloadOf(bundle), RULES.shapes.statement);
+  return kinds.find((name) => predicateType === `urn:holdout-harness:${name}:v1`);
+}
+
 /** Read a statement of one of these kinds WITHOUT checking its signature. */
 function unverified(bundle, ...kinds) {
-  const statement = decode(payloadOf(bundle), RULES.shapes.statement);
-  const kind = kinds.find((name) => statement.predicateType === `urn:holdout-harness:${name}:v1`);
+  const [statement, kind] = [decode(payloadOf(bundle), RULES.shapes.statement), kindOf(bundle, ...kinds)];
   insist(kind, `The file holds another kind of statement where the ${kinds[0]} should be.`);
   return { kind, subject: statement.subject[0], predicate: conform(statement.predicate, RULES.shapes[kind]) };
 }

@@ -1,84 +1,129 @@
 // trust/attestation.py, with the same numbered steps.
 
 /**
- * Check an attestation's bytes against a key file, and against a proof's text if there is one.
+ * Check a file's bytes against a key file, and against a proof's text if there is one. Any `witnesses` must have
+ * cosigned the `witnessed` proof, or else that one.
  * `steps` gives each step that was reached as "passed", "failed", "needless" or "left" to `harness verify`.
  */
-async function verifyAttestation(bytes, trusted, proof) {
-  const found = { steps: {}, fault: null };
+async function verifyAttestation(bytes, trusted, proof, witnesses = [], witnessed = null) {
+  const found = { kind: "result", steps: {}, fault: null };
   const step = async (number, check) => {
     found.steps[number] = "failed";
     found.steps[number] = (await check()) ?? "passed";
   };
   try {
-    await step(1, () => {
-      // An editor's byte-order mark lies outside what is signed.
-      const file = new Uint8Array(bytes);
-      found.bundle = decode(file.subarray(String(file.subarray(0, 3)) === "239,187,191" ? 3 : 0), RULES.shapes.bundle);
-      const { kind, subject, predicate } = unverified(found.bundle, "result", "public-result");
-      Object.assign(found, { isPublic: kind !== "result", image: subject, result: predicate });
+    // An editor's byte-order mark lies outside what is signed.
+    const whole = new Uint8Array(bytes);
+    const file = whole.subarray(String(whole.subarray(0, 3)) === "239,187,191" ? 3 : 0);
+    if (isForkEvidence(new TextDecoder().decode(file))) {
+      found.kind = "fork";
+      insist(!witnesses.length, "Evidence of a fork has no witnesses. Take their keys out to check it.");
+      return Object.assign(found, await checkFork(file, trusted));
+    }
+    let bundle;
+    await step(1, async () => {
+      bundle = decode(file, RULES.shapes.bundle);
+      found.kind = kindOf(bundle, "comparison", "confirmation") ?? "result";
+      if (found.kind !== "confirmation") return readInto(found, bundle, "result", "public-result", "comparison");
+      readInto(found, unverified(bundle, "confirmation").predicate.result, "result");
+      // The carried result's own steps are all part of this one.
+      await signedSteps(found, trusted, (_, check) => check());
+      if (!knows(found.result.task)) return "left";
     });
-    await step(2, async () => {
-      found.authority = await authorityOf(trusted, found.result.rotations);
-      if (!found.result.rotations.length) return "needless";
-    });
-    await (found.isPublic ? publicSteps : holdoutSteps)(found, step);
-    await step(10, async () => {
-      if (proof === null || !(await checkProof(proof, found.bundle, found.result.log_key))) return "left";
-    });
-    found.steps[11] = "left";
+    if (found.kind === "confirmation") {
+      await confirmationSteps(found, step, trusted, bundle);
+    } else {
+      await signedSteps(found, trusted, step);
+      await step(10, async () => {
+        if (proof === null || !(await checkProof(proof, bundle, (found.result ?? found.comparison).log_key))) return "left";
+      });
+      if (found.result) found.steps[11] = "left";
+    }
+    if (witnesses.length) {
+      await step(12, async () => void (found.sightings = await checkWitnesses(witnessed ?? proof, found.bundle, trusted, witnesses)));
+    }
   } catch (error) {
     // Whatever went wrong, the file did not pass.
     found.fault = error instanceof Refusal ? error.message : "The file’s parts do not fit together.";
+    found.tooOld = error instanceof NoEd25519;
   }
   return found;
 }
 
-async function holdoutSteps(found, step) {
-  const { result, authority, bundle } = found;
-  let manifest, agreement, plan;
+function readInto(found, bundle, ...kinds) {
+  const { kind, subject, predicate } = unverified(bundle, ...kinds);
+  Object.assign(found, { bundle, isPublic: kind === "public-result" }, kind === "comparison" ? { comparison: predicate } : { image: subject, result: predicate });
+}
+
+/** Steps 2 to 9. */
+async function signedSteps(found, trusted, step) {
+  const { rotations } = found.result ?? found.comparison;
+  await step(2, async () => {
+    found.authority = await authorityOf(trusted, rotations);
+    if (!rotations.length) return "needless";
+  });
+  await (found.comparison ? comparisonSteps : found.isPublic ? publicSteps : holdoutSteps)(found, step);
+}
+
+/** Steps 3 and 4, for any statement about a holdout. */
+async function operatedSteps(found, stated, step) {
+  const { authority, bundle } = found;
   await step(3, async () => {
     const vouched = Boolean(await hintedKey(bundle, authority.unrestricted));
     const opened = async (kind, what) => {
-      await entitledSigner(authority, result[kind], authority.keys, what, vouched);
-      return unverified(result[kind], kind).predicate;
+      await entitledSigner(authority, stated[kind], authority.keys, what, vouched);
+      return unverified(stated[kind], kind).predicate;
     };
-    manifest = found.manifest = await opened("manifest", "description of the holdout");
-    agreement = found.agreement = await opened("agreement", "agreement");
-    const sameCopy = !agreement.self_run || agreement.self_run.manifest === (await idOf(result.manifest));
-    insist(agreement.lineage === manifest.lineage && sameCopy, "The agreement is for another holdout.");
+    found.manifest = await opened("manifest", "description of the holdout");
+    if (!stated.agreement) return;
+    const agreement = (found.agreement = await opened("agreement", "agreement"));
+    const sameCopy = !agreement.self_run || agreement.self_run.manifest === (await idOf(stated.manifest));
+    insist(agreement.lineage === found.manifest.lineage && sameCopy, "The agreement is for another holdout.");
   });
   await step(4, async () => {
-    const { self_run: grant } = agreement;
+    const grant = found.agreement?.self_run;
     const pilot = async () => ({ signer: await entitledSigner(authority, bundle, [grant.pilot.signing_key], "result"), role: "pilot" });
-    Object.assign(found, await (grant ? pilot() : custodianSigner(authority, bundle, manifest.co_custodians)));
-    insist(result.operator === (grant ? "pilot" : "custodian"), "The result misstates who ran the test.");
+    Object.assign(found, await (grant ? pilot() : custodianSigner(authority, bundle, found.manifest.co_custodians)));
+    insist(stated.operator === (grant ? "pilot" : "custodian"), "The result misstates who ran the test.");
   });
+}
+
+const describes = (stated, manifest) => stated.holdout === manifest.name && stated.task === manifest.task && stated.sample === manifest.sample;
+
+function requireAllowed({ policy }, agreement, { date, disclosure, sandbox }) {
+  insist(date <= agreement.expires, "The run is dated after its agreement ended.");
+  insist(date >= agreement.date, "The run is dated before its agreement began.");
+  insist(policy.levels.includes(disclosure.level), "The result gives more detail than the holdout allows.");
+  const required = {
+    ...RULES.shapes.result.fields.sandbox.defaults,
+    limits: policy.limits,
+    runtime: policy.runtime || sandbox.runtime,
+    isolate: policy.isolate || sandbox.isolate,
+    gpus: sandbox.gpus,
+    process_list_waived: sandbox.process_list_waived,
+    model: policy.model,
+  };
+  const kept = Object.keys(required).every((name) => JSON.stringify(sandbox[name] ?? null) === JSON.stringify(required[name] ?? null));
+  insist(kept, "The test was not run in the sandbox that the holdout requires.");
+}
+
+async function holdoutSteps(found, step) {
+  const { result, image } = found;
+  await operatedSteps(found, result, step);
+  const [{ manifest, agreement }, best] = [found, result.if_better];
+  let plan;
   await step(5, () => {
-    const same = result.holdout === manifest.name && result.task === manifest.task && result.sample === manifest.sample;
-    insist(same, "The result misstates which holdout it is for.");
+    insist(describes(result, manifest), "The result misstates which holdout it is for.");
     insist(result.organisation === agreement.organisation, "The result names another organisation than its agreement.");
   });
   await step(6, async () => {
-    const [{ policy }, { sandbox }] = [manifest, result];
-    insist(result.date <= agreement.expires, "The run is dated after its agreement ended.");
-    insist(result.date >= agreement.date, "The run is dated before its agreement began.");
-    insist(policy.levels.includes(result.disclosure.level), "The result gives more detail than the holdout allows.");
-    const required = {
-      ...RULES.shapes.result.fields.sandbox.defaults,
-      limits: policy.limits,
-      runtime: policy.runtime || sandbox.runtime,
-      isolate: policy.isolate || sandbox.isolate,
-      gpus: sandbox.gpus,
-      process_list_waived: sandbox.process_list_waived,
-      model: policy.model,
-    };
-    const kept = Object.keys(required).every((name) => JSON.stringify(sandbox[name] ?? null) === JSON.stringify(required[name] ?? null));
-    insist(kept, "The test was not run in the sandbox that the holdout requires.");
-    await requireSubmitted(agreement, result, found.image);
+    requireAllowed(manifest, agreement, result);
+    insist(agreement.products?.includes(image.name) ?? true, "The result is for none of the products that its agreement names.");
+    await requireSubmitted(agreement, result, image);
   });
   await step(7, () => {
     const { level, bits, deadline_s: deadline } = result.disclosure;
+    insist(best || result.status !== "not_better", "The result is not better, yet names no result to beat.");
     if (result.rescoring) {
       requireRescored(result, manifest);
       if (!knows(result.task)) return "left";
@@ -89,21 +134,31 @@ async function holdoutSteps(found, step) {
     if (!knows(result.task)) return "left";
     plan = planOf(result.task, manifest.sizes, level);
     // Only under a manifest with no deadline may a result have the price of release 0.1.0.
-    const due = manifest.policy.deadline_s ?? (deadline === null ? null : RULES.defaultDeadline);
-    insist(deadline === due && bits === bitsOf(plan, endingsOf(manifest, due)), "The result misstates how much it reveals of the holdout.");
-    insist(fitsBudget(result, manifest, agreement), "The run is beyond its agreement’s budget.");
+    const due = deadline === null && !best ? manifest.policy.deadline_s : deadlineOf(manifest);
+    const prices = tryPricesOf(manifest, plan);
+    const price = !best ? bitsOf(plan, endingsOf(manifest, due)) : result.status === "not_better" ? prices.notBetter : prices.otherwise;
+    insist(deadline === due && bits === price, "The result misstates how much it reveals of the holdout.");
+    insist(fitsBudget(result, manifest, agreement, prices), "The run is beyond its agreement’s budget.");
   });
-  if (result.status === "void") {
-    await step(8, () => insist(!Object.keys(result.counts).length, "The run is void, yet it has counts."));
-    await step(9, () => insist(!Object.keys(result.figures).length && result.unranked, "The run is void, yet it has figures or a rank."));
-  } else {
-    await step(8, () => (plan ? insist(allows(plan, result.counts), "The counts are not ones that this holdout can release.") : "left"));
-    await step(9, () => (plan ? followsFromCounts(result, manifest.policy.gates) : "left"));
-  }
+  await step(8, () => {
+    const beaten = !result.rescoring && best?.counts;
+    const possible = (level) => allows(planOf(result.task, manifest.sizes, level), beaten);
+    if (plan && beaten) insist(["standard", "detailed", "exact"].some(possible), "The result had to beat counts that this holdout can’t release.");
+    if (result.status !== "scored") {
+      const empty = !Object.keys(result.counts).length && !Object.keys(result.figures).length;
+      return insist(empty && result.unranked, "The run has no score, yet it has counts, figures or a rank.");
+    }
+    if (!plan) return "left";
+    insist(allows(plan, result.counts), "The counts are not ones that this holdout can release.");
+    if (!beaten) return;
+    if (!canCompare(result.task)) return "left";
+    insist(clearlyBetter(manifest, result.counts, beaten), "The result gives the counts of a try that is not clearly better.");
+  });
+  await step(9, () => (result.status !== "scored" ? "needless" : plan ? followsFromCounts(result, manifest.policy.gates) : "left"));
 }
 
 /** trust/submissions.py: if the agreement binds the team's key, the team signed for this very run. */
-async function requireSubmitted(agreement, { submission, disclosure }, image) {
+async function requireSubmitted(agreement, { submission, disclosure, if_better: best }, image) {
   if (!agreement.team) return insist(!submission, "The result holds a submission, and its agreement has no key to check it with.");
   insist(submission, "The agreement allows only runs that the team has signed for, and nobody signed for this one.");
   const key = agreement.team.signing_key;
@@ -114,6 +169,7 @@ async function requireSubmitted(agreement, { submission, disclosure }, image) {
   insist(sameTerms, "The submission was made under other terms than the agreement’s.");
   const sameRun = subject.name === image.name && subject.digest.sha256 === image.digest.sha256 && asked.level === disclosure.level;
   insist(sameRun, "The image, the product’s name or the level of detail is not the one that the team signed for.");
+  insist(!best || asked.if_better, "The team signed for a run that gives its counts, and not for a try.");
 }
 
 function requireRescored(result, manifest) {
@@ -132,13 +188,18 @@ function requireRescorePrice(plan, { rescoring, disclosure, counts }, manifest) 
 }
 
 /** Only a ledger knows what the earlier runs cost, so each is assumed to have cost the least possible. */
-function fitsBudget(result, manifest, agreement) {
+function fitsBudget(result, manifest, agreement, prices) {
   const { self_run: grant } = agreement;
-  const earlier = result.run - 1 - (grant?.carried_runs ?? 0);
+  const notBetter = result.earlier_not_better ?? 0;
+  const earlier = result.run - 1 - notBetter - (grant?.carried_runs ?? 0);
   const standard = (deadline) => bitsOf(planOf(result.task, manifest.sizes, "standard"), endingsOf(manifest, deadline));
   const onlyThisManifest = manifest.revision === 1 || (grant && agreement.number === 1);
   const least = agreement.cheapest_run_bits ?? (onlyThisManifest ? standard(manifest.policy.deadline_s) : manifest.edition === 1 ? standard(null) : 1);
-  const needed = (grant?.carried_bits ?? 0) + earlier * least + (result.runs_allowed - result.run + 1) * result.disclosure.bits;
+  // Earlier tries may have had another deadline, or have been paid for by what a grant carries.
+  const tried = (grant ? agreement.number : manifest.revision) === 1 ? notBetter * prices.notBetter : 0;
+  const later = result.runs_allowed - result.run;
+  const fromHere = result.if_better ? later * prices.notBetter + prices.otherwise : (later + 1) * result.disclosure.bits;
+  const needed = (grant?.carried_bits ?? 0) + earlier * least + tried + fromHere;
   return earlier >= 0 && needed <= agreement.budget_bits;
 }
 
@@ -162,3 +223,5 @@ function knows(task) {
   insist(Object.hasOwn(RULES.tasks, task), "The result is for a kind of test that this page does not know.");
   return Object.hasOwn(RELEASES, task);
 }
+
+const canCompare = (task) => knows(task) && Boolean(RELEASES[task].decisive && RELEASES[task].order);

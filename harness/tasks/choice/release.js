@@ -8,4 +8,6 @@ RELEASES.choice = {
   ],
   means: { overall: ["wrong", true] },
   rankable: (names) => names.some((name) => name.startsWith("wrong/")),
+  decisive: (names) => names.filter((name) => name.startsWith("wrong/")),
+  order: (counts) => [worstMean("wrong", counts)],
 };

@@ -12,4 +12,6 @@ RELEASES.judged = {
   ],
   means: { overall: ["not_correct", true], hallucination_rate: ["hallucinated", false] },
   rankable: (names) => names.some((name) => name.startsWith("not_correct/")),
+  decisive: (names) => names.filter((name) => name.startsWith("not_correct/")),
+  order: (counts) => [worstMean("not_correct", counts)],
 };

@@ -9,4 +9,6 @@ RELEASES.verdict = {
   ],
   means: {},
   rankable: (names) => names.includes("false_pass") && names.includes("false_reject"),
+  decisive: (names) => ["false_pass", "false_reject"].filter((name) => names.includes(name)),
+  order: (counts) => ["false_pass", "false_reject", "not_passed", "not_failed"].map((name) => counts[name].high),
 };
