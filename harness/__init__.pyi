@@ -78,6 +78,7 @@ from .kit.starters import Starter as Starter
 from .profile import Limits as Limits
 from .public.comparison import ReleaseComparison as ReleaseComparison
 from .public.comparison import RunComparison as RunComparison
+from .public.comparison_group import GroupComparison as GroupComparison
 from .public.grading_sample import GradingSample as GradingSample
 from .public.outputs import GateFailed as GateFailed
 from .public.outputs import Scored as Scored
