@@ -12,6 +12,7 @@ from harness.sandbox import hardening, host, layers, traces
 from harness.sandbox.contents import unstarted
 from support import need, program
 from support.images import bytes_read
+from support.own_engine import not_on
 from support.second_engine import SecondEngine
 
 PACKETS, THREADS = 20_000, 500
@@ -69,6 +70,7 @@ def test_the_hosts_counters_are_hidden(engine, relay_image):
         assert (after[name] - before[name] >= rise, seen[name]) == (True, 0), name
 
 
+@not_on("podman", why="it does not report its masks")
 def test_the_engines_own_masks_stay_and_a_dropped_one_is_noticed(engine, relay_image):
     relay = Relay(engine, relay_image)
     asked = relay.settings
