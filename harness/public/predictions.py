@@ -5,6 +5,7 @@ from pathlib import Path
 from harness import files
 from harness.errors import BadInput
 from harness.fixtures.columns import Columns
+from harness.fixtures.in_memory import InMemory
 from harness.fixtures.predictions import read_column
 from harness.fixtures.read import FixtureSet
 from harness.public.record import MARKER, Entry, Origin, Record, Source
@@ -29,10 +30,14 @@ def record_of(
     label: str | None = None,
 ) -> Record:
     answers, column, explanations = read_column(predictions, found, encoding, columns)
+    if label or isinstance(predictions, InMemory):
+        source = Source(kind="predictions", name=excerpt(label or "predictions", 200))
+    else:
+        source = Source(
+            kind="predictions", name=printable(Path(predictions).name), column=excerpt(column, 60)
+        )
     origin = Origin(
-        verifier=Source(kind="predictions", name=excerpt(label, 200))
-        if label
-        else Source(kind="predictions", name=printable(Path(predictions).name), column=excerpt(column, 60)),
+        verifier=source,
         set=name,
         set_size=len(answers),
         ranking_gates=dict(found.task.gates),

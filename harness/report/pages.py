@@ -23,7 +23,7 @@ _OMITTED = ("language", "provenance")  # The figures above the list sum these up
 
 
 def run_page(record: Record) -> bytes:
-    views = record.views
+    views, source = record.views, record.origin.verifier
     tiles: list[Rate] = []
     if views and isinstance(views[0], Rates) and len(views[0].rows) <= _MOST_TILES:
         tiles, views = views[0].rows, views[1:]
@@ -42,7 +42,7 @@ def run_page(record: Record) -> bytes:
         styles=["report.css"],
         scripts=["report.js"],
         record=record,
-        name=record.origin.verifier.label,
+        name=source.name if source.column else source.label,
         standing=public_run.standing(record),
         facts=public_run.facts(record),
         faults=[(public_run.fault_heading(group), group) for group in record.faults],

@@ -18,7 +18,7 @@ from harness.trust.caveats import SAMPLE
 from harness.trust.statements import Result
 from harness.verification import Verification
 
-_MISTAKES_SHOWN = 5
+_VIEWS_SHOWN, _MISTAKES_SHOWN = 4, 5
 
 
 class Presented(NamedTuple):
@@ -29,6 +29,8 @@ class Presented(NamedTuple):
     notices: Sequence[str]
     """What a reader must know before relying on them."""
     views: Sequence[View]
+    more: Sequence[View] = ()
+    """Views that stay folded until they are asked for."""
 
 
 def line(result: object) -> str:
@@ -40,7 +42,9 @@ def line(result: object) -> str:
 
 def fragment(result: object) -> str:
     shown = presented(result)
-    return notebook.draw(shown.subject, [notice for notice in shown.notices if notice], shown.views)
+    return notebook.draw(
+        shown.subject, [notice for notice in shown.notices if notice], shown.views, shown.more
+    )
 
 
 @singledispatch
@@ -68,6 +72,7 @@ def _(record: Record) -> Presented:
         for name in (headline, f"{headline}_rate")
         if name in score
     ]
+    views = record.views
     errors = [counted(score["errors"], "error")] if score["errors"] else []
     return Presented(
         f"{origin.verifier.label}, on {score['fixtures']:,} fixtures from {origin.set}",
@@ -76,7 +81,8 @@ def _(record: Record) -> Presented:
             public_run.standing(record) if score["unranked"] or record.unranked_on_holdout else "",
             *(f"{number}, each scored as the worst answer." for number in errors),
         ],
-        [*record.views, *_mistakes(record)],
+        [*views[:_VIEWS_SHOWN], *_mistakes(record)],
+        views[_VIEWS_SHOWN:],
     )
 
 

@@ -199,6 +199,8 @@ class Task(Role, Generic[F, A]):
     """A sentence for the leaderboard's method page, on how `standing` orders results."""
     titles: Mapping[str, str] = {}
     """What people call each count, figure and metric."""
+    context_title: str = "Context"
+    """What a report calls a case's `context`."""
     zone: Zone | None = None
     """The region of that plot to mark."""
 

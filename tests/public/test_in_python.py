@@ -103,7 +103,7 @@ def test_a_table_is_flat_and_scores_as_it_came(task, answer):
     assert {type(cell) for row in rows for cell in row.values()} <= {str, int, float, bool, type(None)}
     again = harness.score(pd.DataFrame(rows), task=task)
     assert (again.score, again.table()) == (done.score, rows)
-    assert repr(done).startswith("<Scored the table of predictions") and len(repr(done)) < 200
+    assert repr(done).startswith("<Scored predictions, on") and len(repr(done)) < 200
 
 
 def test_no_ones_text_becomes_markup_or_drives_a_terminal(tmp_path, visit):

@@ -64,7 +64,7 @@ def test_the_heat_map_paints_wrong_answers_red_and_right_ones_green(tmp_path, vi
         const [red, green] = getComputedStyle(cell).backgroundColor.match(/[\\d.]+/g).map(Number);
         return red > green;
     })"""
-    assert page.locator(".heat tbody td").evaluate_all(redder) == [True, False, False, True]
+    assert page.locator(".heat tbody td").evaluate_all(redder) == [True, False, True, False]
 
 
 def test_a_page_shows_each_reason_and_the_curve_of_thresholds(tmp_path, visit):

@@ -54,7 +54,7 @@ function card(row) {
     "h3", "", element("bdi", "", row.id), element("bdi", "quiet", row.group), element("span", `badge ${row.tone}`, row.outcome),
   );
   const item = element("li", "card", heading, paragraphs("div", "text", row.text));
-  if (row.context) item.append(element("div", "text context", element("span", "quiet", "Context"), paragraphs("div", "", row.context)));
+  if (row.context) item.append(element("div", "text context", element("span", "quiet", byId("list").dataset.context), paragraphs("div", "", row.context)));
   item.append(facts([["expected", row.expected], ["got", row.got], ...row.more].filter((pair) => pair[1])));
   return item;
 }

@@ -131,6 +131,7 @@ class ChoiceTask(Task[ChoiceFixture, Answer]):
     method = "choose"
     text_param = "question"
     context_param = "passage"
+    context_title = "Options"
     public_set = "sample"
     earlier_samples = ("0215eeb5961af51b33bc93c0af82d154fa247758577bf32addbf3694f3deb709",)  # Release 0.1.0.
     has_starter = True
@@ -325,8 +326,12 @@ class ChoiceTask(Task[ChoiceFixture, Answer]):
         tracks = score["tracks"].items()
         overall = rate("Overall (mean of tracks)", score["overall"])
         types = [rate(f"{track}/{name}", s) for track, of in tracks for name, s in of["types"].items()]
+        rows = [rate(*row) for row in tracks]
         views = [
-            Rates("Accuracy", [overall, *(rate(*row) for row in tracks)]),
+            Rates(
+                "Accuracy",
+                [replace(rows[0], label="Overall accuracy")] if len(rows) == 1 else [overall, *rows],
+            ),
             Rates("Accuracy by type", types),
             *(
                 Rates(f"Accuracy by {field}", [rate(name, groups[name]) for name in _groups.in_order(groups)])

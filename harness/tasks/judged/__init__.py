@@ -310,6 +310,13 @@ class JudgedTask(Task[JudgedFixture, Answer]):
         if score["ungraded"]:
             row = ["answers that the judge failed to grade, left out of every rate", str(score["ungraded"])]
             views.append(Table("Ungraded", ["", "count"], [row]))
+        views += risk.run_views(score)
+        if score["false_premise"]["accepted"]["of"]:
+            rows = [
+                rate(name.replace("_", " ").capitalize(), s) for name, s in score["false_premise"].items()
+            ]
+            views.append(Rates("False premises", rows))
+        views += _danger_zone({"this run": score})
         for by, groups, title in (
             ("type", score["types"], "By type"),
             ("complexity", risk.complexities(score), "By complexity" + _HOW_AVERAGED[risk.is_pooled(score)]),
@@ -317,13 +324,7 @@ class JudgedTask(Task[JudgedFixture, Answer]):
         ):
             if groups:
                 views.append(grades.table(title, by, groups))
-        views += risk.run_views(score)
-        if score["false_premise"]["accepted"]["of"]:
-            rows = [
-                rate(name.replace("_", " ").capitalize(), s) for name, s in score["false_premise"].items()
-            ]
-            views.append(Rates("False premises", rows))
-        return views + _danger_zone({"this run": score})
+        return views
 
     def board_views(self, scores: Mapping[str, Score]) -> list[View]:
         graded = {entry: score for entry, score in scores.items() if score["overall"]["value"] is not None}
@@ -343,7 +344,9 @@ def _danger_zone(scores: Mapping[str, Score]) -> list[View]:
         if score["overall"]["value"] is not None
     ]
     title = "Danger zone: under 50% correct and over 25% hallucinated"
-    return [Scatter(title, "Hallucinated", "Correct", points, DANGER_ZONE)] if points else []
+    inside = [point.label for point in points if round(point.x, 9) > 0.25 and round(point.y, 9) < 0.5]
+    note = f"Inside the zone: {', '.join(inside) or 'none'}."
+    return [Scatter(title, "Hallucinated", "Correct", points, DANGER_ZONE, note=note)] if points else []
 
 
 TASK = JudgedTask()

@@ -24,6 +24,7 @@ from harness.tasks.base import (
 )
 from harness.tasks.verdict import thresholds
 from harness.tasks.views import Rates, Table, Tone, View, percent, proportion, rate
+from harness.text import counted
 
 Verdict = Literal["pass", "warn", "fail"]
 VERDICTS: tuple[Verdict, ...] = ("pass", "warn", "fail")
@@ -253,16 +254,18 @@ class VerdictTask(Task[VerdictFixture, Answer]):
 
     def views(self, score: Score) -> list[View]:
         headline = [rate(self.title(name), score[name]) for name in ("false_pass_rate", "false_reject_rate")]
-        confusion = [[row, *map(str, cells.values())] for row, cells in score["confusion"].items()]
+        # By name, since a signed score has its keys sorted.
+        rows_shown, given = VERDICTS[::-1], (*VERDICTS, "error")
+        confusion = [[row, *(str(score["confusion"][row][got]) for got in given)] for row in rows_shown]
         answers = [*map(Answer, VERDICTS), None]
-        tones = [[_TONES[credit(row, answer)] for answer in answers] for row in score["confusion"]]
+        tones = [[_TONES[credit(row, answer)] for answer in answers] for row in rows_shown]
         flags = [
             [name, str(s["expected"]), str(s["raised"]), percent(s["precision"]), percent(s["recall"])]
             for name, s in score["flags"].items()
         ]
         views: list[View] = [
             Rates("Result", [*headline, rate("Balanced score", score["overall"])]),
-            Table("Verdicts", ["expected \\ got", *VERDICTS, "error"], confusion, heat=tones),
+            Table("Verdicts", ["expected \\ got", *given], confusion, heat=tones),
             *(thresholds.views(score) if score.get("thresholds") else ()),
         ]
         for groups, by in (("categories", "category"), ("languages", "language")):
@@ -270,8 +273,10 @@ class VerdictTask(Task[VerdictFixture, Answer]):
                 rows = [rate(name, s[figure]) for name, s in score[groups].items() if s[figure]["of"]]
                 if len(rows) > 1:
                     views.append(Rates(f"{self.title(figure)} by {by}", rows))
-        if flags:
+        if any(flag["raised"] for flag in score["flags"].values()):
             views.append(Table("Flags", ["flag", "expected", "raised", "precision", "recall"], flags))
+        elif flags:
+            views.append(Table("Flags", ["the set uses", "raised"], [[counted(len(flags), "flag"), "none"]]))
         return views
 
 

@@ -2,6 +2,8 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context
+from math import inf
 from typing import NamedTuple
 
 from harness.tasks.base import Score
@@ -90,11 +92,22 @@ def _steps(rows: Sequence[Scored], sign: int) -> list[_Step]:
         false_passes += row.faulty and verdict in ("pass", None)
         false_rejects += not row.faulty and verdict in ("fail", None)
     steps = [_Step(None, false_passes, false_rejects)]
-    for score in sorted({score for score, _ in moving}, reverse=sign > 0):
+    scores = sorted({score for score, _ in moving}, reverse=sign > 0)
+    for score, following in zip(scores, [*scores[1:], -sign * inf], strict=True):
         false_passes -= moving[score, True]
         false_rejects += moving[score, False]
-        steps.append(_Step(score, false_passes, false_rejects))
+        steps.append(_Step(_shortest(score, following), false_passes, false_rejects))
     return steps
+
+
+def _shortest(score: float, following: float) -> float:
+    """The score in few digits, rounded towards the next one but never as far, so that it cuts at the same place."""
+    rounding = ROUND_FLOOR if following < score else ROUND_CEILING
+    for digits in range(3, 17):
+        rounded = float(Context(digits, rounding).create_decimal(repr(score)))
+        if rounded == score or min(score, following) < rounded < max(score, following):
+            return rounded
+    return score
 
 
 def _corners(steps: Sequence[_Step]) -> list[_Step]:
@@ -114,7 +127,11 @@ def views(score: Score) -> list[View]:
         [aim, _threshold(at), percent(at["false_pass_rate"]), percent(at["false_reject_rate"])]
         for aim, at in swept["suggested"].items()
     ]
-    note = "These thresholds were chosen on this set, so expect worse rates on other fixtures."
+    note = (
+        f"A score {swept['fails']} the threshold fails, and the rest pass. "
+        "These thresholds were chosen on this set, so expect worse rates on other fixtures."
+    )
+    warns = any(score["confusion"][row]["warn"] for row in ("fail", "pass"))
     if swept["scored"] < swept["of"]:
         note += f" {swept['of'] - swept['scored']:,} of {swept['of']:,} answers have no score, and stay as they are."
     marks = [
@@ -123,14 +140,16 @@ def views(score: Score) -> list[View]:
     ]
     return [
         Scatter(
-            "False passes against false rejects, at each threshold",
+            "False passes against false rejects",
             "False rejects",
             "False passes",
             marks,
             line=[_point(at) for at in swept["curve"]],
+            note="Its own verdicts can beat any one threshold, since a warning counts in neither rate."
+            * warns,
         ),
         Table(
-            f"Thresholds: fail a score {swept['fails']} one, and pass the rest",
+            "Where to set the threshold",
             ["aim", "threshold", "false passes", "false rejects"],
             rows,
             note=note,
@@ -139,10 +158,9 @@ def views(score: Score) -> list[View]:
 
 
 def _threshold(at: Score) -> str:
-    # In full: a rounded threshold could fall on the other side of the score that it stands for.
     return "fail none" if at["threshold"] is None else repr(at["threshold"]).removesuffix(".0")
 
 
 def _point(at: Score) -> Point:
-    label = "failing none" if at["threshold"] is None else f"threshold {at['threshold']:.4g}"
+    label = "failing none" if at["threshold"] is None else f"threshold {_threshold(at)}"
     return Point(label, at["false_reject_rate"], at["false_pass_rate"])
