@@ -10,14 +10,15 @@ from typing import Literal
 
 import pyrage
 
+from harness.cluster.delivery import stored
 from harness.cluster.messages import Answered, Failure, Invitation, Order, Reply, Verifier, rpc_spec_of
 from harness.errors import HarnessError, NotReady, Refused
 from harness.runner.outcome import Batch
 from harness.runner.pool import Pool
 from harness.sandbox.container import DockerSandbox
-from harness.sandbox.engine import Engine, connect, engine_errors
+from harness.sandbox.engine import Engine, connect
 from harness.sandbox.host import require_fit
-from harness.sandbox.images import Image, find, resolve
+from harness.sandbox.images import Image
 from harness.sandbox.turns import Claim
 from harness.trust.bundle import Subject
 
@@ -191,14 +192,9 @@ class VerifierSession(WorkerSession):
 
 
 def _image(engine: Engine, wanted: Subject) -> Image:
-    # The classic image store knows an image by its config digest, and the containerd store only by name.
-    for reference in (wanted.reference, wanted.name):
-        with engine_errors("read the image"):
-            details = find(engine, reference)
-        # By id, so that no name from outside is ever taken for the path of an archive.
-        if details and (image := resolve(engine, details["Id"])).digest == wanted.reference:
-            return image
+    if image := stored(engine, wanted, search=True):
+        return image
     raise NotReady(
         f"Its engine does not have the image {wanted.name} with the config digest {wanted.reference}.",
-        "Copy the image there with `docker save` and `docker load`.",
+        "Repeat the command, which sends it again.",
     )

@@ -181,10 +181,6 @@ def _read_small(path: Path) -> bytes:
     return data
 
 
-def require_archive(path: files.StrPath) -> None:
-    _require_plain_file(Path(path))
-
-
 def _require_plain_file(path: Path) -> None:
     if not os.path.lexists(path):
         raise BadInput(f"{path} is missing.")

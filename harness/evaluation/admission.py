@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from harness import tasks
 from harness.custody import holdout_folder, results, sealed
-from harness.custody.submissions import require_archive
+from harness.custody.submissions import image_in
 from harness.custody.workspace import Workspace
 from harness.disclosure.release import Level
 from harness.errors import BadInput, Refused
@@ -151,10 +151,10 @@ def _require_affordable(target: Holdout, terms: Admitted) -> None:
 
 def _find_submitted(launcher: Launcher, archive: str, signed_for: Subject) -> Subject:
     with refusals.about_archive(archive):
-        require_archive(archive)
-        image = launcher.find(archive)
+        source = image_in(archive)
+        image = launcher.find(source)
         if image.digest != signed_for.digest:
-            raise BadInput(f"{archive} does not hold the image that the team signed for.")
+            raise BadInput(f"{source} does not hold the image that the team signed for.")
     return image
 
 

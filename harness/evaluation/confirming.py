@@ -75,7 +75,7 @@ def confirm(
         fixtures = sealed.open_fixtures(received.ciphertext, ws.keyring().identities, task)
         evaluation = Evaluation(task, fixtures, manifest.policy.shots)
         secret = not (manifest.sample and overlap.all_published(task, evaluation.fixtures))
-        launcher = held.enter_context(open_launcher(placement, secret=secret))
+        launcher = held.enter_context(open_launcher(placement, secret=secret, keep_images=False))
         image = launcher.find(order.image)
         if image.digest != attested.image.digest:
             raise BadInput(

@@ -3,13 +3,19 @@
 An operator's message can name the machine's paths and users, other holdouts and other organisations.
 """
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from harness.custody.submissions import ARCHIVE
 from harness.errors import BadInput, HarnessError, Refused
+from harness.sandbox.registry import NotPulled
 
 HOLDOUT_SPENT = "The holdout's own budget can't pay for another run."
+# The team chose the address, so what answered there could be any service on the custodian's network.
+_NOT_PULLED = (
+    "Its image could not be pulled. Check the digest, give the custodian the right to read it, "
+    "or submit a tag or an archive instead."
+)
 
 
 class ToldToTeam(HarnessError):
@@ -66,5 +72,7 @@ def about_archive(path: str) -> Iterator[None]:
     """Bad input inside is the fault of the team's archive. The team does not hear where that lies."""
     try:
         yield
+    except NotPulled as error:
+        raise bad_submission(error, _NOT_PULLED) from None
     except BadInput as error:
-        raise bad_submission(error, str(error).replace(path, ARCHIVE)) from None
+        raise bad_submission(error, str(error).replace(os.path.join(os.path.dirname(path), ""), "")) from None

@@ -36,7 +36,10 @@ def run_on_holdout(
         # The holdout is opened when it is first needed, so that its decryption overlaps the container's start.
         holdout = cache(lambda: admission.open_holdout(ws, ledger.read(), terms))
         secret = not (manifest.sample and overlap.all_published(task, holdout().fixtures))
-        launcher = held.enter_context(open_launcher(order.placement, secret=secret))
+        # Locked keys take seconds to open, and so does a large archive to unpack.
+        launcher = held.enter_context(
+            open_launcher(order.placement, secret=secret, keep_images=False, meanwhile=ws.unlock)
+        )
         request = admission.identify(ws, ledger.read(), order, terms, launcher)
         if request.earlier:
             notify(f"Resuming run {request.earlier.charge.terms.run}, at no further charge.")

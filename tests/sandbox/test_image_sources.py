@@ -16,7 +16,7 @@ from harness.sandbox import cleanup, images, temporary
 from harness.sandbox.compression import zstd
 from harness.sandbox.engine import connect
 from harness.sandbox.images import archive_content, digest_of, find, resolve
-from support import HARNESS, fixture_row, fixture_rows, make_workspace, program
+from support import HARNESS, cli, fixture_row, fixture_rows, make_workspace, program
 from support.images import digest, legacy, parts_of, tar_of
 from support.registry import PASSWORD, USER, registry
 from support.second_engine import DOCKER_28, ENGINES, PODMAN, SecondEngine
@@ -369,3 +369,36 @@ def until(condition):
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.05)
+
+
+def test_a_submission_may_name_a_registry(client, workspace, saved, locked_registry, tmp_path):
+    reference = locked_registry.push(f"docker-archive:{saved}", "acme/checker")
+    team, inbox = tmp_path / "team", tmp_path / "inbox"
+    card = harness.init("Acme", locked=False, workspace=team).card
+    harness.agree("Acme", holdout="main", card=card, out=team / "agreement", workspace=workspace)
+    logged_in = {"DOCKER_CONFIG": locked_registry.login(tmp_path / "docker")}
+    submit = "submit", reference, "--agreement", "agreement", "--product", "Checker", "--out", inbox / "acme"
+    cli(*submit, cwd=team, env=logged_in)
+    assert sorted(path.name for path in (inbox / "acme").iterdir()) == ["image.txt", "submission.json"]
+    client.remove_image(client.inspect_image(reference)["Id"])
+
+    def told(expected):
+        [reply] = harness.evaluate_folder(inbox, out=tmp_path / "replies", workspace=workspace)
+        message = (reply.folder / "message.txt").read_text()
+        assert reply.status == "damaged" and expected in message and str(tmp_path) not in message
+        return reply.error, message
+
+    for_operator, for_team = told("could not be pulled")
+    assert "could not pull" in for_operator and locked_registry.host not in for_team
+    other = locked_registry.push(f"docker-archive:{written(tmp_path / 'other', legacy(fresh()))}", "other")
+    locked_registry.login(tmp_path)
+    for line, expected in (
+        (other, "does not hold the image"),
+        (str(saved), "does not hold a registry reference"),
+    ):
+        (inbox / "acme/image.txt").write_text(line)
+        told(expected)
+    (inbox / "acme/image.txt").write_text(f"{reference}\r\n")
+    [reply] = harness.evaluate_folder(inbox, out=tmp_path / "replies", workspace=workspace)
+    assert (reply.status, held(client)) == ("scored", ([], []))
+    assert locked_registry.host.encode() not in workspace.ledger_file.read_bytes()
