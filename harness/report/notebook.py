@@ -6,6 +6,7 @@ that they suit a light or a dark theme.
 
 from collections.abc import Sequence
 from html import escape
+from typing import NamedTuple
 
 from harness.tasks.views import Rate, Rates, Scatter, Table, View, percent
 from harness.text import excerpt
@@ -16,14 +17,27 @@ _TONES = {"good": "46,160,90", "warn": "230,160,20", "bad": "225,60,45"}
 _CELL = "padding:.2em .7em;text-align:{};vertical-align:baseline;"
 
 
-def draw(title: str, notices: Sequence[str], views: Sequence[View], more: Sequence[View] = ()) -> str:
-    """`more` is folded away."""
+class Presented(NamedTuple):
+    subject: str
+    """What the result is of."""
+    figures: Sequence[str]
+    """The two or three that matter most, each with its name."""
+    notices: Sequence[str]
+    """What a reader must know before relying on them."""
+    views: Sequence[View]
+    more: Sequence[View] = ()
+    """Views that stay folded until they are asked for."""
+
+
+def draw(shown: Presented) -> str:
     notice = f"margin:.4em 0;padding:.3em .7em;background:rgba({_TONES['warn']},.18)"
     parts = [
-        f'<p style="font-size:1.15em;margin:.4em 0"><b>{_text(title)}</b></p>',
-        *(f'<p style="{notice}">{_text(text)}</p>' for text in notices),
-        _side_by_side(views),
-        f"<details><summary>More figures</summary>{_side_by_side(more)}</details>" if more else "",
+        f'<p style="font-size:1.15em;margin:.4em 0"><b>{_text(shown.subject)}</b></p>',
+        *(f'<p style="{notice}">{_text(text)}</p>' for text in shown.notices if text),
+        _side_by_side(shown.views),
+        f"<details><summary>More figures</summary>{_side_by_side(shown.more)}</details>"
+        if shown.more
+        else "",
     ]
     # The classes keep MathJax from reading someone's text between two dollar signs as a formula.
     return (
@@ -38,7 +52,7 @@ def _side_by_side(views: Sequence[View]) -> str:
 
 def _text(text: str) -> str:
     """Everyone's text reaches the fragment through here."""
-    return f"<bdi>{escape(excerpt(text, 600))}</bdi>"
+    return f"<bdi>{escape(excerpt(text, 1000))}</bdi>"
 
 
 def _view(view: View) -> str:
@@ -62,7 +76,7 @@ def _view(view: View) -> str:
         f'<div style="max-width:100%;overflow-x:auto"><p style="margin:.5em 0 .2em"><b>{_text(view.title)}</b></p>'
         + (_curve(view) if isinstance(view, Scatter) and view.line else "")
         + '<table style="border-collapse:collapse;margin:0;table-layout:auto">'
-        f"<thead>{_row(header, side, tag='th')}</thead><tbody>{''.join(rows[:MOST_ROWS])}</tbody></table>"
+        f"<thead>{_row(header, side, tag='th') * any(header)}</thead><tbody>{''.join(rows[:MOST_ROWS])}</tbody></table>"
         + (
             f'<p style="margin:.2em 0;max-width:28em;font-size:.9em;opacity:.8">{_text(note)}</p>'
             if note
@@ -76,10 +90,7 @@ def _curve(view: Scatter) -> str:
     """Both axes run from 0 to 100%."""
     first, *rest = view.line
     steps = "".join(f"H{200 * point.x:.1f}V{120 * (1 - point.y):.1f}" for point in rest)
-    marks = "".join(
-        f'<circle cx="{200 * p.x:.1f}" cy="{120 * (1 - p.y):.1f}" r="3"/>'
-        for p in view.points
-    )
+    marks = "".join(f'<circle cx="{200 * p.x:.1f}" cy="{120 * (1 - p.y):.1f}" r="3"/>' for p in view.points)
     return (
         '<svg viewBox="-6 -16 212 154" width="290" height="210" role="img" fill="currentColor" font-size="9">'
         '<path d="M0 0V120H200" fill="none" stroke="currentColor" opacity=".4"/>'

@@ -1,50 +1,39 @@
 """What `Presentable` shows of each kind of result."""
 
-from collections.abc import Sequence
 from functools import singledispatch
-from typing import NamedTuple
 
 from harness import tasks
+from harness.custody.comparing import SignedComparison
 from harness.presentable import Cell, Rows
+from harness.public.comparison import ReleaseComparison, RunComparison
+from harness.public.comparison_group import GroupComparison
 from harness.public.outputs import Scored
 from harness.public.record import Record
 from harness.public.saved import UNVERIFIED
 from harness.report import attestation as attested
 from harness.report import notebook, public_run, record_table
+from harness.report import presenting_comparisons as comparisons
+from harness.report.notebook import Presented
 from harness.tasks.views import Table, View, percent
 from harness.text import counted, excerpt
 from harness.trust.attestation import Attestation, Verified
 from harness.trust.caveats import SAMPLE
+from harness.trust.comparisons import VerifiedComparison
 from harness.trust.statements import Result
 from harness.verification import Verification
 
 _VIEWS_SHOWN, _MISTAKES_SHOWN = 4, 5
 
 
-class Presented(NamedTuple):
-    subject: str
-    """What the result is of."""
-    figures: Sequence[str]
-    """The two or three that matter most, each with its name."""
-    notices: Sequence[str]
-    """What a reader must know before relying on them."""
-    views: Sequence[View]
-    more: Sequence[View] = ()
-    """Views that stay folded until they are asked for."""
-
-
 def line(result: object) -> str:
     shown = presented(result)
     return (
-        f"<{type(result).__name__} {excerpt(shown.subject, 100)}: {excerpt(', '.join(shown.figures), 140)}>"
+        f"<{type(result).__name__} {excerpt(shown.subject, 120)}: {excerpt(', '.join(shown.figures), 140)}>"
     )
 
 
 def fragment(result: object) -> str:
-    shown = presented(result)
-    return notebook.draw(
-        shown.subject, [notice for notice in shown.notices if notice], shown.views, shown.more
-    )
+    return notebook.draw(presented(result))
 
 
 @singledispatch
@@ -107,8 +96,8 @@ def _mistakes(record: Record) -> list[View]:
 
 # Attestations
 
-table.register(Verification, lambda proven: table(proven.attestation))
-presented.register(Verification, lambda proven: presented(proven.attestation))
+table.register(Verification, lambda proven: table(proven.content))
+presented.register(Verification, lambda proven: presented(proven.content))
 
 
 @table.register
@@ -159,10 +148,12 @@ def _(attestation: Attestation) -> Presented:
     ]
     if isinstance(result, Result) and not figures:
         figures = [result.status.replace("_", " ")]
+    fate = attestation.fate if isinstance(attestation, Verified) else None
+    marks = {"UNVERIFIED": not verified, "SAMPLE": sample, "WITHDRAWN": fate and fate.withdrawal}
     facts = [list(fact) for fact in attested.facts(attestation)]
     return Presented(
         f"{attestation.image.name} by {result.organisation}, on {_set_name(attestation)}",
-        [*([] if verified else ["UNVERIFIED"]), *(["SAMPLE"] if sample else []), *figures],
+        [*(mark for mark, applies in marks.items() if applies), *figures],
         ["" if verified else UNVERIFIED, SAMPLE if sample else "", *attested.corrections(attestation)],
         [*attested.release_views(result), Table("The run", ["", ""], facts, prose=True)],
     )
@@ -171,3 +162,15 @@ def _(attestation: Attestation) -> Presented:
 def _set_name(attestation: Attestation) -> str:
     result = attestation.result
     return result.holdout if isinstance(result, Result) else result.set.name
+
+
+# Comparisons
+
+table.register(RunComparison, comparisons.runs_table)
+table.register(ReleaseComparison, comparisons.releases_table)
+table.register(GroupComparison, comparisons.group_table)
+table.register(SignedComparison | VerifiedComparison, comparisons.signed_table)
+presented.register(RunComparison, comparisons.runs)
+presented.register(ReleaseComparison, comparisons.releases)
+presented.register(GroupComparison, comparisons.group)
+presented.register(SignedComparison | VerifiedComparison, comparisons.signed)
