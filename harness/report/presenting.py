@@ -9,6 +9,7 @@ from harness.public.comparison import ReleaseComparison, RunComparison
 from harness.public.comparison_group import GroupComparison
 from harness.public.outputs import Scored
 from harness.public.record import Record
+from harness.public.released import band_text
 from harness.public.saved import UNVERIFIED
 from harness.report import attestation as attested
 from harness.report import notebook, public_run, record_table
@@ -138,11 +139,7 @@ def _(attestation: Attestation) -> Presented:
     )
     figures = [
         f"{task.title(name).lower()} "
-        + (
-            attested.band_text(count)
-            if (count := result.counts.get(name))
-            else f"{figure.low:.1%}-{figure.high:.1%}"
-        )
+        + (band_text(count) if (count := result.counts.get(name)) else f"{figure.low:.1%}-{figure.high:.1%}")
         for name in task.headline
         if (figure := result.figures.get(name))
     ]

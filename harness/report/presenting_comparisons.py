@@ -49,8 +49,13 @@ def runs(compared: RunComparison) -> Presented:
 
     def differences(caption: str, found: Sequence[tuple[str, Difference]]) -> Table:
         rows = [
-            [name, percent(d.a), percent(d.b), f"{100 * d.difference:+z.1f}"]
-            + [f"{100 * d.low:+z.1f} to {100 * d.high:+z.1f}"]
+            [
+                name,
+                percent(d.a),
+                percent(d.b),
+                _points(d.difference),
+                f"{_points(d.low)} to {_points(d.high)}",
+            ]
             for name, d in found
         ]
         return Table(caption, ["", "A", "B", "B - A, in points", "paired 95% interval"], rows)
@@ -191,6 +196,10 @@ def signed(result: SignedComparison | VerifiedComparison) -> Presented:
         [SAMPLE * comparison.sample, ON_TRUST * found.on_trust, (found.fate and found.fate.unranked) or ""],
         [Table("The exact paired test", ["", "is", "beside", "on"], rows, note=note, prose=True)],
     )
+
+
+def _points(difference: float) -> str:
+    return f"{100 * difference:+z.1f}"
 
 
 def _sentence(words: str) -> str:
