@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from harness import files, published
 from harness.errors import CheckFailed
+from harness.presentable import Presentable
 from harness.text import excerpt
 from harness.trust import forks, gates, witnesses
 from harness.trust.attestation import Verified, verify_attestation, verify_proof
@@ -24,8 +25,8 @@ if TYPE_CHECKING:
     from harness.trust.audit import Audited
 
 
-@dataclass(frozen=True)
-class Verification:
+@dataclass(frozen=True, repr=False)
+class Verification(Presentable):
     """What `verify` proved."""
 
     content: Verified | VerifiedComparison

@@ -17,6 +17,7 @@ from harness.custody.ledger import Ledger, Writer
 from harness.custody.workspace import Workspace
 from harness.disclosure.comparison import Finding
 from harness.errors import BadInput, CheckFailed, Refused
+from harness.presentable import Presentable
 from harness.tasks.comparing import Marked, paired_findings
 from harness.tasks.examples import split_examples
 from harness.trust import comparisons, entries, fate, policy
@@ -57,8 +58,8 @@ class SignedPair:
     """Whether this call tested it. If not, it was signed before, and cost nothing."""
 
 
-@dataclass(frozen=True, slots=True)
-class SignedComparison:
+@dataclass(frozen=True, slots=True, repr=False)
+class SignedComparison(Presentable):
     """What `sign_comparison` signed, or handed back."""
 
     attestation: VerifiedComparison

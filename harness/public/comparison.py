@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from operator import itemgetter
 
 from harness.errors import BadInput
+from harness.presentable import Presentable
 from harness.profile import HostedModel, ModelImage
 from harness.public.record import AnyEntry, Record
 from harness.public.significance import CountTest, holm
@@ -56,8 +57,8 @@ class Change:
     text: str
 
 
-@dataclass(frozen=True, slots=True)
-class RunComparison:
+@dataclass(frozen=True, slots=True, repr=False)
+class RunComparison(Presentable):
     """Two runs or predictions files, compared on the fixtures that they share."""
 
     kind: str = field(default="runs", init=False)
@@ -85,8 +86,8 @@ class RunComparison:
     the difference in each headline figure. Between runs with and without shots, these are the few-shot gains."""
 
 
-@dataclass(frozen=True, slots=True)
-class ReleaseComparison:
+@dataclass(frozen=True, slots=True, repr=False)
+class ReleaseComparison(Presentable):
     """Two attestations on the same fixtures, compared by their released counts."""
 
     kind: str = field(default="attestations", init=False)

@@ -9,6 +9,7 @@ from typing import Any, Literal
 from harness import tasks
 from harness.disclosure.comparison import REVERSED, Finding
 from harness.disclosure.release import Count
+from harness.presentable import Presentable
 from harness.public.significance import Mistakes, holm, measures_in
 from harness.stats.binomial import ALPHA
 from harness.stats.ranks import Order, RankRange
@@ -73,8 +74,8 @@ class Pair:
     """Empty if nothing that was given has both results."""
 
 
-@dataclass(frozen=True)
-class GroupComparison:
+@dataclass(frozen=True, repr=False)
+class GroupComparison(Presentable):
     """Several results on the same fixtures, each tested against every other."""
 
     task: str

@@ -23,7 +23,7 @@ from harness.trust.bundle import Subject
 from harness.trust.statements import Manifest
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class PublicRun(Scored):
     """What `run` returns: the scored record, and how it was made."""
 

@@ -10,6 +10,7 @@ from harness.disclosure.derived import DECIMALS, Interval
 from harness.disclosure.release import LEVELS, Plan
 from harness.disclosure.rescoring import rescore_bits, within_reach
 from harness.errors import BadInput, CheckFailed, Refused
+from harness.presentable import Presentable
 from harness.trust import entries, policy
 from harness.trust.authority import Authority
 from harness.trust.bundle import (
@@ -43,8 +44,8 @@ from harness.trust.submissions import require_submitted
 Role = Literal["current key", "former key", "later key", "co-custodian", "pilot"]
 
 
-@dataclass(frozen=True)
-class Attestation:
+@dataclass(frozen=True, repr=False)
+class Attestation(Presentable):
     """What an attestation says. Unless it is a `Verified`, nothing was checked and it may be forged."""
 
     signed: Stated[Result] | Stated[PublicResult]
@@ -78,7 +79,7 @@ class Attestation:
         return self.result.log_key
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Verified(Attestation):
     """An attestation that passed every step of verification."""
 

@@ -6,6 +6,7 @@ from itertools import combinations
 
 from harness.disclosure.comparison import REVERSED, Finding
 from harness.errors import CheckFailed
+from harness.presentable import Presentable
 from harness.stats.binomial import ALPHA
 from harness.trust import policy
 from harness.trust.attestation import Role, open_operated, recomputing
@@ -18,8 +19,8 @@ from harness.trust.signing import Signed
 from harness.trust.statements import Agreement, ComparedPair, ComparedResult, Comparison, Manifest
 
 
-@dataclass(frozen=True)
-class VerifiedComparison:
+@dataclass(frozen=True, repr=False)
+class VerifiedComparison(Presentable):
     """A signed comparison that passed every step of verification."""
 
     signed: Signed[Comparison]
