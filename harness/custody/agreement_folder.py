@@ -7,7 +7,7 @@ from harness.custody import legal_terms
 from harness.custody.holdout_folder import MANIFEST
 from harness.custody.legal_terms import Document, is_staged
 from harness.custody.workspace import Workspace
-from harness.errors import BadInput, CheckFailed
+from harness.errors import BadInput, CheckFailed, NotReady
 from harness.trust.bundle import Bundle, unverified
 from harness.trust.history import History
 from harness.trust.statements import Agreement
@@ -17,6 +17,7 @@ ROTATIONS = "rotations.json"
 CUSTODIAN_KEY = "signing.pub"
 TERMS = "terms"
 COPY = "holdout.age"
+PLATFORM = "platform.txt"
 
 
 def require_usable(ws: Workspace, folder: Path, agreement: Agreement) -> None:
@@ -51,6 +52,8 @@ def write(folder: Path, history: History, signed: Bundle, terms: Document | None
         ROTATIONS: b"[%b]\n" % b",".join(rotation.to_bytes() for rotation in history.rotations),
         **({COPY: copy} if copy else {CUSTODIAN_KEY: history.key_file.to_bytes()}),
     }
+    if not copy and (platform := _engines_platform()):
+        contents[PLATFORM] = f"{platform}\n".encode()
     for name, content in contents.items():
         files.replace(folder / name, content)
     with files.writing(folder):
@@ -58,6 +61,17 @@ def write(folder: Path, history: History, signed: Bundle, terms: Document | None
             path.unlink()
     if terms:
         files.replace(files.make_folder(folder / TERMS) / terms.name, terms.content)
+
+
+def _engines_platform() -> str | None:
+    """What a team must build for. It is not signed: it describes a machine, which may change, and binds nobody."""
+    from harness.sandbox import engine, platforms  # docker-py is slow to import.
+
+    try:
+        with engine.connect() as found:
+            return platforms.of_engine(found)
+    except NotReady:
+        return None
 
 
 def _addressee(agreement: Agreement) -> tuple[str, str, bool]:

@@ -1,12 +1,13 @@
 """Reading the folder that a custodian sent a team, before the team signs anything under it."""
 
 import hashlib
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
 from harness import files
 from harness.custody import legal_terms
-from harness.custody.agreement_folder import AGREEMENT, COPY, CUSTODIAN_KEY, ROTATIONS, TERMS
+from harness.custody.agreement_folder import AGREEMENT, COPY, CUSTODIAN_KEY, PLATFORM, ROTATIONS, TERMS
 from harness.custody.holdout_folder import MANIFEST
 from harness.errors import BadInput, CheckFailed
 from harness.trust.authority import Authority
@@ -24,6 +25,8 @@ class Received:
     manifest: Manifest
     custodian_key: bytes
     """It came in the folder too, so the signatures show only that the folder's parts belong together."""
+    platform: str | None
+    """Of the custodian's engine, as in "linux/amd64", if the folder names it."""
 
 
 def read_agreement_folder(folder: Path) -> Received:
@@ -42,7 +45,16 @@ def read_agreement_folder(folder: Path) -> Received:
     bundles = (Bundle.parse(files.read(folder / name)) for name in (MANIFEST, AGREEMENT))
     manifest, agreement = Authority(key, rotations).open_pair(*bundles)
     _require_terms(folder / TERMS, agreement.predicate.terms)
-    return Received(agreement, manifest.predicate, key.current)
+    return Received(agreement, manifest.predicate, key.current, _platform(folder / PLATFORM))
+
+
+def _platform(path: Path) -> str | None:
+    if not path.exists():
+        return None
+    named = files.read(path, 100).decode("utf-8-sig", errors="replace").strip()
+    if not re.fullmatch(r"linux/[a-z0-9]+", named):
+        raise BadInput(f"{path} does not name a platform, such as linux/amd64.", _ASK_AGAIN)
+    return named
 
 
 def _require_terms(folder: Path, sha256: str | None) -> None:

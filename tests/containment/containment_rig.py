@@ -16,8 +16,11 @@ from pathlib import Path
 import harness
 from harness.sandbox import cleanup, hardening, host
 from support import fixture_rows, make_workspace
+from support.own_engine import KIND
 
 LIMITS = {"memory_mb": 128, "cpus": 1.5, "processes": 24, "tmp_mb": 16, "shm_mb": 16}
+if KIND == "gvisor":  # Its own kernel counts against both limits.
+    LIMITS |= {"memory_mb": 256, "processes": 256}
 REMOVAL, CREATION, SHUTDOWN = rb"^DELETE \S*/containers/", rb"/containers/create", rb'"method":"shutdown"'
 REQUEST = rb'"method":"verify"'
 REHEARSED = 3

@@ -44,6 +44,7 @@ def test_a_renewal_keeps_the_key_and_the_terms_and_writes_the_folder_again(ws, c
         assert (renewed.team, renewed.terms) == (first.team, first.terms)
         assert unverified(Bundle.parse(sent.pop("agreement.json")), Agreement).predicate == renewed
         assert sent.pop("rotations.json") != b"[]\n"
+        sent.pop("platform.txt", None)  # Only where an engine answers.
         assert sent == {
             "manifest.json": (ws.holdout_folder("main") / "manifest.json").read_bytes(),
             "signing.pub": ws.public_key.read_bytes(),

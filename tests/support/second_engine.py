@@ -87,6 +87,7 @@ class SecondEngine:
                 stderr=log,
                 env=os.environ | {"PATH": self._path},
             )
+        self._launched()
         deadline = time.monotonic() + _PATIENCE_S
         while self._process.poll() is None and time.monotonic() < deadline:
             with suppress(OSError):
@@ -109,6 +110,9 @@ class SecondEngine:
     def inside(self, command):
         """The command, changed to run in the engine's network namespace."""
         return [program("nsenter"), f"--net=/proc/{self._process.pid}/ns/net", *command]
+
+    def _launched(self):
+        """Called once the process exists, before it answers."""
 
     def _configure(self):
         """Write the engine's settings, and return the command that starts it."""
