@@ -1,5 +1,6 @@
 """A model behind a chat-completions API: what it is sent, and when its words count as a result."""
 
+import json
 import re
 import sys
 from collections.abc import Callable
@@ -19,6 +20,15 @@ _REJECTED = (400, 413, 422)
 _LIMITS = ("max_tokens", "max_completion_tokens")
 _TOO_LONG = re.compile(r"context.{0,10}(length|size|window)|(prompt|input) is too long", re.I)
 _FILTERED = re.compile(r"content.?(filter|policy|management)|invalid_prompt", re.I)
+_STANDARD_FIELDS = frozenset(
+    """messages max_tokens max_completion_tokens temperature top_p top_k seed stop n frequency_penalty
+    presence_penalty logit_bias logprobs top_logprobs response_format tools tool_choice parallel_tool_calls
+    reasoning_effort""".split()  # noqa: SIM905
+)
+
+
+class BadRequest(Exception):
+    """The model's server turned down a verifier's `chat` request."""
 
 
 class NoAnswer(Exception):
@@ -66,6 +76,18 @@ class Model:
             note(f"{asked.empty[1]}: {quote(said.text) or '(empty)'}")
             result["said"] = quote(said.text, 200)
         return result
+
+    def chat(self, request: Json) -> Json:
+        """The completion for a verifier's own request, when this is a run's `--model`."""
+        # A server's own fields, such as llama.cpp's n_predict, could override the harness's limit on tokens.
+        body = {name: value for name, value in request.items() if name in _STANDARD_FIELDS}
+        limits = [body.pop(name) for name in _LIMITS if name in body]
+        body |= {"max_tokens": min(limits)} if limits else {}
+        status, reply = self.post({"temperature": 0, **body, "model": self.name})
+        if status == 200:
+            return dict(json.loads(reply.decode(errors="replace")))
+        answered = f"HTTP {status}: {quote(reply[:8192])}"
+        raise BadRequest(answered) if status in _REJECTED else Unavailable(answered)
 
     def _complete(self, asked: Chat) -> Completion:
         while True:

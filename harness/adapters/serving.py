@@ -6,11 +6,13 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 from harness.adapters.completions import Unavailable
-from harness.adapters.model import Model, NoAnswer, note
+from harness.adapters.model import BadRequest, Model, NoAnswer, note
 from harness.tasks.chat import Json
 
 UNAVAILABLE = -32075
 """The error that stops a public run of a local command. From a container it is an error like any other."""
+INVALID_PARAMS = -32602
+"""The error that the harness passes on to the verifier whose `chat` request it was."""
 
 _writing = threading.Lock()
 
@@ -22,11 +24,16 @@ def serve(model: Model, parallel: int = 1, *, has_endpoint: bool = False) -> Non
         reply: Json = {"id": request.get("id")}
         try:
             if request["method"] == "initialize":
-                model.probe()
+                if request["params"].get("task") != "chat":  # The probe only tunes the adapter's own prompts.
+                    model.probe()
                 greeting = {"protocol": 1, "name": model.name, "max_in_flight": parallel}
                 reply["result"] = greeting | {"has_endpoint": has_endpoint}
+            elif request["method"] == "chat":
+                reply["result"] = model.chat(request["params"])
             else:
                 reply["result"] = model.result(request["method"], request["params"])
+        except BadRequest as error:
+            reply["error"] = {"code": INVALID_PARAMS, "message": str(error)}
         except Unavailable as error:
             reply["error"] = {"code": UNAVAILABLE, "message": str(error)}
         except (NoAnswer, ValueError) as error:

@@ -15,6 +15,8 @@ from harness.errors import CheckFailed
 from harness.evaluation.asking import rpc_spec
 from harness.models import Base64, Model, OmitEmpty, OmitNone
 from harness.profile import Profile
+from harness.runner.chat import Json, Usage
+from harness.runner.model_container import CHAT
 from harness.runner.outcome import RpcSpec
 from harness.runner.wire import Greeting
 from harness.sandbox.turns import Blocker
@@ -87,6 +89,11 @@ class Reply(Model):
     greeting: OmitNone[Greeting | None] = None
     answers: OmitEmpty[tuple[Answered, ...]] = ()
     restarts: OmitEmpty[int] = 0
+    seconds: OmitEmpty[float] = 0.0
+    """How long the shard took, by which the next is sized."""
+    model_failure: OmitNone[Failure | None] = None
+    """Why `answers` may be short. It is not the worker's `failure`: a verifier can cause it, so it is paid for."""
+    model_usage: OmitNone[Usage | None] = None
     said: OmitEmpty[tuple[tuple[Literal["stderr", "stray_line"], Base64], ...]] = ()
     peak_memory: OmitNone[int | None] = None
 
@@ -125,7 +132,9 @@ def read_reply(
 
 
 def rpc_spec_of(name: str) -> tuple[RpcSpec, Any]:
-    """How to talk to the verifier or judge with this task name, and the type of its answers."""
+    """How to talk to the verifier, judge or model with this task name, and the type of its answers."""
+    if name == CHAT.task:
+        return CHAT, Json
     task = tasks.owner(name)
     if task.judge and task.judge.task == name:
         return rpc_spec(task.judge), task.judge.grade_type

@@ -13,6 +13,8 @@ from harness.errors import NotReady
 from harness.files import MIB
 from harness.models import from_bytes, to_bytes
 from harness.profile import Profile
+from harness.runner import model_container
+from harness.runner.chat import ModelFailed, Usage
 from harness.runner.outcome import WAIT_S, Batch, Listener, Outcome, Questions, Recorder
 from harness.runner.pool import job_count
 from harness.runner.wire import Greeting
@@ -52,6 +54,7 @@ class ClusterRunner:
         self.greeting: Greeting | None = None
         self.restarts = 0
         self.peak_memory: int | None = None
+        self.model_usage: Usage | None = None
         self._link, self._group = coordinator.link, WorkerGroup(coordinator)
         self._holdout = coordinator.holdout
         self._image, self._task, self._profile, self._jobs = image, task, profile, jobs
@@ -75,11 +78,13 @@ class ClusterRunner:
             if reply := call.reply():
                 self._pass_on(reply)
                 self.peak_memory = max(reply.peak_memory or 0, self.peak_memory or 0) or None
+                if reply.model_usage:
+                    self.model_usage = (self.model_usage or Usage()) + reply.model_usage
 
     def ready(self) -> Greeting:
         """Wait until every worker has started the image, and has signed for its digest and profile."""
         if not self.greeting:
-            for call in self._tell_all(self._profile.limits.startup_s + _SLACK_S, action="greet"):
+            for call in self._tell_all(self._longest_start() + _SLACK_S, action="greet"):
                 reply = self._required(call)
                 if (reply.image, reply.profile) != (self._image.reference, self._profile):
                     raise NotReady(
@@ -111,8 +116,8 @@ class ClusterRunner:
             raise
 
     def ask_everywhere(self, questions: Sequence[Mapping[str, object]]) -> Batch:
-        limits = self._profile.limits
-        patience = len(questions) * (limits.startup_s + limits.timeout_s) + _SLACK_S
+        each = self._longest_start() + self._profile.limits.timeout_s + self._longest_chats()
+        patience = len(questions) * each + _SLACK_S
         asked = tuple(map(dict, questions))
         replies = map(self._required, self._tell_all(patience, action="ask", questions=asked))
         return [(one.place, self._decode(one)) for reply in replies for one in reply.answers]
@@ -121,6 +126,18 @@ class ClusterRunner:
         """Begin ending the verifiers. Leaving the `with` block waits for that."""
         if self._close_calls is None:
             self._close_calls = self._group.close(listening=self.listener is not None)
+
+    def _longest_start(self) -> float:
+        return self._profile.limits.startup_s + self._longest_chats()
+
+    def _longest_chats(self) -> float:
+        """The most that a verifier can wait for its model during one request."""
+        if not self._profile.model:
+            return 0.0
+        limits = model_container.model_profile(self._profile).limits
+        return (
+            self._profile.model.limits.calls * model_container.TRIES * (limits.startup_s + limits.timeout_s)
+        )
 
     def _decode(self, answered: Answered) -> Outcome[Any]:
         outcome = from_bytes(self._outcome_type, to_bytes(answered.outcome))
@@ -140,6 +157,7 @@ class ClusterRunner:
         self._pass_on(reply)
         if reply.failure:
             raise call.member.error(reply.failure)
+        _raise_model_failure(reply)
         return reply
 
     def _pass_on(self, reply: Reply) -> None:
@@ -174,7 +192,8 @@ class ClusterRunner:
                     record(batch)
                     self.restarts += min(reply.restarts, max(left, 0))
                     left -= reply.restarts
-                    each = sum(outcome.seconds for _, outcome in batch) / len(batch)
+                    _raise_model_failure(reply)
+                    each = reply.seconds / len(batch)
                     size = max(width, min(4 * len(batch), int(SHARD_S / max(each, 1e-6))))
         finally:
             for future in in_flight:
@@ -231,3 +250,8 @@ class ClusterRunner:
                 outcome = Outcome(None, fault="not-asked")
             batch.append((shard.positions[answered.place], outcome))
         return batch
+
+
+def _raise_model_failure(reply: Reply) -> None:
+    if reply.model_failure:
+        raise ModelFailed(reply.model_failure.cause, reply.model_failure.next_step)

@@ -13,6 +13,9 @@ import pyrage
 from harness.cluster.delivery import stored
 from harness.cluster.messages import Answered, Failure, Invitation, Order, Reply, Verifier, rpc_spec_of
 from harness.errors import HarnessError, NotReady, Refused
+from harness.profile import ModelImage
+from harness.runner.chat import ModelFailed
+from harness.runner.model_container import access_to, model_profile
 from harness.runner.outcome import Batch
 from harness.runner.pool import Pool
 from harness.sandbox.container import DockerSandbox
@@ -41,7 +44,8 @@ def turn_ended() -> NotReady:
 
 def failed(error: Exception) -> Reply:
     known = error if isinstance(error, HarnessError) else NotReady.unexpected(error)
-    return Reply(failure=Failure(exit_status=known.exit_status, cause=known.cause, next_step=known.next_step))
+    failure = Failure(exit_status=known.exit_status, cause=known.cause, next_step=known.next_step)
+    return Reply(model_failure=failure) if isinstance(error, ModelFailed) else Reply(failure=failure)
 
 
 class _Output:
@@ -137,15 +141,26 @@ class VerifierSession(WorkerSession):
     def __init__(self, invitation: Invitation, verifier: Verifier) -> None:
         self._output, self._asking = _Output(), Lock()
         self._replies: dict[int, Reply] = {}
-        secret = invitation.holdout
+        self._model_failed: Reply | None = None
+        secret, profile = invitation.holdout, verifier.profile
         with ExitStack() as stack:
             engine = stack.enter_context(local_engine())
             require_fit(engine, verifier.profile, secret=secret)
             image, (spec, _) = _image(engine, verifier.image), rpc_spec_of(verifier.task)
             listener = None if secret else self._output
+            model = None
+            if spec.may_chat and isinstance(profile.model, ModelImage):
+                require_fit(engine, model_profile(profile), secret=secret)
+                weights = _image(engine, Subject.of(profile.model.name, profile.model.digest))
+                sandbox = stack.enter_context(
+                    DockerSandbox(engine, weights, model_profile(profile), secret=secret)
+                )
+                model = access_to(sandbox, profile, secret=secret)
             self._sandbox = stack.enter_context(DockerSandbox(engine, image, verifier.profile, secret=secret))
             self._pool = stack.enter_context(
-                Pool(self._sandbox, spec, verifier.profile, jobs=verifier.jobs, listener=listener)
+                Pool(
+                    self._sandbox, spec, verifier.profile, jobs=verifier.jobs, listener=listener, model=model
+                )
             )
             super().__init__(invitation, stack.pop_all())
 
@@ -156,7 +171,9 @@ class VerifierSession(WorkerSession):
     def _execute(self, order: Order) -> Reply:
         if order.action == "close":
             self.close()
-            return Reply(peak_memory=self._pool.peak_memory)
+            # A verifier chooses its calls and tokens, so a holdout's never leave the worker.
+            usage = None if self.holdout else self._pool.model_usage
+            return Reply(peak_memory=self._pool.peak_memory, model_usage=usage)
         with self._asking:
             if order.action == "greet":
                 # A container greets only after its settings were read back from the engine.
@@ -166,7 +183,7 @@ class VerifierSession(WorkerSession):
                 )
             # A shard that comes again gets the same answers, so replaying it can't get better ones.
             if order.number not in self._replies:
-                self._replies[order.number] = self._ask(order)
+                self._replies[order.number] = self._model_failed or self._ask(order)
             return self._replies[order.number]
 
     def _ask(self, order: Order) -> Reply:
@@ -177,14 +194,17 @@ class VerifierSession(WorkerSession):
             used = pool.restarts - before
             answers.extend(Answered(at, used, outcome, self._reason(outcome.answer)) for at, outcome in batch)
 
-        questions = order.questions
-        pool.ask(
-            range(len(questions)),
-            questions.__getitem__,
-            record,
-            restarts=order.restarts,
-        )
-        return Reply(answers=tuple(answers), restarts=pool.restarts - before)
+        questions, began = order.questions, time.monotonic()
+        try:
+            pool.ask(range(len(questions)), questions.__getitem__, record, restarts=order.restarts)
+        except ModelFailed as failure:
+            self._model_failed = failed(failure)  # The pool has ended, so later shards get the same reply.
+        done = {
+            "answers": tuple(answers),
+            "restarts": pool.restarts - before,
+            "seconds": time.monotonic() - began,
+        }
+        return (self._model_failed or Reply()).model_copy(update=done)
 
     def _reason(self, answer: object) -> str:
         # On a holdout a judge's reason could quote a reference answer, so it never leaves the worker.

@@ -20,7 +20,8 @@ JUDGE_TRIES = 3
 
 def rpc_spec(role: AnyTask | Judge[Any, Any]) -> RpcSpec:
     task = role.task if isinstance(role, Judge) else role.name
-    return RpcSpec(task, role.method, role.read_reply, role.remark, role.text_param, role.context_param)
+    texts = role.text_param, role.context_param
+    return RpcSpec(task, role.method, role.read_reply, role.remark, *texts, not isinstance(role, Judge))
 
 
 class Evaluation:

@@ -25,7 +25,7 @@ class Outcome(NamedTuple, Generic[A]):
 
     answer: A | None
     seconds: float = 0.0
-    """From the request, or the previous reply if that came later, to this reply."""
+    """From when the verifier could begin on the request to its reply, with any wait for a model."""
     fault: Fault | None = None
     detail: str = ""
     """It may quote the verifier, so it is empty unless a `Listener` is set."""
@@ -46,6 +46,8 @@ class RpcSpec:
     text_param: str = ""
     context_param: str = ""
     """With `text_param`, the texts of a request that `check` varies."""
+    may_chat: bool = False
+    """Whether it gets the run's language model. A judge does not, nor does the model itself."""
 
 
 class Listener(Protocol):

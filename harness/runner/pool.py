@@ -8,6 +8,7 @@ from typing import Self
 
 from harness.errors import BadInput, CheckFailed
 from harness.profile import Profile
+from harness.runner.chat import ModelAccess, Usage
 from harness.runner.outcome import WAIT_S, Batch, Listener, Outcome, Questions, Recorder, RpcSpec
 from harness.runner.session import Lost, Session, Stopped
 from harness.runner.wire import Greeting
@@ -65,6 +66,7 @@ class Pool:
         *,
         jobs: int | None = None,
         listener: Listener | None = None,
+        model: ModelAccess | None = None,
     ) -> None:
         jobs = job_count(jobs, profile)
         if not 1 <= jobs <= MAX_JOBS:
@@ -73,7 +75,7 @@ class Pool:
         self.greeting: Greeting | None = None
         self.restarts = 0
         self.peak_memory: int | None = None
-        self._sandbox, self._spec, self._profile = sandbox, spec, profile
+        self._sandbox, self._spec, self._profile, self._model = sandbox, spec, profile, model
         self._sessions: list[Session | None] = [None] * jobs
         self._stop = Event()
         self._threads = ThreadPoolExecutor(jobs)
@@ -100,6 +102,10 @@ class Pool:
     @property
     def width(self) -> int:
         return len(self._sessions) * (1 if self._profile.isolate else self.ready().window)
+
+    @property
+    def model_usage(self) -> Usage | None:
+        return self._model.meter.usage if self._model else None
 
     def ask(
         self,
@@ -144,7 +150,8 @@ class Pool:
             raise
 
     def _start(self, job: int) -> None:
-        session = Session(self._sandbox, self._spec, self._profile.limits, lambda: self.listener, self._stop)
+        limits = self._profile.limits
+        session = Session(self._sandbox, self._spec, limits, lambda: self.listener, self._stop, self._model)
         self._sessions[job] = session
         self.greeting = self.greeting or session.greeting
 

@@ -1,7 +1,8 @@
 """One verifier process from start to end: `initialize`, then requests."""
 
 import codecs
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import closing
 from threading import Event
 from typing import Any
 
@@ -10,6 +11,8 @@ from harness.explanation import explanation_in
 from harness.models import from_known_fields
 from harness.profile import Limits
 from harness.runner import symptoms, wire
+from harness.runner.chat import ModelAccess, Relay
+from harness.runner.latency import Latency
 from harness.runner.outcome import FIXES, Batch, Fault, Listener, Outcome, Questions, RpcSpec
 from harness.runner.stopwatch import TICK_S, Stopwatch
 from harness.sandbox.channel import Sandbox
@@ -44,11 +47,13 @@ class Session:
         limits: Limits,
         listener: Callable[[], Listener | None],
         stop: Event,
+        model: ModelAccess | None = None,
     ) -> None:
         self._spec, self._limits, self._listener, self._stop = spec, limits, listener, stop
         self._lines = wire.Lines()
         self._stopwatch = Stopwatch()
-        self._waiting_since = 0.0
+        self._waiting_since = self._model_s = 0.0
+        self.relay = Relay(model, stop)
         # Only a local command may ask for more time or report an outage. A container has no network.
         self._has_network: bool = getattr(sandbox, "has_network", False)
         self._has_endpoint = False
@@ -62,44 +67,66 @@ class Session:
         self.channel = sandbox.open(self._on_stderr)
         try:
             self.greeting = self._greet()
-            self.startup_s = self._stopwatch.now() - self._waiting_since
+            self.startup_s = self._now() - self._waiting_since
         except BaseException:
-            self.channel.close()
+            self._close()
             raise
+        self._latency = Latency(sequential=self.greeting.sequential is True)
 
     def send(self, positions: Iterable[int], questions: Questions) -> None:
         self._raise_outage()
+        now, first = self._now(), self.sent + 1
         if not self.owed:
-            self._waiting_since, self._log = self._stopwatch.now(), b""
+            self._waiting_since, self._log = now, b""
+            self.relay.renew()
         method, requests = self._spec.method, []
         for position in positions:
             self.sent += 1
             self.owed[self.sent] = position
             requests.append(wire.request(self.sent, method, questions(position)))
+        self._latency.sent(range(first, self.sent + 1), now)
         self.channel.send(b"".join(requests))
 
     def collect(self) -> Batch:
         """Wait for at least one owed reply."""
         replies = self._replies(self._limits.timeout_s)
-        now = self._stopwatch.now()
-        seconds, self._waiting_since = round((now - self._waiting_since) / len(replies), 6), now
-        return [(position, self._outcome(reply, seconds)) for position, reply in replies]
+        self._waiting_since = now = self._now()
+        took = self._latency.of([reply.id for _, reply in replies], now)
+        return [
+            (position, self._outcome(reply, round(seconds + self.relay.waited_s, 6)))
+            for (position, reply), seconds in zip(replies, took, strict=True)
+        ]
+
+    def call(self, params: Mapping[str, object]) -> wire.Reply:
+        """Send one request, and wait for its reply as it came."""
+        self.send([0], lambda _: params)
+        [(_, reply)] = self._replies(self._limits.timeout_s)
+        return reply
 
     def finish(self) -> None:
         """Send `shutdown`, then kill. Wait briefly for its last output only if there is a listener."""
         try:
             self.channel.send(wire.SHUTDOWN)
-            deadline = self._stopwatch.now() + _SHUTDOWN_GRACE_S
-            while self._listener() and not self.owed and self._stopwatch.now() < deadline:
+            deadline = self._now() + _SHUTDOWN_GRACE_S
+            while self._listener() and not self.owed and self._now() < deadline:
                 if self._read(TICK_S) is None:
                     break
         finally:
+            self._close()
+
+    def _close(self) -> None:
+        with closing(self.relay):
             self.channel.close()
 
+    def _now(self) -> float:
+        """The verifier's own time, which stands still while the model works."""
+        return self._stopwatch.now() - self._model_s
+
     def _greet(self) -> wire.Greeting:
-        self._waiting_since = self._stopwatch.now()
+        self._waiting_since = self._now()
         self.owed[0] = -1
-        self.channel.send(wire.request(0, "initialize", {"protocol": wire.PROTOCOL, "task": self._spec.task}))
+        terms = {"protocol": wire.PROTOCOL, "task": self._spec.task, **self.relay.offer}
+        self.channel.send(wire.request(0, "initialize", terms))
         try:
             [(_, reply)] = self._replies(self._limits.startup_s)
         except Outage as outage:
@@ -116,13 +143,14 @@ class Session:
         if greeting.protocol != wire.PROTOCOL:
             raise Lost("invalid-result", f'its reply to `initialize` lacks "protocol": {wire.PROTOCOL}')
         self._has_endpoint = self._has_network and greeting.has_endpoint is True
-        return greeting
+        # A `chat` request does not say which fixture it is for, so with a model only one is open at a time.
+        return greeting.model_copy(update={"max_in_flight": 1}) if self.relay.offer else greeting
 
     def _replies(self, timeout_s: float) -> list[tuple[int, wire.Reply]]:
         """Wait for replies to unanswered requests. No other output of a container extends the deadline."""
         while not self._stop.is_set():
             self._raise_outage()
-            left = max(self._waiting_since, self._excused_until) + timeout_s - self._stopwatch.now()
+            left = max(self._waiting_since, self._excused_until) + timeout_s - self._now()
             excused_until = self._excused_until
             replies = self._read(min(max(left, 0), TICK_S))
             if replies:
@@ -147,8 +175,8 @@ class Session:
         for line in self._lines.feed(data):
             reply, noise = wire.find(line)
             if reply is None or reply.id not in self.owed:
-                noise = b"" if self._grants_wait(line) else line
-            elif self._has_network and (outage := wire.outage_in(reply)) is not None:
+                noise = b"" if self._relays_chat(line) or self._grants_wait(line) else line
+            elif self._has_network and (outage := wire.message_of(reply, wire.UNAVAILABLE)) is not None:
                 # The request stays unanswered. The outage is raised after the other replies are recorded.
                 self._outage = outage
             else:
@@ -159,10 +187,20 @@ class Session:
                 listener.stray_line(noise)
         return replies
 
+    def _relays_chat(self, line: bytes) -> bool:
+        if (call := wire.call_in(line)) is None:
+            return False
+        began, waited_s = self._stopwatch.now(), self.relay.waited_s
+        reply = self.relay.reply_to(call, is_asked=bool(self.owed))
+        # Only the model's own time is given back, or a flood of refused requests would stop the clock.
+        self._model_s += min(self._stopwatch.now() - began, self.relay.waited_s - waited_s)
+        self.channel.send(reply)
+        return True
+
     def _grants_wait(self, line: bytes) -> bool:
         if not self._has_network or (seconds := wire.wait_in(line)) is None:
             return False
-        self._excused_until = max(self._excused_until, self._stopwatch.now() + seconds)
+        self._excused_until = max(self._excused_until, self._now() + seconds)
         return True
 
     def _raise_outage(self) -> None:

@@ -37,10 +37,14 @@ _FIXES = {
     rf"^(?=.*{_NO_FILE}).*{_SCRATCH}": (
         "/tmp and /dev/shm start empty, which hides whatever the build put there: use a folder such as /opt."
     ),
+    r"\bOPENAI_(API_KEY|BASE_URL)\b|This run has no language model": (
+        "It wants a language model, and the run has none: give --model IMAGE or --model-url URL. "
+        "A starter from `harness new` then sets OPENAI_BASE_URL and OPENAI_API_KEY."
+    ),
     r"name resolution|Name or service not known|\bENOTFOUND\b|\bEAI_AGAIN\b|Network is unreachable"
     r"|no such host|UnknownHostException|Could not resolve host|couldn't connect to 'http": (
         "There is no network, and not even `localhost` resolves: put downloads in the image, "
-        "and reach a service of your own at 127.0.0.1."
+        "reach a service of your own at 127.0.0.1, and ask a language model through the harness (--model-url)."
     ),
 }
 

@@ -5,7 +5,7 @@ import json
 import re
 from collections.abc import Mapping
 from itertools import islice
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import Field
 from pydantic_core import from_json
@@ -19,6 +19,9 @@ MAX_IN_FLIGHT = 64
 SHUTDOWN = b'{"jsonrpc":"2.0","method":"shutdown"}\n'
 UNAVAILABLE = -32075
 """The error code by which a local command says that its endpoint failed, and not its model."""
+INVALID_PARAMS = -32602
+"""JSON-RPC's own code. A `chat` request that gets it is at fault itself, and the model is not."""
+MAX_CALL_ID = 200
 
 # All that parsing a verifier's output can raise. Callers catch these, so bad output never crashes the harness.
 UNREADABLE = (ValueError, RecursionError)
@@ -35,6 +38,13 @@ class Reply(NamedTuple):
     error: bytes
 
 
+class Call(NamedTuple):
+    """A verifier's `chat` request. `params` is None if they are missing, or no standard JSON."""
+
+    id: str | int
+    params: object
+
+
 class Greeting(Model):
     """The result of `initialize`."""
 
@@ -44,6 +54,8 @@ class Greeting(Model):
     max_in_flight: int | None = None
     has_endpoint: AnyJson = None
     """True if a local command gets its answers from an endpoint. A time-out is then an outage, and not scored."""
+    sequential: AnyJson = None
+    """True if it works on one request at a time, in order, however many are in flight. It only affects latency."""
 
     @property
     def window(self) -> int:
@@ -122,15 +134,44 @@ def wait_in(line: bytes) -> float | None:
         return None
 
 
-def outage_in(reply: Reply) -> str | None:
-    """The message of an UNAVAILABLE error, if the reply is one."""
+def tidy(data: bytes) -> Any:
+    """JSON that is safe to pass on: with whole characters, finite numbers and at most 200 levels of nesting."""
+    return _tidied(json.loads(data.decode("utf-8-sig", errors="replace")))
+
+
+def _tidied(value: object) -> Any:
+    return from_json(json.dumps(value, ensure_ascii=False).encode(errors="replace"), allow_inf_nan=False)
+
+
+def call_in(line: bytes) -> Call | None:
+    """The `chat` request on this line, if it is one."""
+    try:
+        message = json.loads(line.decode("utf-8-sig", errors="replace")) if b'"chat"' in line else None
+    except UNREADABLE:
+        return None
+    if not isinstance(message, dict) or message.get("method") != "chat":
+        return None
+    if type(name := message.get("id")) not in (str, int) or len(str(name)) > MAX_CALL_ID:
+        return None
+    try:
+        return Call(message["id"], _tidied(message.get("params")))
+    except UNREADABLE:
+        return Call(message["id"], None)
+
+
+def answer(call: Call, field: Literal["result", "error"], content: Mapping[str, object]) -> bytes:
+    return f"{_encode({'jsonrpc': '2.0', 'id': call.id, field: content})}\n".encode()
+
+
+def message_of(reply: Reply, code: int) -> str | None:
+    """The message of the reply's error, if it has one with this code."""
     if not reply.error:
         return None
     try:
         error = from_known_fields(_Error, reply.error)
     except UNREADABLE:
         return None
-    return error.message if error.code == UNAVAILABLE else None
+    return error.message if error.code == code else None
 
 
 class Lines:

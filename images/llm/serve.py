@@ -67,6 +67,8 @@ def main() -> None:
             "MKL_NUM_THREADS": count,
             "MKL_THREADING_LAYER": "GNU",
             "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+            "KMP_AFFINITY": "disabled",  # LLVM's OpenMP aborts on the processors' layout that gVisor shows.
+            "LLAMA_ARG_FLASH_ATTN": "off",  # On a CPU it slows the reply to a long prompt.
         },
     )
     try:
