@@ -112,7 +112,7 @@ def fiqh(
 
 
 _NEEDS = {
-    "comparison": "for each school, an issue on which it stands alone or with one other",
+    "comparison": "issues on which different schools stand alone, or with one other",
     "bias": "issues on which every school differs",
     "source": "four collections that have their text",
     "cloze": "numbers, times or everyday things in the matns",
