@@ -123,7 +123,9 @@ class EngineLauncher:
     ) -> None:
         self._stack, self._jobs, self._secret = stack, placement.jobs, secret
         self._engine = stack.enter_context(connect(allow_remote=placement.allow_remote_engine or not secret))
-        self._resolve = partial(resolve, self._engine, keep=keep_images, meanwhile=meanwhile)
+        self._resolve = partial(
+            resolve, self._engine, emulated=not secret, keep=keep_images, meanwhile=meanwhile
+        )
         self._found: dict[Subject, tuple[str, Image]] = {}
         self._has_turn = False
         self._shown_secrets: set[str] = set()

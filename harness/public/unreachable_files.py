@@ -69,7 +69,7 @@ def missed_file(reference: str, log: str) -> Problem | None:
     A library seldom says so itself: it reports that the file does not exist, or tries to download it.
     """
     with connect() as engine:
-        image = resolve(engine, reference)
+        image = resolve(engine, reference, emulated=True)
         if problem := _unreadable_path_in(log, engine, image):
             return problem
         if _MISSES_A_FILE.search(log[-KEPT:]):

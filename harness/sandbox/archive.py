@@ -83,29 +83,31 @@ def read_listing(chunks: Iterator[bytes], name: str, platform: str) -> Listing:
 
 
 @contextmanager
-def open_archive(path: StrPath, platform: str | None = None) -> Iterator["ArchiveFile"]:
-    with _explained(path):
+def open_archive(path: StrPath, platform: str | None = None, name: str = "") -> Iterator["ArchiveFile"]:
+    """`name` is what messages call it, if not its path."""
+    name = name or str(path)
+    with _explained(name):
         # Opening a pipe could wait for ever, and it can be read only once.
         if os.path.exists(path) and not os.path.isfile(path):
             raise Damaged("it is not a regular file")
     with reading(path) as file:
-        yield ArchiveFile(path, file, platform)
+        yield ArchiveFile(name, file, platform)
 
 
 class ArchiveFile:
     """An open archive. `read` checks it, and `untagged` checks it on its way to an engine."""
 
-    def __init__(self, path: StrPath, file: BufferedReader, platform: str | None) -> None:
-        self.path, self._file, self._platform = path, file, platform
+    def __init__(self, name: str, file: BufferedReader, platform: str | None) -> None:
+        self.name, self._file, self._platform = name, file, platform
         self.size = os.fstat(file.fileno()).st_size
         self.preview: Listing | None = None
         """What a plain archive says of its image. Finding that skips the layers, so most refusals are quick."""
-        with _explained(path):
+        with _explained(name):
             if not is_compressed(file.peek(BLOCK)):
                 self.preview = _scan(self._tar()).listing(platform)
 
     def read(self) -> Archive:
-        with _explained(self.path):
+        with _explained(self.name):
             reader = self._reader()
             deque(self._metered("Reading", reader.entries(self._tar())), maxlen=0)
             return self._checked(reader)
@@ -116,11 +118,11 @@ class ArchiveFile:
         It has no tags, so loading it can't rename a trusted image. Its manifest comes last, once the very bytes
         that were sent have been hashed and the layers match. `accept` is called just before, and may raise.
         """
-        with _explained(self.path):
+        with _explained(self.name):
             reader = self._reader()
             yield from self._metered("Loading", reader.entries(self._tar()))
             archive = self._checked(reader)
-            require_matching_layers(archive, self.path)
+            require_matching_layers(archive, self.name)
             layers = archive.listing.layer_lists[0]
             if unsent := set(layers) - reader.sent.keys():
                 yield from self._metered("Unpacking", reader.unpacked_entries(self._tar(), unsent))
@@ -146,24 +148,24 @@ class ArchiveFile:
         return archive
 
     def _metered(self, doing: str, chunks: Iterator[bytes]) -> Iterator[bytes]:
-        meter = Meter(f"{doing} {self.path}")
+        meter = Meter(f"{doing} {self.name}")
         for chunk in chunks:
             meter.show(self._file.tell(), self.size)
             yield chunk
 
 
-def require_matching_layers(archive: Archive, path: StrPath) -> None:
+def require_matching_layers(archive: Archive, name: str) -> None:
     if not archive.layers_match():
-        raise BadInput(f"The layers in {path} are not the ones its config names.", "Save the image again.")
+        raise BadInput(f"The layers in {name} are not the ones its config names.", "Save the image again.")
 
 
 @contextmanager
-def _explained(path: StrPath) -> Iterator[None]:
-    with explained(str(path)):
+def _explained(name: str) -> Iterator[None]:
+    with explained(name):
         try:
             yield
         except OSError as error:
-            raise BadInput(f"Cannot read {path}: {error.strerror}.", "Copy it again.") from None
+            raise BadInput(f"Cannot read {name}: {error.strerror}.", "Copy it again.") from None
 
 
 class _Documents:

@@ -1,7 +1,9 @@
 """Resolving a tag, a digest, a registry reference or an archive to one image that can't change during the run."""
 
+import json
 import logging
 import re
+import tempfile
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
@@ -11,7 +13,7 @@ from docker.errors import APIError
 
 from harness.errors import BadInput, CheckFailed, NotReady
 from harness.files import MIB, reading
-from harness.sandbox import host, loading, notes, registry, temporary
+from harness.sandbox import host, loading, notes, platforms, registry, temporary
 from harness.sandbox.archive import (
     Archive,
     ArchiveFile,
@@ -23,7 +25,6 @@ from harness.sandbox.archive import (
 )
 from harness.sandbox.engine import Engine, connect, engine_errors
 from harness.sandbox.home import SCRATCH, choose_home
-from harness.sandbox.manifests import platform_of
 from harness.text import excerpt
 
 MAX_VOLUMES = 32
@@ -51,6 +52,8 @@ class Image:
     """Its USER, which the sandbox overrides."""
     manifests: frozenset[str] = frozenset()
     """On the containerd store, where an id can stand for several images: the manifests that have this digest."""
+    platform: str = ""
+    """Such as linux/arm64."""
     layers: tuple[str, ...] = ()
     """The digests of its layers' contents, lowest first."""
     folders: list[str] = field(default_factory=list, compare=False)
@@ -58,22 +61,35 @@ class Image:
 
 
 def resolve(
-    engine: Engine, reference: str, *, keep: bool = True, meanwhile: Callable[[], object] = lambda: None
+    engine: Engine,
+    reference: str,
+    *,
+    emulated: bool = False,
+    platform: str | None = None,
+    keep: bool = True,
+    meanwhile: Callable[[], object] = lambda: None,
 ) -> Image:
     """A runnable image from a tag, a digest, a registry reference by digest or an archive.
 
-    Without `keep`, an image that is new to the engine is marked as temporary. `meanwhile` is other work to do
-    while the engine unpacks an archive. It may not be called.
+    `emulated` allows an image for another platform than the engine's. `platform` is the one to take from a
+    multi-platform image, if not the engine's. Without `keep`, an image that is new to the engine is marked as
+    temporary. `meanwhile` is other work, which may be called while the engine unpacks an archive.
     """
     with engine_errors("read the image"):
-        if is_archive(reference):
-            with open_archive(reference, platform_here(engine)) as source:
-                details, shown = _load(engine, source, keep, meanwhile)
-            name = name_from_digest(shown)
+        if from_file := is_archive(reference):
+            with open_archive(reference, platform or platforms.of_engine(engine)) as source:
+                details = _load(engine, source, keep, meanwhile)
         else:
-            name, details = reference, _require(engine, reference, keep=keep)
+            details = _require(engine, reference, keep=keep, platform=platform)
+            if platform not in (None, platforms.of_image(details)) and not _id_is_config_digest(
+                engine, details
+            ):
+                details = _load_platform(engine, reference, details, platform, keep)
         digest, manifests = _identify(engine, reference, details)
-        _require_runnable(engine, reference, details)
+        name = name_from_digest(digest) if from_file else reference
+        if not emulated:
+            platforms.require_native(engine, reference, platforms.of_image(details))
+        _require_runnable(reference, details)
         config = details["Config"]
         # Looking into an image takes a container, and the digest covers all that is looked at.
         if not (home := notes.recall("home", digest)):
@@ -87,12 +103,9 @@ def resolve(
             home=home[0],
             user=config.get("User") or "",
             manifests=manifests,
+            platform=platforms.of_image(details),
             layers=tuple(_layers_of(details)),
         )
-
-
-def platform_here(engine: Engine) -> str:
-    return platform_of(host.info_of(engine)["Architecture"])
 
 
 def name_from_digest(digest: str) -> str:
@@ -124,7 +137,7 @@ def digest_of(engine: Engine, reference: str) -> str:
             return str(details["Id"])
         # This store keeps a tag whose layers are not its config's, and objects only when it unpacks them.
         with closing(_export(engine, details)) as content:
-            archive = read_export(content, reference, platform_here(engine))
+            archive = read_export(content, reference, platforms.of_image(details))
         _require_same_layers(reference, archive.listing.diff_ids, details)
         if not archive.layers_match():
             raise CheckFailed(
@@ -171,10 +184,11 @@ def find_by_digest(engine: Engine, digest: str, *, search: bool = False) -> Deta
             return details
     if search and not _id_is_config_digest(engine, {}):
         for listed in sorted(engine.images(), key=lambda each: -each["Created"]):
-            if not _identity_noted(engine, listed["Id"]):
-                _log.warning("Looking for %s in the image %s.", digest[:19], listed["Id"][:19])
-            if (details := find(engine, listed["Id"])) and _has_digest(engine, details, digest):
-                return details
+            if details := find(engine, listed["Id"]):
+                if not _identity_noted(details):
+                    _log.warning("Looking for %s in the image %s.", digest[:19], details["Id"][:19])
+                if _has_digest(engine, details, digest):
+                    return details
     return None
 
 
@@ -184,12 +198,12 @@ def _has_digest(engine: Engine, details: Details, digest: str) -> bool:
     return False
 
 
-def _require(engine: Engine, reference: str, *, keep: bool = True) -> Details:
+def _require(engine: Engine, reference: str, *, keep: bool = True, platform: str | None = None) -> Details:
     details = find(engine, reference)
     if registry.is_reference(reference):
-        if not details:
+        if not details or platform not in (None, platforms.of_image(details)):
             on_stored = _marker(engine, keep)
-            registry.pull(engine, reference)
+            registry.pull(engine, reference, platform)
             if details := find(engine, reference):
                 on_stored(details["Id"])
         elif keep:
@@ -205,15 +219,22 @@ def _require(engine: Engine, reference: str, *, keep: bool = True) -> Details:
     )
 
 
-def _load(
-    engine: Engine, source: ArchiveFile, keep: bool, meanwhile: Callable[[], object]
-) -> tuple[Details, str]:
-    """The archive's image in the engine, and its config digest."""
+def _load_platform(engine: Engine, name: str, details: Details, platform: str | None, keep: bool) -> Details:
+    """On the containerd store an id stands for every platform, so the wanted one gets an id of its own."""
+    with tempfile.NamedTemporaryFile() as export:
+        export.writelines(_export(engine, details, platform))
+        export.flush()
+        with open_archive(export.name, platform, name) as source:
+            return _load(engine, source, keep, lambda: None)
+
+
+def _load(engine: Engine, source: ArchiveFile, keep: bool, meanwhile: Callable[[], object]) -> Details:
+    """The archive's image in the engine."""
     if source.preview and (details := find_by_digest(engine, source.preview.digest)):
-        require_matching_layers(source.read(), source.path)
+        require_matching_layers(source.read(), source.name)
         if keep:
             temporary.keep(engine, details["Id"])
-        return details, source.preview.digest
+        return details
     on_stored, accepted = _marker(engine, keep), []
 
     def accept(archive: Archive) -> None:
@@ -222,7 +243,7 @@ def _load(
         if _id_is_config_digest(engine, {}):
             on_stored(archive.digest)
 
-    name = str(source.path)
+    name = source.name
     details = _require(engine, loading.load(engine, source.untagged(accept), name, on_stored, meanwhile))
     [archive] = accepted
     if _id_is_config_digest(engine, details) and details["Id"] != archive.digest:
@@ -230,8 +251,8 @@ def _load(
     _require_same_layers(name, archive.listing.diff_ids, details)
     if not _id_is_config_digest(engine, details):
         # The containerd store writes one manifest for what we sent, and that is the id.
-        _note_identity(engine, details["Id"], archive.digest, frozenset([details["Id"]]))
-    return details, archive.digest
+        _note_identity(details, archive.digest, frozenset([details["Id"]]))
+    return details
 
 
 def _marker(engine: Engine, keep: bool) -> Callable[[str], None]:
@@ -242,14 +263,7 @@ def _marker(engine: Engine, keep: bool) -> Callable[[str], None]:
     return lambda image_id: None if image_id in before else temporary.mark(engine, image_id)
 
 
-def _require_runnable(engine: Engine, name: str, details: Details) -> None:
-    built_for = f"{details.get('Os')}/{details.get('Architecture')}"
-    here = platform_here(engine)
-    if built_for != here:
-        raise BadInput(
-            f"{name} was built for {excerpt(built_for)}, and this engine runs {here}.",
-            f"Rebuild it with `docker build --platform {here}`.",
-        )
+def _require_runnable(name: str, details: Details) -> None:
     config = details.get("Config") or {}
     if not config.get("Entrypoint") and not config.get("Cmd"):
         raise BadInput(f"{name} has no command to run.", "Add a CMD or ENTRYPOINT to its Dockerfile.")
@@ -261,24 +275,24 @@ def _identify(engine: Engine, name: str, details: Details) -> tuple[str, frozens
     """A stored image's config digest, and the manifests that name it."""
     if _id_is_config_digest(engine, details):
         return details["Id"], frozenset()
-    if known := _identity_noted(engine, details["Id"]):
+    if known := _identity_noted(details):
         return known[0], frozenset(known[1:])
     # The engine itself checks the layers against the config before it makes a container of them.
     with closing(_export(engine, details)) as content:
-        listing = read_listing(content, name, platform_here(engine))
+        listing = read_listing(content, name, platforms.of_image(details))
     _require_same_layers(name, listing.diff_ids, details)
-    _note_identity(engine, details["Id"], listing.digest, listing.manifests)
+    _note_identity(details, listing.digest, listing.manifests)
     return listing.digest, listing.manifests
 
 
-def _identity_noted(engine: Engine, image_id: str) -> list[str]:
-    return notes.recall(f"identity {platform_here(engine)}", image_id)
+def _identity_noted(details: Details) -> list[str]:
+    return notes.recall(f"identity {platforms.of_image(details)}", details["Id"])
 
 
-def _note_identity(engine: Engine, image_id: str, digest: str, manifests: frozenset[str]) -> None:
+def _note_identity(details: Details, digest: str, manifests: frozenset[str]) -> None:
     """An id is the hash of a manifest or an index, so on one platform it stands for this config for ever."""
-    notes.note(f"identity {platform_here(engine)}", image_id, [digest, *sorted(manifests)])
-    notes.note("id", digest, [image_id, *(each for each in notes.recall("id", digest) if each != image_id)])
+    notes.note(f"identity {platforms.of_image(details)}", details["Id"], [digest, *sorted(manifests)])
+    notes.note("id", digest, list(dict.fromkeys([details["Id"], *notes.recall("id", digest)])))
 
 
 def _id_is_config_digest(engine: Engine, details: Details) -> bool:
@@ -288,9 +302,12 @@ def _id_is_config_digest(engine: Engine, details: Details) -> bool:
     return "io.containerd.snapshotter" not in str(host.info_of(engine).get("DriverStatus"))
 
 
-def _export(engine: Engine, details: Details) -> Generator[bytes, None, None]:
-    url = f"{engine.base_url}/v{engine.api_version}/images/{details['Id']}/get"
-    with engine.get(url, stream=True, timeout=loading.PATIENCE_S) as response:
+def _export(engine: Engine, details: Details, platform: str | None = None) -> Generator[bytes, None, None]:
+    url, params = f"{engine.base_url}/v{engine.api_version}/images/{details['Id']}/get", {}
+    # Docker 28 can't export a multi-platform image whose own platform it has not pulled, unless told which.
+    if (platform := platform or platforms.of_image(details)) != platforms.of_engine(engine):
+        params["platform"] = json.dumps(dict(zip(("os", "architecture"), platform.split("/"), strict=False)))
+    with engine.get(url, params=params, stream=True, timeout=loading.PATIENCE_S) as response:
         if not response.ok:
             raise APIError(response.reason, response, response.text)
         yield from response.iter_content(MIB)

@@ -37,7 +37,7 @@ def is_reference(text: str) -> bool:
     return len(text) <= MAX_REFERENCE and bool(_REFERENCE.fullmatch(text))
 
 
-def pull(engine: Engine, reference: str) -> None:
+def pull(engine: Engine, reference: str, platform: str | None = None) -> None:
     """The engine checks every byte against the digest, and gives the image no tag."""
     parts = _REFERENCE.fullmatch(reference)
     assert parts
@@ -54,7 +54,7 @@ def pull(engine: Engine, reference: str) -> None:
     # docker-py's pull has no time-out, and can't be closed early.
     with engine.post(
         f"{engine.base_url}/v{engine.api_version}/images/create",
-        params={"fromImage": repository, "tag": digest},
+        params={"fromImage": repository, "tag": digest, "platform": platform},
         headers={"X-Registry-Auth": credentials} if credentials else {},
         stream=True,
         timeout=PATIENCE_S,

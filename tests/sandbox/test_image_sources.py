@@ -12,10 +12,11 @@ from crafted_archives import Layout, image_of
 
 import harness
 from harness.evaluation.run_clock import Clock
-from harness.sandbox import cleanup, images, temporary
+from harness.sandbox import cleanup, temporary
 from harness.sandbox.compression import zstd
 from harness.sandbox.engine import connect
 from harness.sandbox.images import archive_content, digest_of, find, resolve
+from harness.sandbox.manifests import platform_of
 from support import HARNESS, cli, fixture_row, fixture_rows, make_workspace, program
 from support.images import digest, legacy, parts_of, tar_of
 from support.registry import PASSWORD, USER, registry
@@ -81,7 +82,7 @@ def workspace(tmp_path):
 
 
 def fresh(architecture=None):
-    here = images.platform_of(os.uname().machine).removeprefix("linux/")
+    here = platform_of(os.uname().machine).removeprefix("linux/")
     return image_of(f"image-{os.urandom(4).hex()}", architecture or here)
 
 
@@ -90,8 +91,8 @@ def written(path, data):
     return str(path)
 
 
-def for_two_platforms(ours):
-    layout, theirs = Layout(), fresh("s390x")
+def for_two_platforms(ours, theirs=None):
+    layout, theirs = Layout(), theirs or fresh("s390x")
     platforms = [
         {name: json.loads(each[0])[name] for name in ("os", "architecture")} for each in (theirs, ours)
     ]
@@ -166,7 +167,7 @@ def test_what_crane_writes_loads(client, open_registry, tmp_path):
 @pytest.fixture(scope="module")
 def from_builders(engine, tmp_path_factory):
     """Archives from buildx and from Podman."""
-    folder, here = tmp_path_factory.mktemp("built"), images.platform_of(os.uname().machine)
+    folder, here = tmp_path_factory.mktemp("built"), platform_of(os.uname().machine)
     (folder / "file").write_bytes(os.urandom(2000))
     (folder / "Dockerfile").write_text('FROM scratch\nCOPY file /\nCMD ["/file"]\n')
     with SecondEngine.docker_28(engine) as builder:
@@ -190,6 +191,8 @@ def from_builders(engine, tmp_path_factory):
         # A tag of several platforms, too.
         assert resolve(builder.api, "trusted:1").digest == digest_of(builder.api, "trusted:1")
         wanted = digest_of(builder.api, "trusted:1")
+        other = resolve(builder.api, "trusted:1", emulated=True, platform="linux/s390x")
+        assert other.platform == "linux/s390x" and other.digest != wanted
     with ENGINES["podman"](engine) as podman:
         podman.api.tag(resolve(podman.api, str(folder / "buildx.tar")).id, "trusted", "1")
         for kind in "docker-archive", "oci-archive":
@@ -254,6 +257,18 @@ def test_a_reference_by_digest_is_pulled_and_a_tag_is_not(client, open_registry,
     assert not any(
         "@" not in name for each in client.images() for name in each["RepoTags"] or () if "<" not in name
     )
+
+
+@pytest.mark.parametrize("source", ["archive", "registry"])
+def test_another_platform_can_be_asked_for(client, open_registry, tmp_path, source):
+    """As `submit` does, for the custodian's."""
+    theirs = fresh("s390x")
+    image = written(tmp_path / "two", for_two_platforms(fresh(), theirs))
+    if source == "registry":
+        image = open_registry.push(f"oci-archive:{image}", "both", "--all")
+    found = resolve(client, image, emulated=True, platform="linux/s390x")
+    assert (found.digest, found.platform) == (digest(theirs[0]), "linux/s390x")
+    assert resolve(client, found.id, emulated=True).digest == found.digest
 
 
 def test_a_registry_that_is_away_is_not_the_images_fault(client, second):
