@@ -101,7 +101,7 @@ class Client:
             raise NotReady(f"Cannot reach {excerpt(url.url)}: {cause}.", "Check the address and the network.")
         self._received += len(reply.body)
         if self._received > TOTAL_BYTES:
-            raise BadInput(f"The files at {url.host} come to over {TOTAL_BYTES // MIB} MiB.", _COPY)
+            raise NotReady(f"The files at {url.host} come to over {TOTAL_BYTES // MIB} MiB.", _COPY)
         return reply
 
 

@@ -8,7 +8,7 @@ from harness import files, published
 from harness.custody import cosigning
 from harness.custody.workspace import Where, Workspace
 from harness.errors import HarnessError
-from harness.site.build import site_files, witnessed_proofs
+from harness.site.build import site_files
 from harness.text import excerpt
 from harness.trust.audit import Audited, Publication, audit_ledger
 from harness.trust.checkpoint import Note
@@ -48,8 +48,8 @@ def publish(
         audited = audit_ledger(publication, ledger.read().key_file)
         notes = cosigning.kept(ledger.path.parent, Path(out), audited)
         notes += (cosigning.read(path, audited) for path in cosignatures)
-        site = dict(site_files(audited))
-        audited = _write(ws, out, publication, audited, site, notes)
+        # First, so that a folder which this ledger does not continue stops it before a witness is asked.
+        audited, written = _write(ws, out, publication, audited, notes)
         freshness.remember_site(out)
         if leads and witnesses:
             raise freshness.refusal(leads)  # A witness that cosigned this would refuse the true ledger.
@@ -59,8 +59,8 @@ def publish(
                 notes.append(cosigning.ask(address, audited))
             except HarnessError as error:
                 failures.append(error)
-        if witnesses:
-            audited = _write(ws, out, publication, audited, site, notes)
+        if len(failures) < len(witnesses):
+            audited, written = _write(ws, out, publication, audited, notes)
     if leads:
         notify(f"Do not hand out {out}. {freshness.refusal(leads)}")
     if behind := cosigning.behind(audited):
@@ -68,7 +68,7 @@ def publish(
             f"No cosignature of all {audited.checkpoint.size} entries by {excerpt(', '.join(behind), 200)}. "
             "Readers who require that witness will refuse this site until it has one."
         )
-    others = published.other_files(Path(out), publication.attachments, audited.checkpoint.size) - site.keys()
+    others = published.other_files(Path(out), publication.attachments, audited.checkpoint.size) - written
     if stray := published.stray_pages(Path(out), others):
         notify(f"`harness audit` will fail until you move {excerpt(', '.join(stray), 200)} out of {out}.")
     if ws.public_key.is_file() and read_keys(ws.public_key).unlisted:
@@ -85,17 +85,11 @@ def publish(
 
 
 def _write(
-    ws: Workspace,
-    out: files.StrPath,
-    publication: Publication,
-    audited: Audited,
-    site: dict[str, bytes],
-    notes: Sequence[Note],
-) -> Audited:
-    """Write the folder with these cosigned checkpoints, and add the proofs that follow from them to `site`."""
+    ws: Workspace, out: files.StrPath, publication: Publication, audited: Audited, notes: Sequence[Note]
+) -> tuple[Audited, set[str]]:
+    """Write the folder with these cosigned checkpoints. It returns the ledger with them, and the site's paths."""
     witnessed = merged(notes)
     audited = replace(audited, note=with_latest(audited.note, witnessed), witnessed=witnessed)
-    listed = cosigning.keep(ws.ledger_file.parent, witnessed)
-    site.update(witnessed_proofs(audited))
+    listed, site = cosigning.keep(ws.ledger_file.parent, witnessed), dict(site_files(audited))
     published.write(out, replace(publication, checkpoint=audited.note.to_bytes(), witnessed=listed), site)
-    return audited
+    return audited, set(site)

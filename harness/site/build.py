@@ -69,7 +69,7 @@ def site_files(
         yield from data.data_files(audited, boards).items()
         if scope == "all":
             yield from page_files(audited, boards)
-            yield from witnessed_proofs(audited)
+            yield from _witnessed_proofs(audited)
     except (LookupError, TypeError, AttributeError, ValueError, ArithmeticError, UndefinedError) as error:
         # A public run's `score` is signed, but no step of verification looks at its shape.
         if not audited.history.public_runs:
@@ -80,7 +80,7 @@ def site_files(
         ) from error
 
 
-def witnessed_proofs(audited: Audited) -> Iterator[tuple[str, bytes]]:
+def _witnessed_proofs(audited: Audited) -> Iterator[tuple[str, bytes]]:
     """With one of these beside it, an attestation shows its witnesses with no ledger at hand."""
     for at, proof in witnesses.proofs(
         audited.history.tree, audited.attested_lines, audited.witnessed

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TypeVar
 
-from harness.errors import CheckFailed, HarnessError
+from harness.errors import CheckFailed, HarnessError, NotReady
 from harness.trust import dates, entries, fate, signing, witnesses
 from harness.trust.attestation import Verified, charge_of, require_best, verify_attestation, verify_proof
 from harness.trust.authority import Authority
@@ -331,6 +331,8 @@ def _head(history: History, size: int) -> Checkpoint:
 def _at(position: int) -> Iterator[None]:
     try:
         yield
+    except NotReady:  # A server that fails says nothing of the ledger.
+        raise
     except HarnessError as error:
         raise CheckFailed(f"Line {position + 1} of the ledger fails. {error.cause}", _DISTRUST) from None
     except (LookupError, ArithmeticError, ValueError):

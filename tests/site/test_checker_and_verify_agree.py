@@ -1,0 +1,69 @@
+"""Every vector, through the browser's checker and through the command line."""
+
+import contextlib
+import datetime
+import io
+import json
+
+import pytest
+import site_rig as rig
+
+from harness import published
+from harness.cli.root import app
+
+pytestmark = pytest.mark.xdist_group("site")
+
+FOLDERS = sorted(index.parent for index in rig.VECTORS.glob("*/vectors.json"))
+CHECK = """(cases) => Promise.all(cases.map(async ([text, key, proof, witnessed, witnesses]) => {
+  const required = await Promise.all(witnesses.map(witnessKeyOf));
+  const trusted = await keysOf(key);
+  const found = await verifyAttestation(utf8(text), trusted, proof, required, witnessed);
+  const [state] = await findings(found, trusted, proof !== null, required.length > 0);
+  const step = Object.keys(found.steps).find((number) => found.steps[number] === "failed");
+  const time = found.sightings && Math.max(...found.sightings.map(({ time }) => time));
+  return { valid: state !== "failed", step: step ? Number(step) : null, time: time ?? null, role: found.role };
+}))"""
+
+
+def text_of(path):
+    return path.read_bytes().decode() if path.exists() else None
+
+
+def by_command_line(file, key, witnesses):
+    """In this process, since there are hundreds."""
+    arguments = ["verify", file, "--key", key, "--json", *(f"--witness={each}" for each in witnesses)]
+    with contextlib.redirect_stdout(io.StringIO()) as printed, pytest.raises(SystemExit) as ended:
+        app(list(map(str, arguments)))
+    said = json.loads(printed.getvalue())
+    assert ended.value.code == (0 if said["verified"] else 1)
+    return said
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
+def test_the_browser_and_the_command_line_judge_every_vector_alike(folder, small, visit):
+    vectors = json.loads((folder / "vectors.json").read_text())["vectors"]
+    usual = "signing.pub" if (folder / "signing.pub").exists() else "key.pub"
+    cases = [
+        (folder / v["file"], folder / v.get("key", usual), [folder / name for name in v.get("witnesses", ())])
+        for v in vectors
+    ]
+    texts = [
+        [
+            *map(text_of, (file, key, published.proof_path(file), published.witnessed_proof_path(file))),
+            list(map(text_of, witnesses)),
+        ]
+        for file, key, witnesses in cases
+    ]
+    in_browser = visit(small.path / "site" / "check.html").evaluate(CHECK, texts)
+    assert {vector["valid"] for vector in vectors} == {True, False}
+    for vector, case, shown in zip(vectors, cases, in_browser, strict=True):
+        said = by_command_line(*case)
+        assert said["verified"] == shown["valid"] == vector["valid"], vector
+        assert shown["step"] == vector["step"], vector
+        if not vector["valid"]:
+            assert (vector.get("cause") or "") in said["error"], vector
+        elif "signer" in said:
+            time = said["existed_by"] and datetime.datetime.fromisoformat(said["existed_by"]).timestamp()
+            assert time == shown["time"] == vector.get("existed_by"), vector
+            assert said["signer"]["role"] == shown["role"], vector
