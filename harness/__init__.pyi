@@ -86,6 +86,7 @@ from .public.record import Record as Record
 from .public.running import PublicRun as PublicRun
 from .public.saved import read_record as read_record
 from .runner.outcome import Listener as Listener
+from .sandbox.build import Built as Built
 from .sandbox.build import build as build
 from .tasks.judged.agreement import GraderAgreement as GraderAgreement
 from .trust.attestation import Verified as Verified

@@ -58,8 +58,12 @@ def build(
     as_json: JsonOption = False,
 ) -> None:
     """Build an image with no network or registry."""
-    harness.build(folder, tag, base=base)
-    emit(as_json, {"image": tag}, f"Built {tag}.")
+    built = harness.build(folder, tag, base=base)
+    emit(
+        as_json,
+        {"image": tag, "bases": built.bases, "builder": built.builder},
+        f"Built {tag} from {' and '.join(built.bases)}.",
+    )
 
 
 def check(
