@@ -80,6 +80,7 @@ from .public.comparison import ReleaseComparison as ReleaseComparison
 from .public.comparison import RunComparison as RunComparison
 from .public.comparison_group import GroupComparison as GroupComparison
 from .public.grading_sample import GradingSample as GradingSample
+from .public.model_options import ModelSettings as ModelSettings
 from .public.outputs import GateFailed as GateFailed
 from .public.outputs import Scored as Scored
 from .public.record import Record as Record

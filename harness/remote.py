@@ -15,9 +15,9 @@ from urllib3.exceptions import HTTPError
 from urllib3.util import Url, parse_url
 
 from harness import published
-from harness.adapters.endpoint import _pool_for as pool_for
 from harness.errors import BadInput, CheckFailed, NotReady
 from harness.files import MIB
+from harness.proxies import pool_for
 from harness.text import excerpt
 from harness.trust.audit import Attachment, Publication
 from harness.version import VERSION

@@ -5,13 +5,13 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, Self
-from urllib.parse import unquote, urlsplit
-from urllib.request import getproxies, proxy_bypass
+from urllib.parse import urlsplit
 
-from urllib3 import BaseHTTPResponse, PoolManager, ProxyManager, Retry, Timeout, make_headers
+from urllib3 import BaseHTTPResponse, Retry, Timeout
 from urllib3.exceptions import HTTPError, InvalidHeader, ProtocolError
 
 from harness.adapters.completions import Unavailable
+from harness.proxies import pool_for
 
 LONGEST_WAIT_S = 900
 MAX_REPLY = 4 << 20
@@ -52,15 +52,16 @@ class _AnnouncedRetry(Retry):
 
 
 class Endpoint:
-    def __init__(self, url: str, key: str, parallel: int, on_wait: OnWait) -> None:
+    def __init__(self, url: str, key: str, parallel: int, on_wait: OnWait, option: str = "--url") -> None:
+        """`option` is what the user gave the address with."""
         place = urlsplit(url)
         path = place.path.rstrip("/").removesuffix("/chat/completions") + "/chat/completions"
         self._url, self._key, self._on_wait = place._replace(path=path).geturl(), key, on_wait
         self._headers = {"Content-Type": "application/json"} | (
             {"Authorization": f"Bearer {key}"} if key else {}
         )
-        self._pool = _pool_for(url, parallel)
-        self._reached = False
+        self._pool = pool_for(url, parallel)
+        self._reached, self._option = False, option
 
     def post(self, body: dict[str, Any]) -> tuple[int, bytes]:
         """The status and body of the last try."""
@@ -68,7 +69,7 @@ class Endpoint:
             status, reply = self._exchange(json.dumps(body).encode())
         except HTTPError as error:
             cause = getattr(error, "reason", None) or error
-            advice = "" if self._reached else " Check --url."
+            advice = "" if self._reached else f" Check {self._option}."
             raise Unavailable(f"Cannot reach the endpoint: {cause}.{advice}") from None
         self._reached = True
         if len(reply) > MAX_REPLY:
@@ -107,13 +108,3 @@ class Endpoint:
             except ProtocolError as error:  # urllib3 retries a broken body only if it may read any amount.
                 retry = (response.retries or retry).increment("POST", self._url, error=error)
                 retry.sleep()
-
-
-def _pool_for(url: str, size: int) -> PoolManager:
-    place = urlsplit(url)
-    proxy = getproxies().get(place.scheme)
-    if not proxy or proxy_bypass(place.netloc):
-        return PoolManager(maxsize=size)
-    proxy = proxy if "://" in proxy else f"http://{proxy}"
-    login = unquote(urlsplit(proxy).netloc.rpartition("@")[0])
-    return ProxyManager(proxy, proxy_headers=make_headers(proxy_basic_auth=login or None), maxsize=size)

@@ -6,12 +6,14 @@ from harness import files, published
 from harness.custody import organisations, results
 from harness.custody.secrecy import guarded
 from harness.custody.workspace import Where, Workspace
+from harness.errors import BadInput
 from harness.evaluation.asking import OnProgress
 from harness.evaluation.launch import Placement
 from harness.fixtures.columns import ColumnMap
 from harness.fixtures.read import read_fixtures
 from harness.profile import Limits
 from harness.public.attesting import enter_public_run, require_latest, require_public
+from harness.public.model_options import ModelSettings, ModelSource
 from harness.public.outputs import Outputs
 from harness.public.plan import plan_run
 from harness.public.run_options import VerifierSource
@@ -30,6 +32,9 @@ def attest(
     task: str | None = None,
     shots: int = 0,
     judge: str | None = None,
+    model: files.StrPath | None = None,
+    model_url: str | None = None,
+    model_settings: ModelSettings | None = None,
     limits: Limits | None = None,
     placement: Placement | None = None,
     encoding: str | None = None,
@@ -49,6 +54,10 @@ def attest(
         task: The task's name. Default: that of `fixtures`, or else `verdict`.
         shots: How many worked examples go with each question.
         judge: The image that grades the answers, for a task that has a judge.
+        model: The image of a language model, which answers the verifier's `chat` requests.
+        model_url: An OpenAI-compatible endpoint to answer them, in place of `model`. The result then says
+            that a hosted model was used, and names its host.
+        model_settings: The model's limits, and an endpoint's name for it and key. A cache is refused.
         limits: The sandbox's limits.
         placement: Where the containers run, and how many at once. Default: one, on this machine.
         encoding: The text encoding of the input files. Default: it is detected.
@@ -65,6 +74,8 @@ def attest(
         CheckFailed: The image or its judge did not start.
     """
     ws, organisation = Workspace.of(workspace), clean_name(org)
+    if model_settings and model_settings.cache is not None:
+        raise BadInput("Anyone can write to a cache, so `attest` signs no reply from one.", "Leave it out.")
     published.check_attachment_writable(out)
     with ws.ledger() as ledger:
         keyring = ws.keyring()
@@ -80,6 +91,7 @@ def attest(
             shots=shots,
             limits=limits,
             placement=placement,
+            model=ModelSource.of(model, model_url, model_settings),
         )
         done = run_plan(plan, Outputs(plan.fixture_set.task), on_progress=on_progress)
         with ledger.write(keyring) as writer:

@@ -7,6 +7,7 @@ from harness.evaluation.launch import Placement
 from harness.kit.conformance.checking import Conformance, check_verifier
 from harness.profile import Limits
 from harness.public import run_options
+from harness.public.model_options import ModelSettings, ModelSource
 from harness.public.run_options import LimitChanges, VerifierSource
 from harness.runner.outcome import Listener
 
@@ -17,6 +18,9 @@ def check(
     command: str | None = None,
     task: str | None = None,
     like: files.StrPath | None = None,
+    model: files.StrPath | None = None,
+    model_url: str | None = None,
+    model_settings: ModelSettings | None = None,
     limits: Limits | LimitChanges | None = None,
     runtime: str | None = None,
     gpus: str | None = None,
@@ -30,6 +34,9 @@ def check(
         command: A local command to run in place of an image. It has no sandbox.
         task: A task's name, or "judge" for an image that grades. Default: that of `like`, or else `verdict`.
         like: A holdout's manifest, its folder or an attestation. That holdout's task, shots and limits apply.
+        model: The image of a language model, which answers the verifier's `chat` requests.
+        model_url: An OpenAI-compatible endpoint to answer them, in place of `model`.
+        model_settings: The model's limits and cache, and an endpoint's name for it and key.
         limits: The sandbox's limits, or a mapping of those to change.
         runtime: The engine's runtime. Default: gVisor if the engine has it, or else runc.
         gpus: The GPUs that the container gets, as for `docker run --gpus`.
@@ -41,9 +48,11 @@ def check(
 
     Raises:
         BadInput: The options contradict one another, or the image is not found.
+        NotReady: The machine or the model failed.
     """
     if (image is None) == (command is None):
         raise BadInput("There must be an image or a command to check.", "Give exactly one of the two.")
     manifest = None if like is None else run_options.read_manifest(like)
     source, placement = VerifierSource(image, command), Placement(runtime=runtime, gpus=gpus)
-    return check_verifier(source, task, manifest, limits, placement, listener, on_progress)
+    asked = ModelSource.of(model, model_url, model_settings)
+    return check_verifier(source, task, manifest, limits, placement, listener, on_progress, model=asked)

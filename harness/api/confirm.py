@@ -17,6 +17,7 @@ def confirm_result(
     out: files.StrPath,
     placement: Placement | None = None,
     judge: str | None = None,
+    model: str | None = None,
     workspace: Where = None,
     on_progress: OnProgress | None = None,
     on_notice: OnNotice | None = None,
@@ -31,6 +32,7 @@ def confirm_result(
         out: Where to write the confirmation.
         placement: Where and how widely the image runs. Default: one container on the local engine.
         judge: Where to find the judge's image, if the engine lacks the one that the manifest pins.
+        model: The same for a pinned language model.
         workspace: A `Workspace` or its folder. Default: HARNESS_WORKSPACE, or the current folder.
         on_progress: Is told how many of how many fixtures are answered. That is outside the disclosure
             bound, so show it to the operator alone.
@@ -46,6 +48,6 @@ def confirm_result(
         NotReady: The machine or the judge failed. The message says whether a run was used.
     """
     order = confirming.Repeat(
-        image=str(image), result=result, placement=placement or Placement(), judge=judge
+        image=str(image), result=result, placement=placement or Placement(), judge=judge, model=model
     )
     return confirming.confirm(Workspace.of(workspace), order, out, on_notice or (lambda _: None), on_progress)

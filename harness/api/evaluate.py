@@ -29,6 +29,7 @@ def evaluate(
     if_better: bool = False,
     placement: Placement | None = None,
     judge: str | None = None,
+    model: str | None = None,
     resume: bool = True,
     again: bool = False,
     allow_unranked: bool = False,
@@ -53,6 +54,7 @@ def evaluate(
             ordinary run.
         placement: Where and how widely the image runs. Default: one container on the local engine.
         judge: Where to find the judge's image, if the engine lacks the one that the manifest pins.
+        model: The same for a pinned language model. No other image, and no endpoint, can take its place.
         resume: Whether to continue an interrupted run of this image, at no further charge.
         again: Whether to pay for another run of an image that has a result on this edition.
         allow_unranked: Whether to spend a run although a pilot has a copy of the holdout, so that the
@@ -69,7 +71,7 @@ def evaluate(
     Raises:
         Refused: The policy, the agreement or a budget forbids the run. Nothing was charged.
         CheckFailed: The image failed its rehearsal. Nothing was charged.
-        NotReady: The machine or the judge failed. The message says whether the run can be resumed.
+        NotReady: The machine, the judge or the model failed. The message says whether the run can be resumed.
     """
     order = Order(
         image=str(image),
@@ -78,6 +80,7 @@ def evaluate(
         level=level_named(level),
         placement=placement or Placement(),
         judge=judge,
+        model=model,
         resume=resume,
         again=again,
         allow_unranked=allow_unranked,
@@ -94,6 +97,7 @@ def evaluate_folder(
     out: files.StrPath,
     placement: Placement | None = None,
     judge: str | None = None,
+    model: str | None = None,
     again: bool = False,
     allow_unranked: bool = False,
     confirm: Callable[[str], None] | None = None,
@@ -111,6 +115,7 @@ def evaluate_folder(
         out: Where to write the replies, each in a folder of its own.
         placement: Where and how widely each image runs. Default: one container on the local engine.
         judge: Where to find a judge's image, if the engine lacks the one that a manifest pins.
+        model: The same for a pinned language model. No other image, and no endpoint, can take its place.
         again: Whether to run a new submission of an image that has a result on this edition.
         allow_unranked: Whether to spend a run although a pilot has a copy of the holdout, so that the
             result can't be ranked.
@@ -131,6 +136,7 @@ def evaluate_folder(
     options = InboxOptions(
         placement=placement or Placement(),
         judge=judge,
+        model=model,
         again=again,
         allow_unranked=allow_unranked,
         confirm=confirm,

@@ -9,6 +9,7 @@ from harness.evaluation.launch import Placement
 from harness.fixtures.columns import ColumnMap
 from harness.fixtures.read import FixtureSet
 from harness.profile import Limits
+from harness.public.model_options import ModelSettings, ModelSource
 from harness.public.outputs import Outputs
 from harness.public.plan import plan_run
 from harness.public.record import Record
@@ -19,7 +20,7 @@ from harness.runner.outcome import Listener
 
 
 def run(
-    image: files.StrPath | None = None,
+    image: files.StrPath | Callable[..., object] | None = None,
     *,
     command: str | None = None,
     fixtures: files.StrPath | FixtureSet | None = None,
@@ -27,6 +28,9 @@ def run(
     shots: int | None = None,
     judge: str | None = None,
     judge_command: str | None = None,
+    model: files.StrPath | None = None,
+    model_url: str | None = None,
+    model_settings: ModelSettings | None = None,
     categories: Collection[str] = (),
     ids: Collection[str] = (),
     rerun: files.StrPath | None = None,
@@ -47,13 +51,18 @@ def run(
     """Run a verifier on a public set, and score it exactly.
 
     Args:
-        image: An image's tag, digest or `docker save` archive.
+        image: An image's tag, digest or `docker save` archive. Or a function such as
+            `verify(answer, context)`, which returns a reply's `result` or just the verdict. It is called in this
+            thread, with no sandbox and no time-out.
         command: A local command to run in place of an image. It has no sandbox.
         fixtures: A file of public fixtures, or a set that was already read. Default: the task's public set.
         task: The task's name. Default: that of `fixtures`, or else `verdict`.
         shots: How many worked examples go with each question.
         judge: The image that grades the answers, for a task that has a judge.
         judge_command: A local command to run in place of `judge`.
+        model: The image of a language model, which answers the verifier's `chat` requests.
+        model_url: An OpenAI-compatible endpoint to answer them, in place of `model`.
+        model_settings: The model's limits and cache, and an endpoint's name for it and key.
         categories: Ask only the fixtures in these categories.
         ids: Ask only the fixtures with these ids.
         rerun: A run record. Ask again what it got wrong, and ask what it never asked.
@@ -77,10 +86,11 @@ def run(
     Raises:
         BadInput: The options contradict one another, or a file can't be used.
         CheckFailed: The verifier or its judge did not start.
+        NotReady: The machine or the model failed. The answers so far are saved in `out`.
         GateFailed: A rate is over its limit, or could not be measured. The files are written first.
     """
     plan = plan_run(
-        VerifierSource(image, command),
+        VerifierSource(None, command, image) if callable(image) else VerifierSource(image, command),
         VerifierSource(judge, judge_command),
         fixtures=fixtures,
         task=task,
@@ -93,6 +103,7 @@ def run(
         like=like,
         encoding=encoding,
         columns=columns,
+        model=ModelSource.of(model, model_url, model_settings),
     )
     outputs = Outputs(plan.fixture_set.task, out, junit, max_false_pass, max_false_reject)
     done = run_plan(plan, outputs, listener=listener, on_progress=on_progress, on_stop=on_stop)

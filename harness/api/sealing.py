@@ -52,7 +52,7 @@ def seal(
     Raises:
         BadInput: The name, the fixtures or the rules can't be used.
         Refused: The fixtures overlap another holdout.
-        CheckFailed: The judge failed its trial.
+        CheckFailed: The judge or the model failed its trial.
     """
     if not re.fullmatch(HOLDOUT_NAME, name):
         raise BadInput(f"{name!r} can't name a holdout.", "Use up to 64 letters, digits, dots and dashes.")
@@ -110,7 +110,7 @@ def reseal(
     Raises:
         BadInput: The name, the fixtures or the rules can't be used.
         Refused: The fixtures overlap another holdout, or the budget is below what agreements reserve.
-        CheckFailed: The judge failed its trial.
+        CheckFailed: The judge or the model failed its trial.
     """
     replacing, adding = as_list(fixtures), as_list(add)
     if columns and not replacing and not adding:

@@ -7,6 +7,7 @@ from harness.custody.secrecy import guarded
 from harness.custody.workspace import Where, Workspace
 from harness.evaluation.asking import OnProgress
 from harness.kit.submitting import Submitted, submit_image
+from harness.public.model_options import ModelSettings, ModelSource
 from harness.runner.outcome import Listener
 from harness.text import clean_name
 from harness.trust.policy import level_named
@@ -22,6 +23,9 @@ def submit(
     level: str = "standard",
     if_better: bool = False,
     gpus: str | None = None,
+    model: files.StrPath | None = None,
+    model_url: str | None = None,
+    model_settings: ModelSettings | None = None,
     workspace: Where = None,
     listener: Listener | None = None,
     on_progress: OnProgress | None = None,
@@ -40,6 +44,9 @@ def submit(
         if_better: Whether to ask for the counts only if they are clearly better than the team's best. If they
             are not, the run costs only a few bits, and the standing result stays.
         gpus: The GPUs that the container gets during the check, as for `docker run --gpus`.
+        model: An image to stand in for the holdout's language model during the check. Default: that model.
+        model_url: An OpenAI-compatible endpoint to stand in for it.
+        model_settings: That endpoint's name for the model, and its key.
         workspace: The team's own `Workspace` or its folder. Default: HARNESS_WORKSPACE, or the current folder.
         listener: Receives the verifier's stderr during the check.
         on_progress: Called with the number of checks made, and their total.
@@ -64,4 +71,5 @@ def submit(
         listener,
         on_progress,
         if_better=if_better,
+        model=ModelSource.of(model, model_url, model_settings),
     )

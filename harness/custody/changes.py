@@ -128,6 +128,10 @@ def _settings(policy: Policy) -> dict[str, Any]:
     del settings["budget_bits"]
     settings |= settings.pop("limits")
     settings |= {f"gate {name}": share for name, share in settings.pop("gates").items()}
+    model = settings.pop("model", None) or {"digest": None, "limits": {}}
+    settings |= {"model": model["digest"]} | {
+        f"model {name}": value for name, value in model["limits"].items()
+    }
     return settings | {"deadline_s": deadline_of(policy), "judge": policy.judge and policy.judge.reference}
 
 

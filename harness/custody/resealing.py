@@ -71,6 +71,8 @@ def reseal(
             if confirm and changes != agreed:
                 confirm(changes)
                 agreed = changes
+            if any(setting.startswith("model") for setting in changes.policy):
+                engine.try_model(manifest.policy, request.rules.model or None)
             if proposal.needs_trial:
                 trial = engine.try_judge(
                     contents.task, manifest.policy, request.rules.judge, contents.fixtures

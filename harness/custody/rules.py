@@ -1,13 +1,13 @@
 """A holdout's policy, made from the rules that its custodian gives and the defaults."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any, Protocol
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, Protocol
 
 from harness.disclosure.moments import DEFAULT_DEADLINE_S, MAX_DEADLINE_S, MIN_DEADLINE_S
 from harness.disclosure.release import DEFAULT_ORGANISATIONS, LEVELS, Count, default_organisation_bits
 from harness.errors import BadInput
-from harness.profile import Limits
+from harness.profile import Limits, ModelImage, ModelLimits
 from harness.tasks.base import AnyTask
 from harness.tasks.examples import split_examples
 from harness.trust.bundle import Subject
@@ -39,6 +39,10 @@ class Rules:
     """How many worked examples go with each question. They are not scored."""
     judge: str | None = None
     """The judge's image, for a task that has one."""
+    model: str | Literal[False] | None = None
+    """The image of a language model for verifiers to ask. False takes a holdout's model away."""
+    model_limits: Mapping[str, float | None] = field(default_factory=dict)
+    """The model's limits to change: `calls` and `tokens` for each fixture, `timeout_s` and `memory_mb`."""
 
 
 class SealingEngine(Protocol):
@@ -49,6 +53,9 @@ class SealingEngine(Protocol):
 
     def pin(self, image: str) -> Subject:
         """An image's name and config digest."""
+
+    def try_model(self, policy: Policy, given: str | None) -> None:
+        """Refuse the policy's model, if it has one, unless it answers. `given` is the user's name for it."""
 
     def try_judge(
         self, task: AnyTask, policy: Policy, given: str | None, fixtures: Sequence[Any]
@@ -89,35 +96,57 @@ def make_policy(
         shots=before.shots if rules.shots is None else rules.shots,
         judge=engine.pin(rules.judge) if rules.judge else before.judge,
         deadline_s=float(rules.deadline_s or deadline_of(before)),
+        model=_model(before.model, rules, engine),
     )
     if task.judge and not policy.judge:
         raise BadInput(f"A {task.name} holdout needs a judge.", "Name the judge's image with --judge.")
     if policy.judge and not task.judge:
         raise BadInput(f"The {task.name} task has no judge.", "Leave --judge out.")
     if rules.organisations:
-        each = _organisation_bits(task, fixtures, policy.shots, deadline_of(policy))
+        each = _organisation_bits(task, fixtures, policy.shots, deadline_of(policy), bool(policy.model))
         return policy.model_copy(update={"budget_bits": checked_bits(rules.organisations * each)})
     return policy
 
 
 def same_terms(before: Policy, after: Policy) -> bool:
     """Whether results under the two policies can be compared. Only budgets and levels may differ."""
-    # A judge is known by its digest, whatever its image is called.
+    # A judge or a model is known by its digest, whatever its image is called.
+    if before.model and after.model:
+        after = after.model_copy(update={"model": replace(after.model, name=before.model.name)})
     same_judge = (before.judge and before.judge.digest) == (after.judge and after.judge.digest)
     return same_judge and before.model_copy(update={"deadline_s": deadline_of(before)}) == after.model_copy(
         update={"budget_bits": before.budget_bits, "levels": before.levels, "judge": before.judge}
     )
 
 
-def _organisation_bits(task: AnyTask, fixtures: Sequence[Any], shots: int, deadline_s: float) -> int:
+def _model(before: ModelImage | None, rules: Rules, engine: SealingEngine) -> ModelImage | None:
+    if rules.model:
+        if "://" in rules.model:
+            raise BadInput(
+                "A holdout's model can't be an endpoint, which would see its fixtures.",
+                "Name the image of a model, such as one built from images/llm.",
+            )
+        image = engine.pin(rules.model)
+        before = ModelImage("image", image.name, image.reference, before.limits if before else ModelLimits())
+    if before and rules.model is not False:
+        return replace(before, limits=before.limits.changed(**rules.model_limits))
+    if any(value is not None for value in rules.model_limits.values()):
+        raise BadInput("The holdout has no model to apply its --model-… options to.", "Add --model IMAGE.")
+    return None
+
+
+def _organisation_bits(
+    task: AnyTask, fixtures: Sequence[Any], shots: int, deadline_s: float, has_model: bool
+) -> int:
     scored, _ = split_examples(task, fixtures, shots)
     return default_organisation_bits(
-        len(scored), holdout_plan(task, task.sizes(scored), "standard", deadline_s)
+        len(scored), holdout_plan(task, task.sizes(scored), "standard", deadline_s, has_model=has_model)
     )
 
 
 def _default_policy(task: AnyTask, fixtures: Sequence[Any], rules: Rules, engine: SealingEngine) -> Policy:
-    each = _organisation_bits(task, fixtures, rules.shots or 0, rules.deadline_s or DEFAULT_DEADLINE_S)
+    deadline_s = rules.deadline_s or DEFAULT_DEADLINE_S
+    each = _organisation_bits(task, fixtures, rules.shots or 0, deadline_s, bool(rules.model))
     limits, runtime = engine.default_sandbox()
     return Policy(
         levels=("standard", "detailed"),

@@ -79,6 +79,7 @@ def seal(
         fields = described(contents, policy)
         _require_unused(ws, ledger.read(), name)  # Fail early, since a trial can take minutes.
         # The trial gives up its turn on the engine before the ledger is locked.
+        engine.try_model(policy, rules.model or None)
         trial = engine.try_judge(contents.task, policy, rules.judge, contents.fixtures)
         with revisions.revising(ws, ledger) as writer:
             _require_unused(ws, writer.history, name)

@@ -11,7 +11,7 @@ from harness.disclosure.release import Level
 from harness.errors import BadInput, Refused
 from harness.evaluation import refusals
 from harness.evaluation.asking import Evaluation
-from harness.evaluation.launch import Launcher, Placement, find_pinned
+from harness.evaluation.launch import Launcher, Placement, find_model, find_pinned
 from harness.profile import Profile
 from harness.trust import policy
 from harness.trust.budgets import Holdout
@@ -34,6 +34,7 @@ class Order:
     resume: bool
     again: bool
     allow_unranked: bool
+    model: str | None = None
     product: str | None = None
     if_better: bool = False
     submission: Signed[Submission] | None = None
@@ -66,6 +67,7 @@ class Request:
     """The same image, under the name that is published."""
     submission: Bundle | None
     judge: Subject | None
+    model: Subject | None
     earlier: Run | None
     """An interrupted run of this image, whose charge is reused."""
 
@@ -125,7 +127,8 @@ def identify(ws: Workspace, history: History, order: Order, terms: Admitted, lau
     image = image or _find_submitted(launcher, order.image, product)
     pinned = manifest.policy.judge
     judge = find_pinned(launcher, pinned, order.judge) if pinned else None
-    return Request(terms, image, product, submission, judge, earlier)
+    model = find_model(launcher, manifest.policy.model, order.model)
+    return Request(terms, image, product, submission, judge, model, earlier)
 
 
 def _require_no_result(same_image: list[Run], *, is_try: bool) -> None:

@@ -17,6 +17,7 @@ from harness.evaluation.launch import Running
 from harness.evaluation.progress import Progress
 from harness.evaluation.run_clock import Clock
 from harness.models import Model, from_bytes, to_bytes
+from harness.runner.chat import ModelFailed
 from harness.runner.outcome import Batch, Outcome
 from harness.trust import chain, policy
 from harness.trust.history import Run
@@ -36,6 +37,7 @@ class _Used(Model):
     moment: float = 0.0
     restarts: int = 0
     judge_failed: bool = False
+    """Or the model did: the two share the one stop that a run pays for."""
 
 
 class ChargedRun:
@@ -44,7 +46,7 @@ class ChargedRun:
     def __init__(self, ws: Workspace, run: Run, evaluation: Evaluation) -> None:
         self._run, self._evaluation = run, evaluation
         self._outcome: Release | None = None
-        self._overran = False
+        self._overran = self._model_failed = False
         self._manifest, self._used, self._saving = run.manifest.predicate, _Used(), Lock()
         holders = chain.operators(self._manifest, run.agreement.predicate)
         with self.fixed_errors():
@@ -84,13 +86,14 @@ class ChargedRun:
         if release is None:
             self._save_used(moment=moment if time_is_left else 0.0)
             raise self._interrupted_error()
-        # The price of a judged run covers one such stop, and no second.
+        # The price of a run with a judge or a model covers one such stop, and no second.
         if release.counts is None and not self._used.judge_failed and time_is_left:
             self._save_used(moment=moment, judge_failed=True)
             raise NotReady(
-                f"The judge failed, so run {self._run.charge.terms.run} has no score yet. Its answers are saved.",
-                "Check the engine's memory and disk, then repeat the command to grade the rest at no charge. "
-                "If the judge fails again, the run is void.",
+                f"The {self._helper} failed, so run {self._run.charge.terms.run} has no score yet. "
+                "Its answers are saved.",
+                "Check the engine's memory and disk, then repeat the command to do the rest at no charge. "
+                f"If the {self._helper} fails again, the run is void.",
             )
         return release
 
@@ -110,8 +113,17 @@ class ChargedRun:
                 "Check the engine with `harness doctor`, or allow more time with `harness reseal --deadline`.",
             )
         return NotReady(
-            f"The judge failed, so run {self._run.charge.terms.run} is void. Its bits are spent, and it has no score.",
-            "Try the judge on long and odd answers with `harness run`, then `harness reseal` with a sound one.",
+            f"The {self._helper} failed, so run {self._run.charge.terms.run} is void. "
+            "Its bits are spent, and it has no score.",
+            f"Try the {self._helper} on long and odd text with `harness run`, then `harness reseal` with a sound one.",
+        )
+
+    @property
+    def _helper(self) -> str:
+        """From the policy alone: which of the two failed is a verifier's choice, and is not paid for."""
+        terms = self._manifest.policy
+        return " or the ".join(
+            name for name, image in (("judge", terms.judge), ("model", terms.model)) if image
         )
 
     def _interrupted_error(self) -> NotReady:
@@ -136,20 +148,24 @@ class ChargedRun:
             save_used()
             clock.require_time_left(stage, judged=judge is not None)
 
-        self._evaluation.conduct(
-            candidate,
-            judge,
-            shuffle=Random(os.urandom(32)).shuffle,  # The file's order may follow the labels.
-            restarts_used=restarts_before,
-            on_batch=on_batch,
-            on_wait=on_wait,
-            on_progress=on_progress,
-        )
+        try:
+            self._evaluation.conduct(
+                candidate,
+                judge,
+                shuffle=Random(os.urandom(32)).shuffle,  # The file's order may follow the labels.
+                restarts_used=restarts_before,
+                on_batch=on_batch,
+                on_wait=on_wait,
+                on_progress=on_progress,
+            )
+        except ModelFailed:
+            # A verifier can cause this, so it must not pass for an interruption, which resumes any number of times.
+            self._model_failed = True
         save_used()
 
     def _release(self) -> Release:
         evaluation = self._evaluation
-        if evaluation.judge_failed:
+        if evaluation.judge_failed or self._model_failed:
             return Release(None, None)
         answers = evaluation.answers()
         tally = evaluation.task.tally(evaluation.fixtures, answers)

@@ -16,9 +16,10 @@ from harness.disclosure.confirming import TOLERANCE_BANDS, stands
 from harness.disclosure.release import Counts, Plan
 from harness.errors import BadInput, CheckFailed, NotReady
 from harness.evaluation import rehearsal
-from harness.evaluation.asking import Evaluation, OnNotice, OnProgress, rpc_spec
-from harness.evaluation.launch import Placement, Running, find_pinned, open_launcher
+from harness.evaluation.asking import Evaluation, OnNotice, OnProgress
+from harness.evaluation.launch import Placement, Running, find_model, find_pinned, open_launcher
 from harness.evaluation.run_clock import Clock
+from harness.evaluation.starting import start_images
 from harness.trust import entries, policy
 from harness.trust.attestation import Verified, verify_attestation
 from harness.trust.bundle import Bundle, predicate_type, stated_type, unverified
@@ -36,6 +37,7 @@ class Repeat:
     result: files.StrPath
     placement: Placement
     judge: str | None
+    model: str | None
 
 
 def confirm(
@@ -84,14 +86,14 @@ def confirm(
                 "Ask the team or the custodian for the evaluated image.",
             )
         pinned = manifest.policy.judge and find_pinned(launcher, manifest.policy.judge, order.judge)
+        model = find_model(launcher, manifest.policy.model, order.model)
 
         # 2 to 4. Lock the engine, start, and rehearse.
         launcher.take_turn()
-        containers, judge = held.enter_context(ExitStack()), None
-        if task.judge and pinned:
-            judge = launcher.start(containers, pinned, rpc_spec(task.judge), sandbox, None)
-            rehearsal.require_judge_ready(judge, manifest)
-        candidate = launcher.start(containers, image, rpc_spec(task), sandbox, None)
+        containers = held.enter_context(ExitStack())
+        candidate, judge = start_images(
+            launcher, containers, manifest, sandbox, candidate=image, judge=pinned, model=model
+        )
         if fault := rehearsal.fault_of_candidate(candidate, manifest):
             raise CheckFailed(
                 f"The verifier failed its rehearsal, and nothing was charged. {rehearsal.CAUSES[fault]}",

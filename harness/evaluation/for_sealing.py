@@ -1,20 +1,22 @@
-"""The parts of sealing that use a Docker engine: the default sandbox, and the judge's digest and trial."""
+"""The parts of sealing that use a Docker engine: the default sandbox, and the digests and trials of its images."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from harness.disclosure.release import Count
 from harness.errors import NotReady
 from harness.evaluation.asking import OnProgress
 from harness.evaluation.judge_trial import try_on_holdout
-from harness.evaluation.launch import Placement
+from harness.evaluation.launch import Placement, find_model, open_launcher
+from harness.evaluation.rehearsal import require_model_ready
 from harness.profile import Limits, Profile
 from harness.sandbox import host
 from harness.sandbox.engine import connect
 from harness.sandbox.images import resolve
 from harness.tasks.base import AnyTask
 from harness.trust.bundle import Subject
+from harness.trust.policy import profile_for
 from harness.trust.statements import Policy
 
 
@@ -37,6 +39,16 @@ class DockerForSealing:
         with connect() as engine:
             found = resolve(engine, image)
         return Subject.of(found.name, found.digest)
+
+    def try_model(self, policy: Policy, given: str | None) -> None:
+        if not policy.model:
+            return
+        profile = profile_for(policy, isolate=False, runtime=self.placement.runtime, gpus=self.placement.gpus)
+        with open_launcher(self.placement, secret=False) as launcher:
+            image = find_model(launcher, policy.model, given)
+            assert image
+            launcher.take_turn()
+            require_model_ready(launcher, image, replace(profile, isolate=False))
 
     def try_judge(
         self, task: AnyTask, policy: Policy, given: str | None, fixtures: Sequence[Any]

@@ -46,6 +46,7 @@ class InboxOptions:
 
     placement: Placement
     judge: str | None
+    model: str | None
     again: bool
     allow_unranked: bool
     confirm: Callable[[str], None] | None
@@ -166,14 +167,15 @@ class _Inbox:
         if not (folder / replies.MESSAGE).exists():
             replies.write_message(folder, _NOT_YET)
         options.notify(f"Evaluating {_shown(source)}, from {excerpt(asked.organisation, 200)}.")
-        has_judge = history.holdout(asked.holdout).manifest.policy.judge
+        pinned = history.holdout(asked.holdout).manifest.policy
         order = Order(
             image=str(source.absolute() / submissions.ARCHIVE),
             holdout=asked.holdout,
             organisation=asked.organisation,
             level=asked.level,
             placement=options.placement,
-            judge=options.judge if has_judge else None,
+            judge=options.judge if pinned.judge else None,
+            model=options.model if pinned.model else None,
             resume=True,
             again=options.again,
             allow_unranked=options.allow_unranked,

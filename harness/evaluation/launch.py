@@ -9,7 +9,9 @@ from typing import Protocol
 
 from harness.errors import BadInput
 from harness.files import StrPath
-from harness.profile import Profile
+from harness.profile import ModelImage, Profile
+from harness.runner.chat import ModelAccess, Usage
+from harness.runner.model_container import access_to, model_profile
 from harness.runner.outcome import Batch, Listener, RpcSpec, Runner
 from harness.runner.pool import Pool
 from harness.runner.wire import Greeting
@@ -57,6 +59,10 @@ class Running(Runner, Protocol):
     peak_memory: int | None
 
     @property
+    def model_usage(self) -> Usage | None:
+        """What it asked of its model. It is whole once the verifier has ended."""
+
+    @property
     def width(self) -> int:
         """How many questions it can work on at once."""
 
@@ -83,7 +89,10 @@ class Launcher(Protocol):
     def start(
         self, stack: ExitStack, image: Subject, spec: RpcSpec, profile: Profile, listener: Listener | None
     ) -> Running:
-        """Start the image in the background. Its containers are removed when `stack` closes."""
+        """Start the image in the background. Its containers are removed when `stack` closes.
+
+        If the profile has a model and the spec may ask one, that is started as it is needed.
+        """
 
 
 @contextmanager
@@ -153,12 +162,23 @@ class EngineLauncher:
     def start(
         self, stack: ExitStack, image: Subject, spec: RpcSpec, profile: Profile, listener: Listener | None
     ) -> Running:
+        model = self.open_model(stack, profile) if spec.may_chat and profile.model else None
         sandbox = self.open_sandbox(stack, image, profile)
-        pool = stack.enter_context(Pool(sandbox, spec, profile, jobs=self._jobs, listener=listener))
+        pool = stack.enter_context(
+            Pool(sandbox, spec, profile, jobs=self._jobs, listener=listener, model=model)
+        )
         self.require_fit(profile)
         if self._secret:
             traces.prepare(self._engine, sandbox.image)  # While the containers start.
         return pool
+
+    def open_model(self, stack: ExitStack, profile: Profile) -> ModelAccess:
+        """The profile's model, whose image was found before."""
+        assert isinstance(profile.model, ModelImage)
+        image = next(found for found in self._found if found.reference == profile.model.digest)
+        return access_to(
+            self.open_sandbox(stack, image, model_profile(profile)), profile, secret=self._secret
+        )
 
     def open_sandbox(self, stack: ExitStack, image: Subject, profile: Profile) -> DockerSandbox:
         """The sandbox alone, for a caller that starts the containers itself and calls `require_fit`."""
@@ -183,8 +203,8 @@ class EngineLauncher:
         return self._found[subject][1]
 
 
-def find_pinned(launcher: Launcher, pinned: Subject, reference: str | None) -> Subject:
-    """The judge that a manifest pins. `reference` says where it is, if the user did."""
+def find_pinned(launcher: Launcher, pinned: Subject, reference: str | None, role: str = "judge") -> Subject:
+    """The judge or the model that a manifest pins. `reference` says where it is, if the user did."""
     for name in [reference] if reference else [pinned.reference, pinned.name]:
         try:
             found = launcher.find(name)
@@ -195,6 +215,17 @@ def find_pinned(launcher: Launcher, pinned: Subject, reference: str | None) -> S
         if found.digest == pinned.digest:
             return found
     raise BadInput(
-        f"The judge that the manifest pins was not found: {pinned.name}, {pinned.reference}.",
-        "Name that image or its archive with --judge.",
+        f"The {role} that the manifest pins was not found: {pinned.name}, {pinned.reference}.",
+        f"Name that image or its archive with --{role}.",
+    )
+
+
+def find_model(launcher: Launcher, pinned: ModelImage | None, reference: str | None) -> Subject | None:
+    """The language model that a policy pins, if it does. No other can take its place."""
+    if reference and not pinned:
+        raise BadInput(
+            "The holdout has no model.", "Leave --model out, or pin one with `harness reseal --model`."
+        )
+    return (
+        find_pinned(launcher, Subject.of(pinned.name, pinned.digest), reference, "model") if pinned else None
     )

@@ -1,15 +1,21 @@
 """A few public fixtures before the charge. A failure is free, so it says only which of a few things went wrong."""
 
+import math
 import time
 from collections.abc import Sequence
+from contextlib import ExitStack
 from itertools import cycle, islice
 
 from harness import tasks
 from harness.errors import CheckFailed
-from harness.evaluation.launch import Running
+from harness.evaluation.launch import Launcher, Running
 from harness.evaluation.run_clock import Clock
+from harness.profile import Profile
+from harness.runner import model_container
+from harness.runner.chat import ModelFailed
 from harness.runner.outcome import Batch, OutOfTime
 from harness.tasks.base import AnyTask, Question
+from harness.trust.bundle import Subject
 from harness.trust.entries import RehearsalFault
 from harness.trust.policy import deadline_of
 from harness.trust.statements import Manifest
@@ -39,9 +45,27 @@ def require_judge_ready(judge: Running, manifest: Manifest) -> None:
         )
 
 
+def require_model_ready(launcher: Launcher, model: Subject, profile: Profile) -> None:
+    """The model is the custodian's too. It is tried alone, in containers that no verifier will share."""
+    with ExitStack() as containers:
+        started = launcher.start(
+            containers, model, model_container.CHAT, model_container.model_profile(profile), None
+        )
+        fault = rehearse(started, [model_container.TRIAL_REQUEST], math.inf)
+    if fault:
+        raise CheckFailed(
+            f"The model {model.name} did not answer a trial request ({fault}). Nothing was sealed or charged.",
+            f"{model_container.fix_for(fault)} `harness run VERIFIER --model IMAGE` shows the cause.",
+        )
+
+
 def fault_of_candidate(candidate: Running, manifest: Manifest) -> RehearsalFault | None:
     questions, _ = public_questions(tasks.get(manifest.task), manifest.policy.shots)
-    return rehearse(candidate, questions, _pace(manifest))
+    try:
+        return rehearse(candidate, questions, _pace(manifest))
+    except ModelFailed:
+        # The candidate chose the requests, so this is entered in the ledger and limited, like any other failure.
+        return "model-failed"
 
 
 def failure(fault: RehearsalFault, failures_left: int) -> CheckFailed:

@@ -13,10 +13,11 @@ from harness.custody import overlap, results
 from harness.custody.workspace import Workspace
 from harness.evaluation import admission, charging, rehearsal
 from harness.evaluation.admission import Order
-from harness.evaluation.asking import OnNotice, OnProgress, rpc_spec
+from harness.evaluation.asking import OnNotice, OnProgress
 from harness.evaluation.charged_run import ChargedRun
 from harness.evaluation.launch import open_launcher
 from harness.evaluation.run_clock import Clock
+from harness.evaluation.starting import start_images
 from harness.trust import policy
 from harness.trust.attestation import Verified
 
@@ -51,13 +52,16 @@ def run_on_holdout(
         containers = held.enter_context(ExitStack())
         rehearsal_clock = Clock(policy.deadline_of(manifest.policy))
 
-        # 3. Start, and 4. rehearse on public questions. Nothing listens to what an image says beside its replies.
-        #    The judge goes first, so that a candidate cannot make it fail and so escape the record.
-        judge = None
-        if task.judge and request.judge:
-            judge = launcher.start(containers, request.judge, rpc_spec(task.judge), request.sandbox, None)
-            rehearsal.require_judge_ready(judge, manifest)
-        candidate = launcher.start(containers, request.image, rpc_spec(task), request.sandbox, None)
+        # 3. Start, and 4. rehearse on public questions.
+        candidate, judge = start_images(
+            launcher,
+            containers,
+            manifest,
+            request.sandbox,
+            candidate=request.image,
+            judge=request.judge,
+            model=request.model,
+        )
         evaluation = holdout()
         if fault := rehearsal.fault_of_candidate(candidate, manifest):
             containers.close()

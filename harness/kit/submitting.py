@@ -15,6 +15,7 @@ from harness.evaluation.asking import OnProgress
 from harness.evaluation.launch import Placement
 from harness.kit.conformance.checking import Conformance, check_verifier
 from harness.profile import Profile
+from harness.public.model_options import ModelSource
 from harness.public.run_options import VerifierSource
 from harness.runner.outcome import Listener
 from harness.sandbox import registry
@@ -60,6 +61,7 @@ def submit_image(
     on_progress: OnProgress | None,
     *,
     if_better: bool,
+    model: ModelSource,
 ) -> Submitted:
     received = read_agreement_folder(agreement_folder)
     manifest, agreement = received.manifest, received.agreement.predicate
@@ -72,7 +74,7 @@ def submit_image(
 
     source, placement = VerifierSource(image, None), Placement(gpus=gpus)
     check = check_verifier(
-        source, None, manifest, None, placement, listener, on_progress, as_near_as_possible=True
+        source, None, manifest, None, placement, listener, on_progress, as_near_as_possible=True, model=model
     )
     if failed := [finding for finding in check.checks if finding.status == "fail"]:
         raise CheckFailed(

@@ -18,7 +18,9 @@ class LocalSandbox:
     has_network = True
     """The command may call a remote endpoint, so the runner lets it ask for more time."""
 
-    def __init__(self, command: str) -> None:
+    def __init__(self, command: str, hidden: str | None = None) -> None:
+        """`hidden` names a variable that the command must not see: that of an endpoint's key."""
+        self._hidden = {"HARNESS_PASSPHRASE", hidden}
         try:
             self.argv = shlex.split(command)
         except ValueError as error:
@@ -27,14 +29,13 @@ class LocalSandbox:
             raise BadInput("The command is empty.", 'Give one, such as --command "python verifier.py".')
 
     def open(self, on_stderr: Sink) -> Channel:
-        return _Process(self.argv, on_stderr)
+        environment = {name: value for name, value in os.environ.items() if name not in self._hidden}
+        return _Process(self.argv, environment | {"PYTHONUNBUFFERED": "1"}, on_stderr)
 
 
 class _Process(Channel):
-    def __init__(self, argv: list[str], on_stderr: Sink) -> None:
+    def __init__(self, argv: list[str], environment: dict[str, str], on_stderr: Sink) -> None:
         super().__init__(on_stderr)
-        environment = {**os.environ, "PYTHONUNBUFFERED": "1"}
-        environment.pop("HARNESS_PASSPHRASE", None)
         pipe = subprocess.PIPE
         try:
             self._process = process = subprocess.Popen(

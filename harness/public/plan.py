@@ -10,6 +10,7 @@ from harness.fixtures.columns import ColumnMap, Columns, mapping
 from harness.fixtures.read import FixtureSet
 from harness.profile import Limits, Profile
 from harness.public import run_options
+from harness.public.model_options import ModelPlan, ModelSource, plan_model
 from harness.public.outputs import open_set
 from harness.public.record import Record
 from harness.public.run_options import LimitChanges, VerifierSource
@@ -33,6 +34,7 @@ class RunPlan:
     placement: Placement
     manifest: Manifest | None
     """The holdout whose conditions the run copies, under `--like`."""
+    model: ModelPlan | None = None
 
 
 def plan_run(
@@ -50,6 +52,7 @@ def plan_run(
     like: files.StrPath | None = None,
     encoding: str | None = None,
     columns: ColumnMap | None = None,
+    model: ModelSource | None = None,
 ) -> RunPlan:
     """Read the fixtures, and refuse options that contradict one another."""
     placement, only = placement or Placement(), only or Filter()
@@ -69,8 +72,11 @@ def plan_run(
     if manifest and manifest.task != found.task.name:
         raise BadInput(f"{manifest.name} is a {manifest.task} holdout.", f"Give {manifest.task} fixtures.")
     run_options.check_sources(found.task, verifier, judge)
-    profile = run_options.profile_for(limits, placement, manifest, verifier, judge)
-    return RunPlan(verifier, judge, found, name, size, shots, evaluation, profile, placement, manifest)
+    profile = run_options.profile_for(limits, placement, manifest, verifier, judge, model)
+    chosen = plan_model(model or ModelSource(), manifest, placement)
+    return RunPlan(
+        verifier, judge, found, name, size, shots, evaluation, profile, placement, manifest, chosen
+    )
 
 
 def _earlier_record(rerun: files.StrPath | None, resume: files.StrPath | None) -> Record | None:

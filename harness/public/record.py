@@ -14,7 +14,8 @@ from harness.disclosure.release import Count, Plan
 from harness.explanation import Explanation
 from harness.models import STRICT, Date, Listed, Model, OmitEmpty, OmitNone, from_bytes, to_bytes
 from harness.presentable import Presentable
-from harness.profile import Profile
+from harness.profile import HostedModel, ModelImage, Profile
+from harness.runner.chat import Usage
 from harness.runner.outcome import FIXES, Fault
 from harness.tasks.base import A, AnyTask, Case, F, Score, provenance_mix
 from harness.tasks.views import View
@@ -56,7 +57,7 @@ AnyEntry = Entry[Any, Any]
 class Source(Model):
     """What gave the answers. A command may hold a secret, so it is known by its hash alone."""
 
-    kind: Literal["image", "command", "predictions"]
+    kind: Literal["image", "command", "function", "predictions"]
     name: str
     digest: OmitEmpty[str] = ""
     calls_itself: OmitEmpty[str] = ""
@@ -87,6 +88,10 @@ class Origin(Model):
     seconds: float | None = None
     peak_memory: int | None = None
     restarts: int = 0
+    model: OmitNone[ModelImage | HostedModel | None] = None
+    """The language model that the verifier could ask."""
+    model_usage: OmitNone[Usage | None] = None
+    """What it asked in this run, without the answers that were `kept`."""
     kept: int = 0
     """Answers carried over from an earlier record."""
     mixed: bool = False

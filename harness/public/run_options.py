@@ -1,6 +1,6 @@
 """A public run's sandbox, from the options or from a holdout's policy. No option is silently ignored."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -8,6 +8,7 @@ from harness import files
 from harness.errors import BadInput, CheckFailed
 from harness.evaluation.launch import Placement
 from harness.profile import Limits, Profile
+from harness.public.model_options import ModelSource
 from harness.tasks.base import AnyTask
 from harness.trust import policy
 from harness.trust.bundle import Bundle, predicate_type, stated_type, unverified
@@ -27,10 +28,11 @@ _CONTAINER_LIMITS = {
 
 @dataclass(frozen=True)
 class VerifierSource:
-    """The verifier or its judge: an image, or else a local command."""
+    """The verifier or its judge: an image, a local command or a function."""
 
     image: files.StrPath | None
     command: str | None
+    function: Callable[..., object] | None = None
 
 
 def read_manifest(path: files.StrPath) -> Manifest:
@@ -49,7 +51,11 @@ def read_manifest(path: files.StrPath) -> Manifest:
 
 
 def check_sources(task: AnyTask, verifier: VerifierSource, judge: VerifierSource) -> None:
-    if (verifier.image is None) == (verifier.command is None):
+    if verifier.function and verifier.command is not None:
+        raise BadInput(
+            "A run has one verifier, and both a function and a command are given.", "Leave one out."
+        )
+    if not verifier.function and (verifier.image is None) == (verifier.command is None):
         raise BadInput("A run needs either an image or --command.", "Give exactly one of the two.")
     if not task.judge and judge != VerifierSource(None, None):
         raise BadInput(f"The {task.name} task has no judge.", "Leave --judge and --judge-command out.")
@@ -63,11 +69,20 @@ def profile_for(
     like: Manifest | None,
     verifier: VerifierSource,
     judge: VerifierSource,
+    model: ModelSource | None = None,
 ) -> Profile:
-    changes = _changes(limits)
-    if verifier.image is None:
+    changes, model = _changes(limits), model or ModelSource()
+    if verifier.function:
+        # A judge's process gives the limits and the placement a use.
+        placed = judge == VerifierSource(None, None) and (changes or placement != Placement())
+        if placed or like or model != ModelSource():
+            raise BadInput(
+                "A function runs in this process, so no limit, placement, model or `like` applies to it.",
+                "Leave those out, or run an image or a command.",
+            )
+    elif verifier.image is None:
         wanted: dict[str, object] = {"--like": like}
-        if judge.image is None:  # A judge's container gives these a use.
+        if judge.image is None and model.image is None:  # Another container gives these a use.
             wanted |= {"--runtime": placement.runtime, "--gpus": placement.gpus}
             wanted |= {option: changes[name] for name, option in _CONTAINER_LIMITS.items() if name in changes}
         if option := next((option for option, value in wanted.items() if value is not None), None):

@@ -10,7 +10,7 @@ from typing import Any
 from harness.errors import CheckFailed
 from harness.evaluation.asking import Evaluation, OnProgress
 from harness.fixtures.read import FixtureSet
-from harness.profile import Profile
+from harness.profile import ModelImage, Profile
 from harness.public.launch import Launched, Process, launch
 from harness.public.outputs import Outputs, Scored
 from harness.public.plan import RunPlan
@@ -96,6 +96,8 @@ def _origin(plan: RunPlan, launched: Launched) -> Origin:
         seconds=round(time.monotonic() - launched.started, 3),
         peak_memory=verifier.runner.peak_memory,
         restarts=verifier.runner.restarts,
+        model=launched.profile.model,
+        model_usage=verifier.runner.model_usage,
     )
 
 
@@ -110,6 +112,10 @@ def _source(process: Process) -> Source:
             digest=process.image.reference,
             calls_itself=calls_itself,
         )
+    if function := process.source.function:
+        from harness.public.function import digest_of, name_of
+
+        return Source(kind="function", name=f"the function {name_of(function)}", digest=digest_of(function))
     digest = hashlib.sha256(ascii(process.source.command).encode()).hexdigest()
     return Source(
         kind="command", name="a local command", digest=f"sha256:{digest}", calls_itself=calls_itself
@@ -120,6 +126,11 @@ def _holdout_copied(manifest: Manifest, judge: Process | None, profile: Profile)
     """Names the holdout of `--like`, and says where this run differed from its policy."""
     theirs, ours = manifest.policy.judge, judge.image if judge else None
     other_judge = theirs and (ours is None or ours.digest != theirs.digest)
-    differences = {"judge": other_judge, "runtime": manifest.policy.runtime not in (None, profile.runtime)}
+    pinned, model = manifest.policy.model, profile.model
+    differences = {
+        "judge": other_judge,
+        "model": pinned and not (isinstance(model, ModelImage) and model.digest == pinned.digest),
+        "runtime": manifest.policy.runtime not in (None, profile.runtime),
+    }
     others = " and ".join(name for name, differs in differences.items() if differs)
     return f"{manifest.name}, edition {manifest.edition}" + (f", but with another {others}" if others else "")

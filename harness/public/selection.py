@@ -139,4 +139,4 @@ class PublicEvaluation(Evaluation):
 
 
 def _identity(origin: Origin) -> tuple[object, ...]:
-    return origin.verifier.digest, origin.judge and origin.judge.digest, origin.sandbox
+    return origin.verifier.digest, origin.judge and origin.judge.digest, origin.sandbox, origin.model

@@ -1,11 +1,13 @@
 """A public run in plain words."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from harness.files import MIB
 from harness.public.gates import Gate
 from harness.public.record import FaultGroup, Record
 from harness.report.attestation import provenance_text
+from harness.report.model_usage import model_facts
 from harness.report.terminal import columns, render
 from harness.tasks.views import Rates, View, percent
 from harness.text import excerpt
@@ -19,11 +21,12 @@ def facts(record: Record) -> list[tuple[str, str]]:
         ("Predictions" if origin.verifier.kind == "predictions" else "Verifier", origin.verifier.label),
         ("Config digest", origin.verifier.digest if origin.verifier.kind == "image" else ""),
         ("Judge", origin.judge.label if origin.judge else ""),
+        *model_facts(origin.model, origin.model_usage),
         ("Fixtures", f"{score['fixtures']:,}{part} from {origin.set}{shots}"),
         ("Kept", f"{origin.kept:,} answers of an earlier run" if origin.kept else ""),
         ("Labels", provenance_text(score["provenance"])),
         ("Errors", f"{score['errors']:,}" + (", each scored as the worst answer" if score["errors"] else "")),
-        ("Sandbox", origin.sandbox.describe() if origin.sandbox and origin.verifier.kind == "image" else ""),
+        ("Sandbox", replace(origin.sandbox, model=None).describe() if origin.sandbox else ""),
         ("Like", origin.like or ""),
         ("Latency", ", ".join(f"{name} {_duration(s)}" for name, s in (record.latency or {}).items())),
         ("Run time", _duration(origin.seconds) if origin.seconds else ""),

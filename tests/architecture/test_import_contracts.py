@@ -20,6 +20,8 @@ VIOLATIONS = [
     ("no-local-command", "api/evaluate.py", "from harness.public.local_command import launch_command"),
     ("no-local-command", "evaluation/sequence.py", "from harness.public import local_command"),
     ("no-local-command", "api/evaluate.py", "from harness.api.run import run"),
+    ("no-endpoint", "runner/chat.py", "from harness.adapters.endpoint import Endpoint"),
+    ("no-endpoint", "evaluation/launch.py", "from harness.public.hosted_model import HostedEndpoint"),
     ("no-other-route", "evaluation/launch.py", "import subprocess"),
     ("no-other-route", "api/evaluate.py", "from harness import run"),
     ("no-scientific-stack", "stats/binomial.py", "import scipy.stats"),

@@ -10,6 +10,7 @@ import typer
 import harness
 from harness.cli.commands.submissions import IfBetterOption, report_replies
 from harness.cli.confirm import confirm, on_a_terminal
+from harness.cli.model_options import ModelOptions
 from harness.cli.option_lists import (
     LimitOptions,
     PlacementOptions,
@@ -90,6 +91,12 @@ def evaluate(
     ] = None,
     where: PlacementOptions,
     judge: JudgeOption = None,
+    model: Annotated[
+        str | None,
+        typer.Option(
+            "--model", metavar="IMAGE", description="Where to find the model that the holdout pins."
+        ),
+    ] = None,
     resume: Annotated[
         bool,
         typer.Option(
@@ -127,6 +134,7 @@ def evaluate(
                 out=out,
                 placement=where.placement(waivers),
                 judge=judge,
+                model=model,
                 workspace=workspace.open(),
                 on_progress=on_progress,
                 on_notice=notify,
@@ -159,6 +167,7 @@ def evaluate(
             "out": out,
             "placement": where.placement(waivers),
             "judge": judge,
+            "model": model,
             "again": again,
             "allow_unranked": allow_unranked,
             "confirm": partial(confirm, yes=False) if on_a_terminal() else None,
@@ -196,6 +205,7 @@ def attest(
     task: TaskOption = None,
     shots: Annotated[int, typer.Option("--shots", metavar="N", description=SHOTS_HELP)] = 0,
     judge: JudgeOption = None,
+    model: ModelOptions,
     where: PlacementOptions,
     limits: LimitOptions,
     reading: ReadingOptions,
@@ -212,6 +222,7 @@ def attest(
             task=task,
             shots=shots,
             judge=judge,
+            **model.arguments(),
             limits=harness.Limits().changed(**limits.changes()),
             placement=where.placement(),
             encoding=reading.encoding,

@@ -12,6 +12,7 @@ import typer
 
 import harness
 from harness.cli.confirm import YesOption, confirm
+from harness.cli.model_options import ModelLimitOptions
 from harness.cli.option_lists import (
     LimitOptions,
     PlacementOptions,
@@ -82,15 +83,29 @@ class SealingOptions:
     ] = None
     shots: ShotsOption = None
     judge: JudgeOption = None
+    model: Annotated[
+        str | None,
+        typer.Option(
+            "--model", metavar="IMAGE", description="Pin a language model's image, for verifiers to ask."
+        ),
+    ] = None
+    no_model: Annotated[bool, typer.Option("--no-model", description="Take the holdout's model away.")] = (
+        False
+    )
+    model_limits: ModelLimitOptions
     gpus: Annotated[
         str | None,
-        typer.Option("--gpus", metavar="WHICH", description="The GPUs to use while the judge is tested."),
+        typer.Option(
+            "--gpus", metavar="WHICH", description="The GPUs to use while a judge or model is tested."
+        ),
     ] = None
     waivers: WaiverOptions
     reading: ReadingOptions
     keys: WorkspaceOptions
 
     def rules(self) -> "harness.Rules":
+        if self.model and self.no_model:
+            raise BadInput("--model and --no-model contradict each other.", "Give one of them.")
         return harness.Rules(
             allow_levels=self.allow_level or (),
             budget_bits=self.budget_bits,
@@ -102,6 +117,8 @@ class SealingOptions:
             runtime=self.runtime,
             shots=self.shots,
             judge=self.judge,
+            model=False if self.no_model else self.model,
+            model_limits=self.model_limits.changes(),
         )
 
     def placement(self) -> "harness.Placement":

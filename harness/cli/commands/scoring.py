@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 import harness
+from harness.cli.model_options import ModelCacheOption, ModelOptions
 from harness.cli.option_lists import LimitOptions, PlacementOptions, ReadingOptions
 from harness.cli.options import (
     CommandOption,
@@ -109,6 +110,8 @@ def run(
             description="Run this command as the judge, in place of an image.",
         ),
     ] = None,
+    model: ModelOptions,
+    model_cache: ModelCacheOption = None,
     where: PlacementOptions,
     limits: LimitOptions,
     reading: ReadingOptions,
@@ -129,6 +132,7 @@ def run(
                 shots=shots,
                 judge=judge,
                 judge_command=judge_command,
+                **model.arguments(model_cache),
                 categories=category or (),
                 ids=ids or (),
                 rerun=rerun,

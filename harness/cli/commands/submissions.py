@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 import harness
+from harness.cli.model_options import ModelSourceOptions
 from harness.cli.option_lists import WorkspaceOptions
 from harness.cli.options import GpusOption, ImageArgument, JsonOption
 from harness.cli.output import emit
@@ -47,6 +48,7 @@ def submit(
     ] = "standard",
     if_better: IfBetterOption = False,
     gpus: GpusOption = None,
+    model: ModelSourceOptions,
     workspace: WorkspaceOptions,
     as_json: JsonOption = False,
 ) -> None:
@@ -62,6 +64,7 @@ def submit(
             level=level,
             if_better=if_better,
             gpus=gpus,
+            **model.arguments(),
             workspace=workspace.open(),
             listener=log,
             on_progress=on_progress,

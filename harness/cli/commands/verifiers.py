@@ -8,11 +8,13 @@ from typing import Annotated
 import typer
 
 import harness
+from harness.cli.model_options import ModelCacheOption, ModelOptions
 from harness.cli.option_lists import LimitOptions
 from harness.cli.options import CommandOption, GpusOption, JsonOption, OptionalImageArgument, RuntimeOption
 from harness.cli.output import emit
 from harness.cli.progress import progress_bar
 from harness.errors import CheckFailed
+from harness.text import counted
 
 _MARKS = {"pass": "ok", "warn": "WARN", "fail": "FAIL", "skip": "skip"}
 
@@ -82,6 +84,8 @@ def check(
             description="The task to check: verdict (the default), choice, judged or judge.",
         ),
     ] = None,
+    model: ModelOptions,
+    model_cache: ModelCacheOption = None,
     runtime: RuntimeOption = None,
     gpus: GpusOption = None,
     limits: LimitOptions,
@@ -96,6 +100,7 @@ def check(
             command=command,
             task=task,
             like=like,
+            **model.arguments(model_cache),
             limits=limits.changes(),
             runtime=runtime,
             gpus=gpus,
@@ -131,4 +136,7 @@ def _report(done: "harness.Conformance") -> str:
     if done.passed:
         memory = f", peak memory {done.peak_memory >> 20} MiB" if done.peak_memory else ""
         lines.append(f"Start-up {done.startup_s:.2f} s, slowest reply {done.slowest_reply_s:.3f} s{memory}.")
+        if done.model_usage and done.model_usage.calls:
+            calls, tokens = counted(done.model_usage.most_calls, "call"), done.model_usage.most_tokens
+            lines.append(f"One question took at most {calls} to the model, and {tokens:,} tokens.")
     return "\n".join(lines)

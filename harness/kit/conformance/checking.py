@@ -15,14 +15,18 @@ from harness.kit.conformance.protocol import MOST, check_protocol
 from harness.profile import Limits, Profile
 from harness.public import run_options
 from harness.public.local_command import LocalSandbox
+from harness.public.model import open_model
+from harness.public.model_options import ModelPlan, ModelSource, plan_model
 from harness.public.run_options import LimitChanges, VerifierSource
 from harness.public.unreachable_files import file_problems, missed_file
+from harness.runner.chat import Usage
 from harness.runner.outcome import Listener, RpcSpec
 from harness.sandbox import host
 from harness.sandbox.channel import Sandbox
 from harness.sandbox.container import DockerSandbox
 from harness.sandbox.engine import connect
 from harness.tasks.base import AnyTask, Question
+from harness.trust.bundle import Subject
 from harness.trust.statements import Manifest
 
 
@@ -48,6 +52,8 @@ class Conformance:
     """The most memory that it used, in bytes, where the system reports it."""
     log: str
     """The last MiB of its stderr and stray stdout. A `listener` receives all of it."""
+    model_usage: Usage | None = None
+    """What it asked of its language model. None if it had none."""
 
 
 def check_verifier(
@@ -60,25 +66,39 @@ def check_verifier(
     on_progress: OnProgress | None,
     *,
     as_near_as_possible: bool = False,
+    model: ModelSource | None = None,
 ) -> Conformance:
     """With `as_near_as_possible`, what this machine lacks of the manifest's sandbox is left out, not refused."""
-    profile = run_options.profile_for(limits, placement, manifest, source, VerifierSource(None, None))
+    profile = run_options.profile_for(limits, placement, manifest, source, VerifierSource(None, None), model)
     task = task or (manifest.task if manifest else tasks.DEFAULT)
     shots = manifest.policy.shots if manifest else 0
     if manifest and manifest.task != tasks.owner(task).name:
         raise BadInput(f"{manifest.name} is a {manifest.task} holdout.", "Leave --task out.")
     spec, questions = _public_questions(task, shots)
     findings = Findings(on_progress)
+    if model and model != ModelSource() and not spec.may_chat:
+        raise BadInput("A judge is given no model.", "Leave the model out, or put one in the judge's image.")
+    plan = plan_model(model or ModelSource(), manifest, placement) if spec.may_chat else None
     with ExitStack() as stack:
         sandbox: Sandbox
-        if source.command is None:
+        launcher = image = None
+        if source.command is None or (plan and plan.needs_engine):
+            launcher = EngineLauncher(stack, placement, secret=False)
+            image = launcher.find(str(source.image)) if source.command is None else None
+            launcher.take_turn()
             if as_near_as_possible:
                 profile = _nearest_here(profile)
-            container = _open_image(stack, str(source.image), profile, placement, findings, fit=not manifest)
-            sandbox, digest, profile = container, container.image.digest, container.profile
+            if not manifest:
+                profile = launcher.fit(profile, choose_runtime=placement.runtime is None)
+        if launcher and image:
+            sandbox, digest = _open_image(stack, launcher, image, profile, findings), image.reference
         else:
-            sandbox, digest = _open_command(source.command, findings), None
-        probe = ProtocolProbe(sandbox, spec, profile.limits, findings, listener)
+            sandbox, digest = _open_command(str(source.command), plan, findings), None
+        # Replies are kept, so that a model which varies is not taken for a verifier that does.
+        opened = open_model(stack, launcher, plan, profile, dict[str, bytes]()) if plan else None
+        probe = ProtocolProbe(
+            sandbox, spec, profile.limits, findings, listener, opened.access if opened else None
+        )
         check_protocol(probe, questions, profile.limits, findings)
         can_grade = task not in tasks.NAMES and not findings.failed(
             "start", "flush", "ids", "stays-up", "replies"
@@ -93,11 +113,12 @@ def check_verifier(
         checks=checks,
         task=task,
         image=digest,
-        sandbox=profile if digest else None,
+        sandbox=replace(profile, model=opened.used if opened else None) if digest else None,
         startup_s=round(probe.startup_s, 3),
         slowest_reply_s=round(probe.slowest_s, 3),
         peak_memory=probe.peak_memory,
         log=log,
+        model_usage=opened.access.meter.usage if opened else None,
     )
 
 
@@ -123,13 +144,8 @@ def _nearest_here(profile: Profile) -> Profile:
 
 
 def _open_image(
-    stack: ExitStack, reference: str, profile: Profile, placement: Placement, findings: Findings, *, fit: bool
+    stack: ExitStack, launcher: EngineLauncher, image: Subject, profile: Profile, findings: Findings
 ) -> DockerSandbox:
-    launcher = EngineLauncher(stack, placement, secret=False)
-    image = launcher.find(reference)
-    launcher.take_turn()
-    if fit:
-        profile = launcher.fit(profile, choose_runtime=placement.runtime is None)
     launcher.require_fit(profile)
     sandbox = launcher.open_sandbox(stack, image, profile)
     for name, problem in file_problems(sandbox.engine, sandbox.image).items():
@@ -140,10 +156,10 @@ def _open_image(
     return sandbox
 
 
-def _open_command(command: str, findings: Findings) -> Sandbox:
+def _open_command(command: str, model: ModelPlan | None, findings: Findings) -> Sandbox:
     for name in ("masked-files", "caches"):
         findings.note(name, "skip", "A local command has no image.")
-    return LocalSandbox(command)
+    return LocalSandbox(command, model.key_env if model else None)
 
 
 def _explain_by_files(reference: str, log: str, findings: Findings) -> None:

@@ -12,6 +12,7 @@ from harness.json_members import members
 from harness.kit.conformance.findings import Findings
 from harness.profile import Limits
 from harness.runner import symptoms, wire
+from harness.runner.chat import ModelAccess
 from harness.runner.outcome import FIXES, Fault, Listener, Outcome, RpcSpec
 from harness.runner.session import Lost, Session, Stopped
 from harness.runner.stopwatch import TICK_S, Stopwatch
@@ -45,7 +46,9 @@ class ProtocolProbe:
         limits: Limits,
         findings: Findings,
         listener: Listener | None,
+        model: ModelAccess | None = None,
     ) -> None:
+        self._model = model
         self._sandbox, self.spec, self._limits = sandbox, spec, limits
         self._findings, self._listener = findings, listener
         self._session: Session | None = None
@@ -76,7 +79,9 @@ class ProtocolProbe:
     def restart(self) -> None:
         self.close()
         with self._explained(self._limits.startup_s, suspect_flush=None if self.greeting else []):
-            self._session = Session(self._sandbox, self.spec, self._limits, lambda: self, self._stop)
+            self._session = Session(
+                self._sandbox, self.spec, self._limits, lambda: self, self._stop, self._model
+            )
         self.greeting = self._session.greeting
         self.startup_s = max(self.startup_s, self._session.startup_s)
 
@@ -95,8 +100,13 @@ class ProtocolProbe:
                     if outcome.fault:
                         raise Lost(outcome.fault, outcome.detail)
                     outcomes[position] = outcome
-                    self.slowest_s = max(self.slowest_s, outcome.seconds)
+                    self.slowest_s = max(self.slowest_s, outcome.seconds - session.relay.waited_s)
         return [outcomes[position].answer for position in range(len(questions))]
+
+    @property
+    def refusals(self) -> int:
+        """How many of the verifier's `chat` requests were refused so far."""
+        return self._model.meter.usage.refused if self._model else 0
 
     def close(self) -> None:
         session, self._session = self._session, None
@@ -136,7 +146,8 @@ class ProtocolProbe:
 
     def _detect_missing_flush(self, questions: Sequence[Question], over: Event, silence: float) -> None:
         """Most runtimes flush as they exit, so ask a second copy the same and tell it to shut down."""
-        if _comes_within(over, silence):
+        # With a model, the first copy may be silent because it waits, and the second would have none to ask.
+        if self._model or _comes_within(over, silence):
             return
         began, output = time.monotonic(), b""
         with suppress(HarnessError):  # If this fails, the first copy's own time-out is reported.

@@ -107,6 +107,7 @@ def _unusual(spec: RpcSpec, model: Question) -> Iterator[tuple[str, Question]]:
 
 
 def _answers_unusual(probe: ProtocolProbe, name: str, question: Question, findings: Findings) -> None:
+    refusals = probe.refusals
     try:
         probe.ask([question])
         findings.passed("empty-context" if name == "passage" else name)
@@ -115,6 +116,11 @@ def _answers_unusual(probe: ProtocolProbe, name: str, question: Question, findin
             optional, main = probe.spec.context_param, probe.spec.text_param
             fix = f"Accept an optional `{optional}` beside `{main}`: it is the text that the {main} is about."
             return findings.note("empty-context", "warn", f"Given a {optional}, {failure.cause}.", fix)
+        if name == "large" and failure.fault == "error-reply" and probe.refusals > refusals:
+            cause = f"It can read a request that long, but its model can't, and {failure.cause}."
+            return findings.note(
+                name, "warn", cause, "Cut the text short, or give a verdict without the model."
+            )
         if name == "large" and failure.fault == "timeout" and _answers_padded(probe, question):
             cause = f"It can read a request that long, but with so much text to work on, {failure.cause}."
             return findings.note(

@@ -1,0 +1,1 @@
+from support.chat import asker, asker_folder, endpoint, scripted_model  # noqa: F401
