@@ -39,4 +39,5 @@ def by_group(title: str, figures: Mapping[str, Mapping[str, Score]]) -> list[Tab
         for entry, of in figures.items()
         if of
     ]
-    return [Table(title, ["entry", *groups], rows)] if rows else []
+    note = "Entries that were signed without these figures are left out." * (len(rows) < len(figures))
+    return [Table(title, ["entry", *groups], rows, note=note)] if rows else []
