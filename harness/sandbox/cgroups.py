@@ -14,7 +14,7 @@ _LIMITS = {
 
 
 def require_limits(engine: Engine) -> None:
-    """Say why an engine would drop a container's limits. The read-back is what notices that it has."""
+    """Refuse an engine that would not enforce a container's limits. Rootless Docker reports them all the same."""
     info, rootless = host.info_of(engine), host.is_rootless(engine)
     if rootless and info.get("CgroupVersion") == "1":
         raise NotReady(

@@ -23,6 +23,7 @@ class DockerSandbox:
     """Use it in a `with` block, during a turn: inside, a watchdog answers for its containers."""
 
     def __init__(self, engine: Engine, image: Image, profile: Profile, *, secret: bool = False) -> None:
+        cgroups.require_limits(engine)
         self._secret = secret
         self.engine, self.image, self.profile = engine, image, profile
         self._labels = cleanup.labels() | ({cleanup.SECRET: "true"} if secret else {})
@@ -122,7 +123,6 @@ def require_as_asked(engine: Engine, image: Image, settings: hardening.Settings,
     )
     require_made_from(image, details)
     if wrong := hardening.differences(settings, details):
-        cgroups.require_limits(engine)
         raise NotReady(
             f"The engine did not apply the sandbox profile: {', '.join(wrong)}.", "Run `harness doctor`."
         )

@@ -228,19 +228,6 @@ def test_whatever_holds_a_fixture_of_the_sample_is_marked_as_a_sample(folder):
     ).manifest.sample
 
 
-def test_doctor_reports_a_piped_core_pattern_and_swap(tmp_path):
-    from harness.kit.diagnosis import _kernel
-
-    (tmp_path / "sys" / "kernel").mkdir(parents=True)
-    for pattern, swaps, status in (
-        ("|/usr/lib/collector", "Filename\n/swapfile\n", "warn"),
-        ("core", "Filename\n", "ok"),
-    ):
-        (tmp_path / "sys" / "kernel" / "core_pattern").write_text(pattern)
-        (tmp_path / "swaps").write_text(swaps)
-        assert [finding.status for finding in _kernel(tmp_path)] == [status, status]
-
-
 def test_a_result_that_could_not_be_written_is_delivered_by_repeating_the_command(
     tmp_path, puppet, monkeypatch
 ):

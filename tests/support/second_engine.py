@@ -140,7 +140,9 @@ class SecondEngine:
 class Podman(SecondEngine):
     """Podman's service for Docker's API. `settings` are added to [containers] in its containers.conf."""
 
-    def __init__(self, first, settings=None):
+    def __init__(self, first, settings=None, *, runtimes=None):
+        # Without `runtimes` it has only runc, whatever else the machine has. The first is its default.
+        self._runtimes = runtimes or {"runc": [str(PODMAN / "runc")], "runsc": []}
         need((PODMAN / "podman").exists(), "Podman, which .ci/tools fetches")
         super().__init__(first, settings, programs=PODMAN)
 
@@ -156,10 +158,10 @@ class Podman(SecondEngine):
                 "cgroup_manager": "cgroupfs",
                 "events_logger": "file",
                 "lock_type": "file",
-                "runtime": "runc",
+                "runtime": next(iter(self._runtimes)),
                 "conmon_path": [str(PODMAN / "conmon")],
             },
-            "engine.runtimes": {"runc": [str(PODMAN / "runc")], "runsc": []},
+            "engine.runtimes": self._runtimes,
         }
         home = self.folder / ".config" / "containers"
         home.mkdir(parents=True)

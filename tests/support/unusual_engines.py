@@ -13,9 +13,12 @@ from support.second_engine import DOCKER_28, Podman, SecondEngine
 ROOTLESS_UID = 2
 """A system account that every distribution has. It needs a name, and is given nothing outside the test."""
 
-# For each processor: another platform, QEMU's name for it, and the number by which ELF knows it.
-_OTHERS = {"x86_64": ("linux/arm64", "aarch64", 183), "aarch64": ("linux/amd64", "x86_64", 62)}
-OTHER_PLATFORM, _QEMU, _ELF_MACHINE = _OTHERS[platform.machine()]
+# For each processor: another platform, its emulator, and the number by which ELF knows it.
+_OTHERS = {
+    "x86_64": ("linux/arm64", "qemu-aarch64-static", 183),
+    "aarch64": ("linux/amd64", "qemu-x86_64-static", 62),
+}
+OTHER_PLATFORM, QEMU, _ELF_MACHINE = _OTHERS[platform.machine()]
 
 
 class Emulating(SecondEngine):
@@ -27,7 +30,7 @@ class Emulating(SecondEngine):
     def _configure(self):
         release = tuple(int(part) for part in platform.release().split(".")[:2])
         need(release >= (6, 7), "Linux 6.7, for an emulator that only one engine has")
-        emulator = os.path.realpath(program(f"qemu-{_QEMU}-static"))
+        emulator = os.path.realpath(program(QEMU))
         rule = rf":other:M:18:\x{_ELF_MACHINE:02x}\x00::{emulator}:F"
         folder = self.folder / "binfmt"
         folder.mkdir()
@@ -43,8 +46,9 @@ class Emulating(SecondEngine):
         process = Path(f"/proc/{self._process.pid}")
         while (process / "ns/user").readlink() == Path("/proc/self/ns/user").readlink():
             time.sleep(0.01)
+        # With every user mapped, runc would take this for the machine's namespace, and try to limit devices.
         for name in ("uid_map", "gid_map"):
-            (process / name).write_text("0 0 4294967295\n")
+            (process / name).write_text("0 0 65536\n")
 
 
 class _Rootless:

@@ -10,6 +10,7 @@ from harness.cli.option_lists import WorkspaceOptions
 from harness.cli.options import JsonOption
 from harness.cli.output import emit, say, tell
 from harness.errors import NotReady
+from harness.text import excerpt
 
 
 def demo(
@@ -27,10 +28,13 @@ def demo(
 
 def doctor(*, workspace: WorkspaceOptions, as_json: JsonOption = False) -> None:
     """Say whether this machine and workspace are fit to run a holdout."""
-    from harness.report.terminal import columns
-
     diagnosis = harness.doctor(workspace=workspace.open(prompt=False))
-    table = columns([check.status, check.name, check.detail] for check in diagnosis.checks)
+    # Not `columns`, which would cut the advice short.
+    width = max(len(check.name) for check in diagnosis.checks)
+    table = "\n".join(
+        f"  {check.status:4}  {check.name:{width}}  {excerpt(check.detail, 1000)}"
+        for check in diagnosis.checks
+    )
     emit(
         as_json,
         diagnosis,
