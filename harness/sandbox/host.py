@@ -121,10 +121,15 @@ def runs_here(engine: Engine) -> bool:
     info, here = info_of(engine), os.uname()
     if (info.get("Name"), info.get("KernelVersion")) != (here.nodename, here.release):
         return False
+    return bool(engines_pid(engine))
+
+
+def engines_pid(engine: Engine) -> int:
+    """The process behind a local engine's socket. The kernel gives 0 for one outside our pid namespace."""
     with engine_errors("connect"), socket.socket(socket.AF_UNIX) as link:
         link.connect(engine.get_adapter(engine.base_url).socket_path)  # type: ignore[attr-defined]
         pid, _, _ = struct.unpack("3i", link.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))
-    return bool(pid)  # The kernel gives 0 for a process outside our pid namespace.
+    return int(pid)
 
 
 def require_fit(engine: Engine, profile: Profile, *, secret: bool) -> None:
