@@ -88,6 +88,8 @@ def test_age_counts_from_the_run_or_from_a_witness_who_saw_it_earlier(ws, witnes
         ("attestations/good-public.json", "secret", {"allow_public": True}),
         ("attestations/good-pilot.json", "operator", {"operator": "pilot"}),
         ("attestations/good-void.json", "scored", None),
+        ("comparisons-and-tries/good-try-not-better.json", "scored", None),
+        ("comparisons-and-tries/good-comparison.json", "scored", None),
         ("confirmations/good-does-not-stand.json", "confirmed", None),
     ],
 )
@@ -99,6 +101,14 @@ def test_any_gate_refuses_what_says_less_unless_it_was_asked_for(file, failing, 
     assert unmet(path, key, **others) == [failing]
     if asking:
         assert unmet(path, key, **asking) == []
+
+
+def test_a_comparison_is_genuine_and_is_of_no_image():
+    folder = VECTORS / "comparisons-and-tries"
+    file, key = folder / "good-comparison.json", folder / "signing.pub"
+    assert harness.verify(file, key=key, ledger=folder / "ledger").content.fate
+    with pytest.raises(harness.CheckFailed, match="is a comparison"):
+        harness.verify(file, key=key, image="any.tar")
 
 
 def test_a_confirmed_result_passes_by_its_confirmation_or_by_the_ledger():
