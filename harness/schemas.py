@@ -11,6 +11,7 @@ from harness.models import adapter
 from harness.runner.wire import Greeting
 from harness.trust import confirmations, entries, statements
 from harness.trust.bundle import Bundle, Statement
+from harness.trust.forks import ForkEvidence
 
 _PREDICATES = (
     statements.Card,
@@ -36,6 +37,7 @@ def schemas() -> dict[str, str]:
     """Each schema's text, by its file's name."""
     statement: Any = Statement
     shapes: dict[str, Any] = {"bundle": Bundle, "ledger-entry": entries.Line, "initialize-result": Greeting}
+    shapes["fork"] = ForkEvidence
     shapes |= {predicate.kind: statement[predicate] for predicate in _PREDICATES}
     for task in tasks.every():
         shapes |= {f"{task.name}-fixture": task.fixture_type, f"{task.name}-answer": task.answer_type}
