@@ -39,8 +39,9 @@ from harness.report.terminal import columns, render
 from harness.sandbox.build import build
 from harness.sandbox.engine import connect
 from harness.site import words
-from harness.site.boards import Board, boards_of
+from harness.site.boards import boards_of
 from harness.site.build import compared_text
+from harness.site.rows import Board
 from harness.tasks.base import Score
 from harness.trust.bundle import Bundle
 
@@ -157,11 +158,16 @@ def _build_rule(rule: str) -> str:
 def _board_text(board: Board) -> str:
     task = tasks.get(board.task)
     rows = [
-        [str(entry.rank or "unranked"), entry.org, *(words.figure(entry, name) for name in task.headline)]
+        [
+            str(entry.ranks or "unranked"),
+            entry.org,
+            *(words.rate(task, entry, name).lead for name in task.headline),
+        ]
         for entry in board.entries
     ]
     title = words.title(board) + " (SAMPLE)" * board.sample
-    return f"{title}\n{columns([['rank', 'entry', *(task.title(name).lower() for name in task.headline)], *rows])}"
+    header = ["possible ranks", "entry", *(task.title(name).lower() for name in task.headline)]
+    return f"{title}\n{columns([header, *rows])}"
 
 
 def _show_public(score: Score, narrate: Narrator) -> Score:

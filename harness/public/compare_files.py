@@ -63,7 +63,9 @@ def open_all(given: Sequence[Comparable | Sequence[Comparable]], key: files.StrP
 def _open(result: object, key: files.StrPath | None) -> Opened:
     if isinstance(result, str | os.PathLike):
         return Opened(read_saved(result, key), str(result))
-    if isinstance(result, Verification | SignedComparison):
+    if isinstance(result, Verification):
+        result = result.content
+    if isinstance(result, SignedComparison):
         result = result.attestation
     if isinstance(result, Scored):
         result = result.record

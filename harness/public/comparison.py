@@ -8,6 +8,7 @@ from operator import itemgetter
 from harness.errors import BadInput
 from harness.presentable import Presentable
 from harness.profile import HostedModel, ModelImage
+from harness.public.comparison_group import Outcome
 from harness.public.record import AnyEntry, Record
 from harness.public.significance import CountTest, holm
 from harness.stats.binomial import ALPHA, mcnemar
@@ -108,6 +109,9 @@ class ReleaseComparison(Presentable):
     """The worst-case McNemar test on each count."""
     mcnemar: dict[str, PairedTest]
     """Paired tests, on a public set. Empty for a holdout, whose attestations never say which fixtures were right."""
+    overall: Outcome | None = None
+    """For a task that ranks by a mean of several groups, the worst-case test of that mean, for `a` beside `b`.
+    It can show a difference that no one group does, and then decides `better`."""
 
 
 def compare_runs(a: Record, b: Record, names: tuple[str, str]) -> RunComparison:

@@ -14,6 +14,7 @@ from harness.public.released import headline_rates
 from harness.public.saved import UNVERIFIED, StatedComparison
 from harness.public.significance import compare_releases, measures_in
 from harness.stats.binomial import ALPHA
+from harness.tasks.comparing import OVERALL
 from harness.text import counted, excerpt
 from harness.trust import policy
 from harness.trust.attestation import Attestation, Verified
@@ -42,10 +43,16 @@ def compare_two(a: Attestation, b: Attestation) -> ReleaseComparison:
     if isinstance(a.result, PublicResult) and isinstance(b.result, PublicResult):
         credits = zip(a.result.credits, b.result.credits, strict=False)
         paired = paired_tests({"correct": [(x == "2", y == "2") for x, y in credits if "-" not in (x, y)]})
-    found = compare_releases(tasks.get(a.result.task), a.result.counts, b.result.counts)
+    task = tasks.get(a.result.task)
+    found = compare_releases(task, a.result.counts, b.result.counts)
+    both = [Contender("", "", dict(each.result.counts)) for each in (a, b)]
+    overall = None
+    if len(measures_in(task, a.result.counts).get(OVERALL, ())) > 1:
+        overall = group.judge_pairs(task, both, group.worst_case_test(both), "counts")[0, 1][OVERALL]
+    better = found.better or {"better": "a", "worse": "b"}.get(overall.finding if overall else "")
     verified = isinstance(a, Verified) and isinstance(b, Verified)
     return ReleaseComparison(
-        a.result.task, _title(a), _title(b), verified, notes, found.better, found.tests, paired
+        a.result.task, _title(a), _title(b), verified, notes, better, found.tests, paired, overall
     )
 
 
@@ -76,7 +83,7 @@ def compare_attested(given: Sequence[Given], signed: Sequence[StatedComparison])
         described = public[names[0]].set
         on = f"the public set {excerpt(described.name)}: {described.fixtures:,} fixtures"
         provenance = described.provenance
-        limits = [PUBLIC, "All that a paired test would: for that, compare the run records."]
+        limits = [PUBLIC, "What a paired test would find: for that, compare the run records."]
     limits += [
         "That the runs were made honestly: a signature shows who says so.",
         "That no result was withdrawn or replaced by a later run: `harness verify --ledger` tells.",
@@ -135,8 +142,8 @@ def names_of(results: Sequence[ComparedResult]) -> list[str]:
     choices = []
     for result in results:
         org, image = excerpt(result.organisation, 60), excerpt(result.image.name, 60)
-        name = f"{org}: {image}" if several else image
-        choices.append([*[org] * several, name, f"{name}, run {result.run}"])
+        name = f"{image} ({org})" if several else image
+        choices.append([*[org] * several, image, name, f"{name}, run {result.run}"])
     return group.distinct_names(choices)
 
 
@@ -181,8 +188,9 @@ def _holdout_limits(outcomes: Outcomes, results: int, chance: float) -> Iterator
     )
     if open_pairs:
         yield (
-            f"All that the holdout could tell of {counted(open_pairs, 'pair')} of the {comb(results, 2)}: the test "
-            "of released counts is cautious. Whoever ran them can sign a sharper one with `harness compare --sign`."
+            f"What a paired test would find. For {open_pairs} of {counted(comb(results, 2), 'pair')}, only the "
+            "cautious test of released counts was made. Whoever ran them can sign the sharper one with "
+            "`harness compare --sign`."
         )
     if chance > ALPHA:
         yield (

@@ -20,7 +20,7 @@ from harness.text import excerpt
 from harness.trust import policy
 from harness.trust.attestation import Attestation
 from harness.trust.bundle import Bundle, predicate_type, stated_type, unverified
-from harness.trust.comparisons import VerifiedComparison, is_comparison, verify_comparison
+from harness.trust.comparisons import VerifiedComparison, is_comparison
 from harness.trust.statements import Comparison, Manifest, PublicResult, Result
 from harness.verification import read_keys, verify_file
 
@@ -126,12 +126,11 @@ def _damaged(path: files.StrPath, error: Exception) -> BadInput:
 
 def _claim(path: files.StrPath, data: bytes, key: files.StrPath | None) -> Attestation | StatedComparison:
     try:
+        if key is not None:
+            found = verify_file(path, read_keys(key)).content
+            return StatedComparison.of(found) if isinstance(found, VerifiedComparison) else found
         bundle = Bundle.parse(data)
-        if key is None:
-            return _comparison_as_stated(bundle) if is_comparison(bundle) else _as_stated(bundle)
-        if is_comparison(bundle):
-            return StatedComparison.of(verify_comparison(bundle, read_keys(key)))
-        return verify_file(path, read_keys(key)).attestation
+        return _comparison_as_stated(bundle) if is_comparison(bundle) else _as_stated(bundle)
     except CheckFailed as error:
         raise (BadInput if key is None else CheckFailed)(f"{path}: {error.cause}", error.next_step) from None
 

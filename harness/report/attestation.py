@@ -83,7 +83,7 @@ def facts(attestation: Attestation) -> list[tuple[str, str]]:
     result, manifest = attestation.result, attestation.manifest
     rows = [
         ("Organisation", result.organisation),
-        ("Product" if isinstance(result, Result) and result.submission else "Image", attestation.image.name),
+        ("Product" if _names_product(attestation) else "Image", attestation.image.name),
         ("Config digest", attestation.image.reference),
     ]
     if isinstance(result, PublicResult):
@@ -105,7 +105,7 @@ def facts(attestation: Attestation) -> list[tuple[str, str]]:
                 "Run",
                 f"{result.run} of {result.runs_allowed}, charged on {result.date}, run by the {result.operator}",
             ),
-            ("Status", result.status),
+            ("Status", _status(result)),
             ("Disclosure", disclosure_text(result.disclosure, rescored=bool(result.rescoring))),
         ]
         if result.rescoring:
@@ -126,6 +126,25 @@ def facts(attestation: Attestation) -> list[tuple[str, str]]:
             rows.append(("Warning", ON_TRUST))
     rows.append(("Ranked", _ranking(attestation)))
     return [*rows, ("Errors", errors)] if (errors := errors_text(result)) else rows
+
+
+def _names_product(attestation: Attestation) -> bool:
+    result = attestation.result
+    if isinstance(result, PublicResult):
+        return False
+    return bool(
+        result.submission
+        or (isinstance(attestation, Verified) and attestation.agreement and attestation.agreement.products)
+    )
+
+
+def _status(result: Result) -> str:
+    if not result.if_better or result.status == "void":
+        return result.status
+    best = f"the best result before it (attestation {result.if_better.attestation[:12]})"
+    if result.status == "not_better":
+        return f"not better than {best}. The standing result stays"
+    return f"scored: this try was clearly better than {best}"
 
 
 def corrections(attestation: Attestation) -> list[str]:
@@ -205,10 +224,17 @@ def findings(attestation: Verified, checkpoint: "Checkpoint | None", image: str 
         _request_findings(attestation, proven, unproven)
         if result.rescoring:
             _rescore_findings(attestation, result, proven, unproven)
+        elif result.status == "not_better":
+            proven.append(f"It releases no counts, and fits in {result.disclosure.bits} bits.")
+            unproven.append("That the try really was not better: only a key holder can tell.")
         else:
             proven.append(
                 f"The counts fit in {result.disclosure.bits} bits, and the intervals follow from them."
             )
+        if result.if_better and result.counts and not result.rescoring:
+            proven.append("The counts are clearly better than those that the try had to beat.")
+            if not attestation.fate:
+                unproven.append("That those were the best earlier result's: add --ledger.")
         if result.sandbox.process_list_waived:
             unproven.append(
                 "That the holdout stayed secret: other users of the host could read the process list."

@@ -35,16 +35,20 @@ class Findings:
 
 def findings(compared: GroupComparison) -> list[Findings]:
     task, names = tasks.get(compared.task), [each.name for each in compared.standings]
+    # One that fails a gate can lead on a count and be of no use, as by warning of everything.
+    fit = [each.name for each in compared.standings if each.ranks or not each.counts]
     made = []
     for measure in compared.measures:
         grid = [[compared.outcome(a, b, measure) for b in names] for a in names]
         clear, unclear = [], []
-        for at, (name, row) in enumerate(zip(names, grid, strict=True)):
-            found = list(zip(names, row, strict=True))
+        for at, name in enumerate(fit):
+            found = [(other, compared.outcome(name, other, measure)) for other in fit]
             if beaten := [other for other, each in found if each and each.finding == "better"]:
                 clear.append(f"{_fenced(name)} {_leads(task, measure)} than {_listed(beaten)}.")
             if level := [other for other, each in found[at + 1 :] if not each or each.finding == "unclear"]:
                 unclear.append(f"{_fenced(name)} against {_listed(level)}")
+        if not clear and len(fit) > 2:
+            unclear = ["no pair differs clearly"]
         made.append(Findings(measure, task.title(measure), clear, unclear, grid))
     return made
 
@@ -152,6 +156,7 @@ def group_page(compared: GroupComparison) -> bytes:
         method=method(compared),
         charts=charts,
         bases=BASES,
+        fenced=_fenced,
         second_mark=second_runs.mark,
         unverified=UNVERIFIED,
         cautions=[note for note in compared.notes if note != ERRORS and " signed by " not in note],

@@ -121,6 +121,9 @@ def _releases(task: AnyTask, compared: ReleaseComparison) -> list[str]:
         ]
         for t in compared.tests
     ]
+    if (mean := compared.overall) and mean.adjusted_p is not None:
+        side = {"better": "A", "worse": "B"}.get(mean.finding, "-")
+        rows.append(["Mean of the groups", "", "", _p(mean.adjusted_p), "", side])
     table = Table(
         "Worst-case McNemar test", ["", "A", "B", "p at most", "adjusted for groups", "better"], rows
     )

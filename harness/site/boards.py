@@ -1,33 +1,37 @@
 """Who ranks where. Plain data from an audited ledger, with no I/O and no clock."""
 
-import datetime
 import re
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from itertools import groupby, pairwise
+from itertools import pairwise
 from typing import Literal, TypeVar
 
 from harness import tasks
-from harness.disclosure.derived import Interval
-from harness.disclosure.release import Count, Level
+from harness.disclosure.release import Counts
 from harness.public.significance import Side, compare_releases
 from harness.published import attestation_path
-from harness.site import relations
+from harness.site import ranking, relations
+from harness.site.rows import (
+    Board,
+    BoardComparison,
+    Difference,
+    Entry,
+    Kind,
+    LeftBehind,
+    Outcome,
+    SignedFindings,
+)
 from harness.stats.binomial import ALPHA, mcnemar
-from harness.tasks.base import Standing
+from harness.tasks.comparing import standard_bands
 from harness.text import name_key
 from harness.trust import fate
 from harness.trust.audit import Audited
-from harness.trust.bundle import Subject
 from harness.trust.history import Run
-from harness.trust.statements import PublicResult, Status, Withdrawal
+from harness.trust.statements import PublicResult
 
 T = TypeVar("T")
 Fates = Mapping[int, fate.Fate]
-Kind = Literal["custodian", "pilot", "public"]
-Outcome = Literal["better", "worse", "mixed", "none"]
 
 _OUTCOMES: dict[Side | Literal["mixed"] | None, Outcome] = {
     "a": "better",
@@ -35,104 +39,6 @@ _OUTCOMES: dict[Side | Literal["mixed"] | None, Outcome] = {
     "mixed": "mixed",
     None: "none",
 }
-
-
-@dataclass(frozen=True, slots=True)
-class Difference:
-    """What a test shows of an entry against the first entry of another rank."""
-
-    rank: int
-    significant: Outcome
-
-
-@dataclass(kw_only=True, slots=True)
-class Entry:
-    """One run. Paths are from the top of the published folder."""
-
-    org: str
-    rank: int | None = None
-    reason: fate.Reason | None = None
-    unranked: str | None = None
-    """The reason as a sentence."""
-    status: Status
-    sample: bool
-    entry: int
-    """Its position in the ledger, from 0: that of the charge, where there is one."""
-    attested_at: int | None
-    run: int
-    runs_allowed: int | None = None
-    runs_missing: int = 0
-    """Lower run numbers that this ledger has no record of: a pilot has not handed them in."""
-    void_runs: int = 0
-    """The organisation's void runs on this board, up to this one."""
-    date: datetime.date
-    image: str
-    digest: str
-    level: Level | None = None
-    bits: int | None = None
-    counts: dict[str, Count]
-    figures: dict[str, Interval]
-    values: dict[str, float] = field(default_factory=dict)
-    """The headline figures that are known exactly."""
-    against_first: Difference | None = None
-    against_next: Difference | None = None
-    attestation: str | None
-    page: str
-    badge: str | None = None
-    product: str | None = None
-    """The name that the team signed for the image. Without a submission, `image` is the operator's word."""
-    submission: relations.Submitted | None = None
-    terms: str | None = None
-    """The SHA-256 of the legal document that its agreement binds."""
-    rescoring: relations.Rescored | None = None
-    rescored_as: int | None = None
-    """The entry that scores the same answers on a later edition."""
-    not_carried_over: bool = False
-    """It is the organisation's last result, and was not rescored on the current edition."""
-    withdrawal: Withdrawal | None = None
-    same_image: relations.SameImage | None = None
-    failed_rehearsals: int = 0
-    """All of the organisation's on this holdout."""
-
-
-@dataclass(frozen=True, slots=True)
-class LeftBehind:
-    """An organisation's last result, where that is on an earlier edition."""
-
-    org: str
-    edition: int
-    entry: int
-    page: str
-
-
-@dataclass(kw_only=True, slots=True)
-class Board:
-    """One edition of a holdout under one kind of operator, or one public set."""
-
-    id: str
-    kind: Kind
-    name: str
-    edition: int | None = None
-    sha256: str | None = None
-    task: str
-    sample: bool
-    retired: bool = False
-    superseded: bool = False
-    """The holdout has a later edition."""
-    fixtures: int
-    provenance: dict[str, int]
-    gates: dict[str, float]
-    shots: int
-    judge: Subject | None
-    entries: list[Entry] = field(default_factory=list)
-    """Each organisation's latest run: the ranked in order, then the unranked."""
-    earlier: list[Entry] = field(default_factory=list)
-    not_carried_over: list[LeftBehind] = field(default_factory=list)
-    """On the current edition's board: the organisations that have a result on an earlier edition alone."""
-
-    @property
-    def page(self) -> str:
-        return f"boards/{self.id}.html"
 
 
 def boards_of(audited: Audited, fates: Fates | None = None) -> list[Board]:
@@ -182,16 +88,32 @@ def _holdout_board(audited: Audited, fates: Fates, runs: Sequence[Run], missing:
         gates=manifest.policy.gates,
         shots=manifest.policy.shots,
         judge=manifest.policy.judge,
+        model=manifest.policy.model,
+        comparisons=_comparisons(audited, runs[0].board),
     )
     entries = [_holdout_entry(audited, run, missing[run.position]) for run in runs]
     _fill(
         fates,
         board,
         entries,
-        lambda entry: fate.holdout_standing(manifest, entry.counts),
+        # By standard bands: a finer level must buy no place.
+        lambda entry: standard_bands(task, manifest.sizes, entry.counts),
         lambda a, b: _OUTCOMES[compare_releases(task, a.counts, b.counts).better],
     )
     return board
+
+
+def _comparisons(audited: Audited, board: Hashable) -> list[BoardComparison]:
+    found = []
+    for at, entered in audited.history.comparisons.items():
+        if entered.runs[0].board == board:
+            places = [run.position for run in entered.runs]
+            pairs = [
+                SignedFindings(places[pair.a], places[pair.b], dict(pair.findings), pair.among)
+                for pair in audited.comparisons[at].comparison.pairs
+            ]
+            found.append(BoardComparison(at, entered.date, entered.bits, attestation_path(at), places, pairs))
+    return found
 
 
 def _holdout_entry(audited: Audited, run: Run, missing: int) -> Entry:
@@ -210,32 +132,37 @@ def _holdout_entry(audited: Audited, run: Run, missing: int) -> Entry:
         image=charge.image.name,
         digest=charge.image.reference,
         level=charge.disclosure.level,
-        bits=charge.disclosure.bits,
+        bits=run.bits,
         counts=result.counts if result else {},
         figures=result.figures if result else {},
         attestation=None if at is None else attestation_path(at),
         page=page_of(run.position),
-        product=charge.image.name if terms.submission else None,
+        product=charge.image.name if terms.submission else run.product,
         submission=relations.submitted(run),
         terms=run.agreement.predicate.terms,
         rescoring=relations.rescored(audited, run),
         rescored_as=run.rescored_as,
+        own_entry=run.product is not None,
+        if_better=terms.if_better is not None,
+        second_runs=audited.fates[run.position].second_runs,
+        model=terms.sandbox.model,
     )
 
 
 def _mark_left_behind(audited: Audited, editions: Sequence[Board]) -> None:
     """Given the boards of one holdout and kind, mark each scored result that the current edition lacks."""
-    last: dict[str, tuple[Board, Entry]] = {}
+    last: dict[Hashable, tuple[Board, Entry]] = {}
     for board in sorted(editions, key=lambda board: board.edition or 0):
         for entry in board.entries:
             if audited.fates[entry.entry].latest:
-                last[name_key(entry.org)] = board, entry
+                last[entry.entrant] = board, entry
     left = []
     for board, entry in last.values():
         carried = entry.rescored_as is not None and not audited.fates[entry.rescored_as].superseded
         if board.superseded and board.edition and entry.status == "scored" and not carried:
             entry.not_carried_over = True
-            left.append(LeftBehind(entry.org, board.edition, entry.entry, entry.page))
+            product = entry.product if entry.own_entry else None
+            left.append(LeftBehind(entry.org, board.edition, entry.entry, entry.page, product))
     for board in editions:
         if not board.superseded:
             board.not_carried_over = left
@@ -290,6 +217,7 @@ def _public_board(audited: Audited, positions: Sequence[int]) -> Board:
             },
             attestation=attestation_path(at),
             page=page_of(at),
+            model=result.sandbox.model,
         )
         for own in _grouped(results.items(), lambda item: name_key(item[1].organisation))
         for number, (at, result) in enumerate(own, 1)
@@ -298,9 +226,10 @@ def _public_board(audited: Audited, positions: Sequence[int]) -> Board:
         audited.fates,
         board,
         entries,
-        lambda entry: fate.public_standing(results[entry.entry]),
+        lambda entry: entry.counts,
         lambda a, b: paired(results[a.entry].credits, results[b.entry].credits),
     )
+    board.across = task.across({e.org: results[e.entry].score for e in board.entries if not e.withdrawal})
     return board
 
 
@@ -308,18 +237,13 @@ def _fill(
     fates: Fates,
     board: Board,
     entries: Iterable[Entry],
-    standing: Callable[[Entry], Standing],
+    ranked_by: Callable[[Entry], Counts],
     test: Callable[[Entry, Entry], Outcome],
 ) -> None:
     latest = _latest(fates, board, entries)
-    keys = {entry.entry: standing(entry).key for entry in latest if not entry.reason}
-    ranked = sorted((entry for entry in latest if not entry.reason), key=lambda entry: keys[entry.entry])
-    places = [list(tied) for _, tied in groupby(ranked, lambda entry: keys[entry.entry])]
-    for tied in places:
-        for entry in tied:
-            entry.rank = len(board.entries) + 1
-        board.entries += tied
-    board.entries += [entry for entry in latest if entry.reason]
+    ranked = [entry for entry in latest if not entry.reason]
+    places = ranking.rank(tasks.get(board.task), ranked, list(map(ranked_by, ranked)), board.comparisons)
+    board.entries = [entry for tied in places for entry in tied] + [entry for entry in latest if entry.reason]
 
     def against(entry: Entry, other: Entry) -> Difference:
         assert other.rank
@@ -330,20 +254,22 @@ def _fill(
         for entry in upper:
             entry.against_next = against(entry, lower[0])
         for entry in lower:
-            entry.against_first = against(entry, ranked[0])
+            entry.against_first = against(entry, places[0][0])
 
 
 def _latest(fates: Fates, board: Board, entries: Iterable[Entry]) -> list[Entry]:
-    """Each organisation's latest run, in the ledger's order. The others go to `board.earlier`."""
+    """The latest run of each organisation or product, in the ledger's order. The others go to `board.earlier`."""
     headline, latest = tasks.get(board.task).headline, list[Entry]()
-    for own in _grouped(entries, lambda entry: name_key(entry.org)):
+    for own in _grouped(entries, lambda entry: entry.entrant):
         # Named for the first run, so that a badge's address outlasts later ones.
         badge, void_runs = f"badges/{own[0].entry:06}.svg", 0
         own.sort(key=lambda entry: entry.run)
         # If none of its runs counts, as when all were withdrawn, the last stays in view, and so does its badge.
-        shown = next((entry for entry in own if fates[entry.entry].latest), own[-1])
+        counting = [entry for entry in own if entry.counts or not entry.if_better] or own
+        shown = next((entry for entry in own if fates[entry.entry].latest), counting[-1])
+        shown.later_tries = sum(entry.status == "not_better" and entry.run > shown.run for entry in own)
         for entry in own:
-            entry.void_runs = void_runs = void_runs + (entry.status == "void")
+            entry.void_runs = void_runs = void_runs + (entry.status == "void" and not entry.if_better)
             known = ((name, entry.counts[name]) for name in headline if name in entry.counts)
             entry.values |= {name: count.low / count.of for name, count in known if count.low == count.high}
             found = fates[entry.entry]

@@ -5,19 +5,24 @@ import io
 import json
 import re
 from collections.abc import Callable, Sequence
-from typing import Any
+from itertools import product
+from typing import Any, NamedTuple
 
 from harness import tasks
 from harness.fixtures.tables import guard
 from harness.models import to_builtins, to_bytes
 from harness.published import SIGNATURE
-from harness.site import relations, version_1
-from harness.site.boards import Board, Entry, boards_of
+from harness.report import second_runs
+from harness.site import relations, version_1, version_2
+from harness.site.boards import boards_of
+from harness.site.rows import Board, Entry
 from harness.trust.audit import Audited
 from harness.trust.signing import fingerprint
 
 JSON, CSV = "leaderboard.json", "leaderboard.csv"
 VERSION = 2
+REVISION = 1
+"""It rises when keys are added. A program that reads one revision of a version can read the later ones."""
 
 _BOARD_COLUMNS = ("kind", "name", "edition", "task", "sample", "retired", "superseded")
 _ENTRY_COLUMNS = (
@@ -38,27 +43,69 @@ _LATER_COLUMNS: dict[str, Callable[[Entry], object]] = {
     "same_image_orgs": lambda entry: entry.same_image.count if entry.same_image else 0,
     "failed_rehearsals": lambda entry: entry.failed_rehearsals,
 }
+_REVISION_1_COLUMNS: dict[str, Callable[[Entry], object]] = {
+    "best_rank": lambda entry: entry.ranks and entry.ranks.best,
+    "worst_rank": lambda entry: entry.ranks and entry.ranks.worst,
+    "later_tries": lambda entry: entry.later_tries,
+    "second_operator": lambda entry: second_runs.mark(entry.second_runs),
+    "model": lambda entry: entry.model and entry.model.label,
+}
+
+
+class Layout(NamedTuple):
+    """Which keys and columns the data have."""
+
+    version: int
+    revision: int = 0
+
+    def __str__(self) -> str:
+        return f"{self.version}.{self.revision}" if self.revision else str(self.version)
+
+
+CURRENT = Layout(VERSION, REVISION)
 
 
 def data_files(audited: Audited, boards: Sequence[Board]) -> dict[str, bytes]:
-    return {JSON: to_bytes(_document(audited, boards)) + b"\n", CSV: _csv(boards, _LATER_COLUMNS)}
+    columns = _LATER_COLUMNS | _REVISION_1_COLUMNS
+    return {JSON: to_bytes(_document(audited, boards)) + b"\n", CSV: _csv(boards, columns)}
+
+
+def earlier_files(audited: Audited, layout: Layout) -> dict[str, bytes]:
+    """The same, as an earlier release wrote them."""
+    first = layout.version == 1
+    boards = boards_of(audited, version_1.fates(audited) if first else None)
+    document = _document(audited, boards)
+    document["version"] = layout.version
+    parts: dict[str, list[dict[str, Any]]] = {
+        "document": [document],
+        "board": document["boards"],
+        "entry": [entry for board in document["boards"] for entry in (*board["entries"], *board["earlier"])],
+        "left_behind": [each for board in document["boards"] for each in board["not_carried_over"]],
+    }
+    for later in [version_2.LATER_KEYS, *[version_1.LATER_KEYS] * first]:
+        for kind, keys in later.items():
+            for part, key in product(parts[kind], keys):
+                del part[key]
+    return {JSON: to_bytes(document) + b"\n", CSV: _csv(boards, {} if first else _LATER_COLUMNS)}
+
+
+def layout_of(start: bytes, audited: Audited) -> Layout:
+    """What the start of a leaderboard.json claims, if that layout can tell all that this ledger holds.
+
+    The claim then narrows nothing: every fact of that layout is compared, and the output names it.
+    """
+    if re.search(rb'"revision"\s*:', start) or not version_2.can_describe(audited):
+        return CURRENT
+    if re.search(rb'"version"\s*:\s*1\s*[,}]', start) and version_1.can_describe(audited):
+        return Layout(1)
+    return Layout(2) if re.search(rb'"version"\s*:\s*2\s*[,}]', start) else CURRENT
 
 
 def version_1_files(audited: Audited) -> dict[str, bytes]:
-    """The same, as release 0.1.0 wrote them."""
-    boards = boards_of(audited, version_1.fates(audited))
-    document = _document(audited, boards)
-    document["version"] = 1
-    entries = [entry for board in document["boards"] for entry in (*board["entries"], *board["earlier"])]
-    for kind, parts in {"document": [document], "board": document["boards"], "entry": entries}.items():
-        for part in parts:
-            for key in version_1.LATER_KEYS[kind]:
-                del part[key]
-    return {JSON: to_bytes(document) + b"\n", CSV: _csv(boards, {})}
+    return earlier_files(audited, Layout(1))
 
 
 def claims_version_1(start: bytes) -> bool:
-    """Of the start of a leaderboard.json."""
     return re.search(rb'"version"\s*:\s*1\s*[,}]', start) is not None
 
 
@@ -67,6 +114,7 @@ def _document(audited: Audited, boards: Sequence[Board]) -> dict[str, Any]:
     document = {
         "generator": SIGNATURE,
         "version": VERSION,
+        "revision": REVISION,
         "owner": {"name": owner.name, "key": fingerprint(owner.signing_key)},
         "checkpoint": audited.checkpoint,
         "boards": boards,

@@ -13,16 +13,19 @@ from harness.disclosure.if_better import MARGIN
 from harness.disclosure.moments import DEFAULT_DEADLINE_S, FIRST_MOMENT_S
 from harness.disclosure.release import MIN_GROUP
 from harness.models import to_builtins, to_bytes
+from harness.profile import HostedModel
+from harness.public.released import released_rates
 from harness.published import SIGNATURE
-from harness.report import html
+from harness.report import html, second_runs
 from harness.report.attestation import errors_text, provenance_text, public_errors, release_views, trial_text
 from harness.site import relations, words
-from harness.site.boards import Board, Entry, page_of, public_result
+from harness.site.boards import page_of, public_result
 from harness.site.plot import centre, plot_of
+from harness.site.rows import Board, Entry
 from harness.site.shapes import shapes
 from harness.stats.binomial import ALPHA
 from harness.tasks.base import AnyTask
-from harness.text import excerpt, name_key, printable
+from harness.text import excerpt, printable
 from harness.trust.audit import Audited
 from harness.trust.caveats import ERRORS, reason_text, requester_text, signer_text
 from harness.trust.signing import fingerprint
@@ -62,6 +65,8 @@ def page_files(audited: Audited, boards: Sequence[Board]) -> Iterator[tuple[str,
         entry.entry: _notes(audited, entry) for board in boards for entry in (*board.entries, *board.earlier)
     }
 
+    site["ranked"] = {board.id: sum(entry.rank is not None for entry in board.entries) for board in boards}
+
     def made(path: str, template: str, **context: Any) -> tuple[str, bytes]:
         page = _environment().get_template(template)
         return path, page.render(site=site, path=path, root="../" * path.count("/"), **context).encode()
@@ -76,13 +81,19 @@ def page_files(audited: Audited, boards: Sequence[Board]) -> Iterator[tuple[str,
     yield made("check.html", "check.html", rules=_rules())
     for board in boards:
         task = tasks.get(board.task)
-        yield made(board.page, "board.html", board=board, task=task, **_board(audited, board, task))
-        ranked = sum(entry.rank is not None for entry in board.entries)
-        latest = {name_key(entry.org): entry for entry in board.entries}
+        ranked = site["ranked"][board.id]
+        latest = {entry.entrant: entry for entry in board.entries}
+        by_position = {entry.entry: entry for entry in (*board.entries, *board.earlier)}
+        yield made(
+            board.page, "board.html", board=board, task=task, at=by_position, **_board(audited, board, task)
+        )
         for entry in (*board.entries, *board.earlier):
             shared = {"board": board, "entry": entry, "task": task, "ranked": ranked}
             context = _result(audited, board, entry, task)
-            yield made(entry.page, "result.html", latest=latest[name_key(entry.org)], **shared, **context)
+            yield made(
+                entry.page, "result.html", latest=latest[entry.entrant], at=by_position, **shared, **context
+            )
+            yield from _confirmations(audited, entry).items()
             if entry.badge:
                 yield made(
                     entry.badge,
@@ -92,6 +103,15 @@ def page_files(audited: Audited, boards: Sequence[Board]) -> Iterator[tuple[str,
                     reason=_badge_reason(entry),
                     **shared,
                 )
+
+
+def _confirmations(audited: Audited, entry: Entry) -> dict[str, bytes]:
+    """The signed statement behind each of its `second_runs`, by its path."""
+    run = audited.history.runs.get(entry.entry)
+    signed = audited.history.second_runs.of(run.attestation) if run else ()
+    return {
+        f"confirmations/{entry.entry:06}-{n}.json": each.bundle.to_bytes() for n, each in enumerate(signed, 1)
+    }
 
 
 def _notes(audited: Audited, entry: Entry) -> list[str]:
@@ -104,7 +124,8 @@ def _notes(audited: Audited, entry: Entry) -> list[str]:
         }
         return list(filter(marks.get, marks))
     errors = public_errors(public_result(audited, entry.entry))
-    return [f"{words.count(errors, 'error')} scored as the worst answer"] if errors else []
+    notes = [f"{words.count(errors, 'error')} scored as the worst answer"] if errors else []
+    return notes + ["Hosted model"] * isinstance(entry.model, HostedModel)
 
 
 def _board(audited: Audited, board: Board, task: AnyTask) -> dict[str, Any]:
@@ -117,15 +138,17 @@ def _board(audited: Audited, board: Board, task: AnyTask) -> dict[str, Any]:
         "titles": titles,
         "order": [name for name in dict.fromkeys([*task.headline, *task.titles, *titles]) if name in titles],
         "decisive": task.decisive(scored[0].counts) if scored else [],
+        "signed": [pair for each in board.comparisons for pair in each.pairs],
         "entries": [
             {
                 "entry": entry.entry,
-                "org": printable(entry.org),
+                "org": printable(entry.full_name),
+                "standing": words.ranks(entry) if entry.ranks else "unranked",
                 "rank": entry.rank,
                 "run": words.run(entry),
                 "counts": entry.counts,
                 "figures": entry.figures,
-                "values": entry.values,
+                "leads": {name: rate.lead for name, rate in released_rates(task, entry.counts).items()},
                 "credits": public[entry.entry].credits if public else None,
             }
             for entry in scored
@@ -137,8 +160,8 @@ def _board(audited: Audited, board: Board, task: AnyTask) -> dict[str, Any]:
         else audited.history.runs[board.entries[0].entry].manifest.predicate.judge_trial,
         "plot": plot_of(task, standing),
         "views": task.board_views({result.organisation: result.score for result in public.values()})
-        if standing
-        else [],
+        if public
+        else task.release_board_views({entry.full_name: entry.counts for entry in scored}),
         "compared": to_builtins(compared) if len(scored) > 1 else None,
     }
 
@@ -161,6 +184,8 @@ def _result(audited: Audited, board: Board, entry: Entry, task: AnyTask) -> dict
         if isinstance(terms, PublicResult)
         else requester_text(audited.history.runs[entry.entry].agreement.predicate),
         "sandbox": terms.sandbox,
+        "compared_in": [each for each in board.comparisons if entry.entry in each.results],
+        "confirmations": list(_confirmations(audited, entry)),
         "deadline_s": None
         if isinstance(terms, PublicResult)
         else audited.history.runs[entry.entry].charge.disclosure.deadline_s,
@@ -178,7 +203,7 @@ def _result(audited: Audited, board: Board, entry: Entry, task: AnyTask) -> dict
 
 
 def _badge(board: Board, entry: Entry, task: AnyTask) -> list[str]:
-    figures = [f"{task.title(n)} {words.figure(entry, n)}" for n in words.headline(task, entry)]
+    figures = [f"{task.title(n)} {words.rate(task, entry, n).lead}" for n in words.headline(task, entry)]
     marks = ["Rescored"] * bool(entry.rescoring) + ["Signed by the team"] * bool(entry.submission)
     # The quotation marks keep the custodian's reason from passing for a figure.
     outcome = (
@@ -239,6 +264,7 @@ def _environment() -> jinja2.Environment:
     made.globals = shared.globals | {
         "signature": SIGNATURE,
         "words": words,
+        "second_runs": second_runs,
         "centre": centre,
         "page_of": page_of,
         "task_of": tasks.get,

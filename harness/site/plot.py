@@ -6,9 +6,10 @@ from itertools import product
 from string import ascii_uppercase
 
 from harness.report.html import axis_end
-from harness.site.boards import Entry
+from harness.site import words
+from harness.site.rows import Entry
 from harness.tasks.base import AnyTask
-from harness.tasks.views import Zone
+from harness.tasks.views import Rate, Zone
 
 LETTERS = ascii_uppercase[:12]
 # The plot at its smallest, and a letter's room, in pixels.
@@ -48,7 +49,7 @@ def plot_of(task: AnyTask, entries: Sequence[Entry]) -> Plot | None:
     drawn = [entry for entry in entries if all(name in entry.figures for name in axes)]
     if len(axes) < 2 or not drawn:
         return None
-    ys, xs = ([_span(entry, name) for entry in drawn] for name in axes)
+    ys, xs = ([_span(words.rate(task, entry, name)) for entry in drawn] for name in axes)
     x_end = axis_end([*(x.high for x in xs), *(task.zone.x if task.zone else ())])
     y_end = axis_end([*(y.high for y in ys), *(task.zone.y if task.zone else ())])
     marks: list[Mark] = []
@@ -62,17 +63,13 @@ def plot_of(task: AnyTask, entries: Sequence[Entry]) -> Plot | None:
     return Plot(task.title(axes[1]), task.title(axes[0]), x_end, y_end, task.zone, marks)
 
 
-def centre(entry: Entry, name: str) -> float:
-    """The exact figure where it is known, and otherwise the middle of its band or interval."""
-    if name in entry.values:
-        return entry.values[name]
-    if count := entry.counts.get(name):
-        return (count.low + count.high) / 2 / count.of
-    return (entry.figures[name].low + entry.figures[name].high) / 2
+def centre(rate: Rate) -> float:
+    """The exact figure where it is known, and otherwise the middle of its bands."""
+    return sum(rate.extent or (rate.low, rate.high)) / 2 if rate.value is None else rate.value
 
 
-def _span(entry: Entry, name: str) -> Span:
-    return Span(entry.figures[name].low, centre(entry, name), entry.figures[name].high)
+def _span(rate: Rate) -> Span:
+    return Span(rate.low, centre(rate), rate.high)
 
 
 def _place(x: float, y: float, taken: list[tuple[float, float]]) -> tuple[int, int]:

@@ -30,7 +30,7 @@ def test_sorting_and_filtering(full, visit):
     by_false_rejects.press("Enter")
     assert shown(page) == [rig.FORMULA, rig.ARABIC, rig.MARKUP, "Always warns", rig.LONG]
     assert page.locator("th[aria-sort=descending]").all_text_contents() == ["False rejects"]
-    page.get_by_role("button", name="Rank").click()
+    page.get_by_role("button", name="Possible ranks").click()
     assert shown(page) == RANKED + UNRANKED
 
     page.select_option("#show", "unranked")
@@ -49,7 +49,7 @@ def test_a_board_is_whole_without_scripts(full, visit):
     for words in (
         "run 3 of ",
         "1 earlier run void",
-        "Significantly behind rank 1",
+        "Clearly behind 2 entries",
         "over the 25% gate",
         "no result",
     ):

@@ -6,7 +6,7 @@ import harness
 from harness.custody.evidence import seal_evidence
 from harness.custody.results import enter_result
 from harness.tasks.verdict import TASK, Answer
-from harness.trust import entries, policy
+from harness.trust import policy
 from harness.trust.bundle import Subject
 from harness.trust.statements import Best, today
 from support import fixture_rows, make_workspace
@@ -18,11 +18,7 @@ MISTAKES = {"Alpha": (range(8), range(0)), "Beta": (range(19), range(2)), "Gamma
 
 
 def name_products(ws, org, *products):
-    agreed = harness.agree(org, holdout="main", budget_bits=2000, workspace=ws).agreement
-    with ws.ledger() as ledger, ledger.write(ws.keyring()) as writer:
-        named = agreed.model_copy(update={"products": products, "number": agreed.number + 1})
-        subject = writer.history.holdout("main").current.subject
-        writer.append(entries.Agree(agreement=writer.owner_keys.sign(subject, named)))
+    harness.agree(org, holdout="main", budget_bits=2000, products=products, workspace=ws)
 
 
 def answers_with(fixtures, false_passes, false_rejects, warns=False):

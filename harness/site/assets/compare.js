@@ -14,6 +14,16 @@ function worstCaseTests(names, a, b) {
   return tests;
 }
 
+/** Which side (0 or 1) has the clearly lower mean of several groups, if either: `Mistakes.p_fewer` at 5%. */
+function aheadOnMean(names, sides) {
+  if (names.length < 2 || !names.every((name) => name.includes("/"))) return undefined;
+  const total = (side, term) => names.reduce((sum, name) => sum + term(side[name]), 0);
+  const deviation = Math.sqrt(sides.reduce((sum, side) => sum + total(side, (c) => c.high / c.of ** 2), 0));
+  const step = Math.max(...names.map((name) => 1 / sides[0][name].of));
+  const lead = (at) => total(sides[1 - at], (c) => c.low / c.of) - total(sides[at], (c) => c.high / c.of) - step;
+  return [0, 1].find((at) => lead(at) > 1.959964 * deviation);
+}
+
 function pairedTest(a, b) {
   const wins = [0, 0];
   [...a].forEach((credit, at) => {
@@ -26,14 +36,12 @@ if (byId("compared")) {
   const board = JSON.parse(byId("compared").textContent);
   const pickers = [byId("first"), byId("second")];
   const pText = (p) => (p < 0.001 ? "p < 0.001" : `p = ${p.toFixed(3)}`);
-  const standing = (entry) => (entry.rank ? `rank ${entry.rank}` : "unranked");
   const heading = (scope, ...children) => Object.assign(element("th", "", ...children), { scope });
 
   const cell = (entry, name, lead) => {
     if (!entry.figures[name]) return element("td", "quiet", "Not released");
-    const [count, value] = [entry.counts[name], entry.values[name]];
-    const exact = count ? bandText(count) : value === undefined ? "" : percent(value);
-    const made = element("td", "", element("b", "", exact), element("span", "quiet", intervalText(entry.figures[name])));
+    const details = [entry.counts[name] && bandText(entry.counts[name]), intervalText(entry.figures[name])];
+    const made = element("td", "", element("b", "", entry.leads[name]), ...details.filter(Boolean).map((text) => element("span", "quiet", text)));
     if (lead) made.append(element("b", "ahead", `Significantly fewer (${pText(lead.p)})`));
     return made;
   };
@@ -41,10 +49,13 @@ if (byId("compared")) {
   const verdict = (pair, found, paired) => {
     const sides = new Set(found.map((test) => test.ahead));
     const made = element("p", "notice");
+    const onMean = paired ? undefined : aheadOnMean(board.decisive, pair.map((entry) => entry.counts));
     if (sides.size === 1) {
       made.append(element("b", "", theirs(pair[found[0].ahead].org), " is significantly ahead"), paired ? "." : " on the counts marked below.");
     } else if (sides.size === 2) {
       made.append(element("b", "", "Each is significantly ahead on some count."));
+    } else if (onMean !== undefined) {
+      made.append(element("b", "", theirs(pair[onMean].org), " is significantly ahead"), " on the mean of the groups, though in no one group.");
     } else {
       made.append(element("b", "", "No clear difference."), " That does not show that they are equal.");
     }
@@ -55,12 +66,25 @@ if (byId("compared")) {
     return made;
   };
 
+  /** A signed comparison of the pair says more than their counts can. */
+  const signedVerdict = (pair) => {
+    const ids = pair.map((entry) => entry.entry);
+    const signed = ids[0] !== ids[1] && board.signed.find(({ a, b }) => ids.includes(a) && ids.includes(b));
+    if (!signed) return null;
+    const made = element("p", "notice", element("b", "", "A signed comparison tested this pair on their answers."));
+    for (const [measure, finding] of Object.entries(signed.findings)) {
+      const ahead = pair[ids.indexOf(finding === "better" ? signed.a : signed.b)];
+      made.append(` ${board.titles[measure]}: `, ...(finding === "unclear" ? ["no clear difference."] : [theirs(ahead.org), " is clearly better."]));
+    }
+    return made;
+  };
+
   const show = () => {
     const pair = pickers.map((picker) => board.entries[picker.selectedIndex]);
     const paired = pair[0].credits === null ? null : pairedTest(pair[0].credits, pair[1].credits);
     const tests = paired ? [paired] : worstCaseTests(board.decisive, pair[0].counts, pair[1].counts);
     const found = tests.filter((test) => test.p < board.alpha);
-    const heads = pair.map((entry) => heading("col", theirs(entry.org), element("span", "quiet", `${standing(entry)}, ${entry.run}`)));
+    const heads = pair.map((entry) => heading("col", theirs(entry.org), element("span", "quiet", `${entry.standing}, ${entry.run}`)));
     const rows = board.order
       .filter((name) => pair.some((entry) => entry.figures[name]))
       .map((name) => {
@@ -68,11 +92,11 @@ if (byId("compared")) {
         return element("tr", "", heading("row", theirs(board.titles[name])), ...pair.map((entry, side) => cell(entry, name, lead(side))));
       });
     const head = element("thead", "", element("tr", "", heading("col", "Figure"), ...heads));
-    byId("comparison").replaceChildren(verdict(pair, found, paired), element("table", "sides", head, element("tbody", "", ...rows)));
+    byId("comparison").replaceChildren(signedVerdict(pair) ?? verdict(pair, found, paired), element("table", "sides", head, element("tbody", "", ...rows)));
   };
 
   pickers.forEach((picker, side) => {
-    for (const entry of board.entries) picker.append(new Option(`${standing(entry)}: ${entry.org}`, entry.entry));
+    for (const entry of board.entries) picker.append(new Option(`${entry.standing}: ${entry.org}`, entry.entry));
     picker.selectedIndex = side;
     picker.addEventListener("change", show);
   });
