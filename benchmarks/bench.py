@@ -8,33 +8,40 @@ import platform
 import subprocess
 import sys
 import tempfile
+from contextlib import contextmanager
 from functools import cache, partial
 from pathlib import Path
+from unittest.mock import patch
 
 import workload
-from timing import HARNESS, Failed, in_turn, measure
+from real_path import RealPath
+from timing import BARE_RUN, HARNESS, Failed, in_turn, measure, measure_harness
 
 from harness.sandbox.engine import connect
+from support.second_engine import SecondEngine
 
 HERE = Path(__file__).parent
 INSPECT = "0.3.299"
 USUAL = 420
-BARE_RUN = ("docker", "run", "--rm", "-i", "--network", "none", "--log-driver", "none")
+TEAMS = 8
+STORES = {
+    "classic": lambda engine: SecondEngine(engine, {"storage-driver": "overlay2"}),
+    "containerd": SecondEngine.docker_28,
+}
 IMPORTS = {
     "--help": "import typer",
     "verify": "import typer, pydantic.main, cryptography.hazmat.primitives.serialization, "
     "cryptography.hazmat.primitives.asymmetric.ec, cryptography.hazmat.primitives.asymmetric.ed25519",
 }
 
-# The product has no such switch. This shows how much of a run is the wait, and how much is our own work.
-NO_WAIT = (
-    sys.executable,
-    "-c",
-    "from harness.evaluation.run_clock import Clock; Clock.wait_for_moment = lambda _: 0.0; "
-    "from harness.cli import main; main()",
-)
 
-image = cache(workload.image)
+@cache
+def _image_on(_engine, delay):
+    return workload.image(delay)
+
+
+def image(delay=0.0):
+    return _image_on(os.environ.get("DOCKER_HOST"), delay)
 
 
 class Holdout:
@@ -46,30 +53,34 @@ class Holdout:
         self.plaintext = workload.write_lines(folder / "set.jsonl", workload.fixtures("verdict", size))
         self.workspace = workload.workspace(folder, self.plaintext)
         self.attestation = None
-        self._requests = {size: self._write_requests(size), 1: self._write_requests(1)}
+        self._requests = {
+            count: workload.write_requests(folder / f"requests-{count}", size, count) for count in (1, size)
+        }
 
-    def evaluate(self, *options, delay=0.0, wait=True):
+    def evaluate(self, *options, delay=0.0):
         self.attestation = self._folder / f"result-{next(self._numbers)}.json"
         terms = ("--holdout", "main", "--org", workload.ORG, "--out", self.attestation, "--again", "--json")
-        return measure(
-            *([HARNESS] if wait else NO_WAIT), "evaluate", image(delay), *terms, *options, cwd=self._folder
-        )
+        return measure_harness("evaluate", image(delay), *terms, *options, cwd=self._folder)
 
     def bare_run(self, fixtures):
-        cost = measure(*BARE_RUN, image(0.0), stdin=self._requests[fixtures])
+        cost = measure(*BARE_RUN, image(), stdin=self._requests[fixtures])
         if cost.stdout.count(b'"verdict"') != fixtures:
             raise Failed("`docker run` did not answer every request.")
         return cost
 
-    def _write_requests(self, count):
-        asked = (
-            {"id": number, "method": "verify", "params": {name: row[name] for name in ("answer", "context")}}
-            for number, row in enumerate(itertools.islice(workload.fixtures("verdict", self.size), count), 1)
-        )
-        greeting = {"id": 0, "method": "initialize", "params": {"protocol": 1, "task": "verdict"}}
-        requests = itertools.chain([greeting], asked, [{"method": "shutdown"}])
-        lines = ({"jsonrpc": "2.0", **request} for request in requests)
-        return workload.write_lines(self._folder / f"requests-{count}", lines, ascii_only=True)
+    def warm(self, contender):
+        """`evaluate` drops the image from memory as it ends, which must not slow whoever comes next."""
+        self.bare_run(1)
+        return contender()
+
+
+class Inputs:
+    """Each is made when a part first needs it, and serves every engine."""
+
+    def __init__(self, folder, options):
+        self.holdout = cache(lambda size: Holdout(folder / str(size), size))
+        teams = TEAMS if "inbox" in options.parts else 1
+        self.real_path = cache(lambda: RealPath(folder / "real", USUAL, options.archive_mib, teams))
 
 
 def row(work, ours, other, figure, must, goal=None, *, more_is_better=False):
@@ -83,27 +94,48 @@ def seconds(*costs):
     return [f"{cost.seconds:.3f} s" for cost in costs]
 
 
-def against_the_limit(holdout, options):
+def with_wait(cost):
+    return f"{cost.seconds:.3f} s, {cost.waited / cost.seconds:.0%} of it the wait"
+
+
+def archive(inputs, options):
+    real = inputs.real_path()
+    ours, bare = in_turn(min(options.repeats, 3), real.evaluate, partial(real.bare, 1))
+    work = f"Locked keys, a {options.archive_mib / 1024:g} GiB archive, {USUAL} fixtures"
+    yield row(work, with_wait(ours), *seconds(bare), ours.seconds / bare.seconds, 1.15, 1)
+
+
+def inbox(inputs, _):
+    real = inputs.real_path()
+    ours, bare = in_turn(1, real.evaluate_inbox, partial(real.bare, TEAMS))
+    work = f"An inbox of {TEAMS} such submissions"
+    yield row(work, with_wait(ours), *seconds(bare), ours.seconds / bare.seconds, 1.1, 1)
+
+
+def tag(inputs, options):
     for size in options.sizes:
-        sealed = holdout(size)
-        whole, ours, limit = in_turn(
-            options.repeats,
-            sealed.evaluate,
-            partial(sealed.evaluate, wait=False),
-            partial(sealed.bare_run, size),
+        sealed = inputs.holdout(size)
+        inputs.holdout(USUAL).evaluate()  # Untimed: the harness has met this tag before.
+        ours, bare = in_turn(
+            options.repeats if size < 50_000 else min(options.repeats, 3),
+            partial(sealed.warm, sealed.evaluate),
+            partial(sealed.warm, partial(sealed.bare_run, size)),
         )
-        work = f"`evaluate` / `docker run`, {size:,}"
-        yield row(f"{work}, without the wait", *seconds(ours, limit), ours.seconds / limit.seconds, 2, 1.5)
-        yield row(f"{work}, with it", *seconds(whole, limit), whole.seconds / limit.seconds, 3, 2)
+        work = f"A tag and unlocked keys, {size:,} fixtures, without the wait"
+        yield row(work, f"{ours.working:.3f} s", *seconds(bare), ours.working / bare.seconds, 2, 1.5)
+        yield row("The same, with it", with_wait(ours), *seconds(bare), ours.seconds / bare.seconds, 3, 2)
+        if size == 100_000:
+            met = "goal" if ours.megabytes <= 200 else "yes" if ours.megabytes <= 400 else "NO"
+            yield "Its peak memory", f"{ours.megabytes:.0f} MB", "", "", "at most 400 MB", "200 MB", met
 
 
-def against_inspect(holdout, options):
+def against_inspect(inputs, options):
     python = inspect_python()
     for size, must, goal in ((USUAL, 8, 12), (10_013, 40, 70)):
         if size in options.sizes:
-            sealed = holdout(size)
-            peer = partial(measure, python, HERE / "peer.py", image(0.0), sealed.plaintext)
-            ours, theirs = in_turn(min(options.repeats, options.peer_repeats), sealed.evaluate, peer)
+            sealed = inputs.holdout(size)
+            peer = partial(sealed.warm, partial(measure, python, HERE / "peer.py", image(), sealed.plaintext))
+            ours, theirs = in_turn(min(options.repeats, 3) if size == USUAL else 1, sealed.evaluate, peer)
             counts = json.loads(sealed.evaluate("--level", "exact").stdout)["statement"]["predicate"][
                 "counts"
             ]
@@ -114,16 +146,8 @@ def against_inspect(holdout, options):
             yield row(work, *seconds(ours, theirs), ratio, must, goal, more_is_better=True)
 
 
-def memory(holdout, options):
-    for size in options.sizes:
-        sealed = holdout(size)
-        peak, allowed = sealed.evaluate().megabytes, 2 * sealed.plaintext.stat().st_size / 1e6 + 100
-        work = f"Peak memory / (2 x plaintext + 100 MB), {size:,}"
-        yield row(work, f"{peak:.0f} MB", f"{allowed:.0f} MB", peak / allowed, 1)
-
-
-def start_up(holdout, options):
-    sealed = holdout(USUAL)
+def start_up(inputs, options):
+    sealed = inputs.holdout(USUAL)
     sealed.evaluate()
     for name, arguments in (
         ("--help", ()),
@@ -137,32 +161,44 @@ def start_up(holdout, options):
         yield row(f"`{name}` / its imports", *seconds(ours, imports), ours.seconds / imports.seconds, 1.5)
 
 
-def jobs(holdout, options):
-    slow = partial(holdout(USUAL).evaluate, "--jobs", delay=0.02, wait=False)
-    two, one = in_turn(options.repeats, partial(slow, 2), partial(slow, 1))
-    work = "`--jobs 1` / `--jobs 2`, 20 ms a reply"
-    yield row(work, *seconds(two, one), one.seconds / two.seconds, 1.8, more_is_better=True)
-
-
-def isolate(holdout, options):
-    sealed, runs = holdout(options.isolated), 5
-    ours, *serial = in_turn(
-        options.repeats,
-        partial(sealed.evaluate, "--isolate", wait=False),
-        *[partial(sealed.bare_run, 1)] * runs,
+def jobs(inputs, options):
+    inputs.holdout(USUAL).evaluate("--jobs", 8, delay=0.02)  # Untimed: it builds the image.
+    slow = partial(inputs.holdout(USUAL).evaluate, "--jobs", delay=0.02)
+    two, one = in_turn(1, partial(slow, 2), partial(slow, 1))
+    work = "`--jobs 1` / `--jobs 2`, 20 ms a reply, without the wait"
+    yield row(
+        work,
+        f"{two.working:.3f} s",
+        f"{one.working:.3f} s",
+        one.working / two.working,
+        1.8,
+        more_is_better=True,
     )
-    each, one = ours.seconds / sealed.size, sum(cost.seconds for cost in serial) / runs
+
+
+def isolate(inputs, options):
+    sealed, runs = inputs.holdout(options.isolated), 5
+    ours, *serial = in_turn(
+        1,
+        partial(sealed.evaluate, "--isolate"),
+        *[partial(sealed.warm, partial(sealed.bare_run, 1))] * runs,
+    )
+    each, one = ours.working / sealed.size, sum(cost.seconds for cost in serial) / runs
     yield row("`--isolate`, a fixture / one `docker run`", f"{each:.3f} s", f"{one:.3f} s", each / one, 0.5)
 
 
-ROWS = {
-    "limit": against_the_limit,
-    "inspect": against_inspect,
-    "memory": memory,
-    "start": start_up,
-    "jobs": jobs,
-    "isolate": isolate,
-}
+ON_EACH_STORE = {"archive": archive, "inbox": inbox, "tag": tag}
+PARTS = ON_EACH_STORE | {"inspect": against_inspect, "start": start_up, "jobs": jobs, "isolate": isolate}
+
+
+@contextmanager
+def engine_with(store):
+    """A private engine, so that no other image or run takes part. "current" is the one that `docker` uses."""
+    if store == "current":
+        yield
+        return
+    with connect() as current, STORES[store](current) as own, patch.dict(os.environ, own.env):
+        yield
 
 
 def inspect_python():
@@ -178,32 +214,41 @@ def inspect_python():
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", nargs="+", choices=ROWS, default=list(ROWS))
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)}; default: all")
+    parser.add_argument(
+        "--stores",
+        nargs="+",
+        choices=[*STORES, "current"],
+        default=list(STORES) if os.geteuid() == 0 else ["current"],
+        help="private engines, which take root, or the current one",
+    )
     parser.add_argument("--sizes", nargs="+", type=int, default=[USUAL, 10_013, 100_000], metavar="N")
-    parser.add_argument("--repeats", type=int, default=5, metavar="N")
-    parser.add_argument("--peer-repeats", type=int, default=3, metavar="N", help="at most, for Inspect AI")
+    parser.add_argument("--repeats", type=int, default=5, metavar="N", help="at most; long runs get fewer")
+    parser.add_argument("--archive-mib", type=int, default=1024, metavar="N")
     parser.add_argument("--isolated", type=int, default=120, metavar="N", help="fixtures under --isolate")
     options = parser.parse_args()
-    if min(options.repeats, options.peer_repeats) < 1:
-        parser.error("repeats must be 1 or more")
-    print(
-        f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}, "
-        f"Docker {connect().version()['Version']}; medians of {options.repeats}\n\n"
-        "| Work | Harness | Other | Ratio | Must be | Goal | Met |\n|---|---|---|---|---|---|---|"
-    )
+    options.parts = options.parts or list(PARTS)
+    if options.repeats < 1 or set(options.parts) - set(PARTS):
+        parser.error(f"--repeats must be 1 or more, and the parts are {', '.join(PARTS)}")
+    print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}")
     missed = False
     with tempfile.TemporaryDirectory(prefix="harness-bench-") as folder:
-
-        @cache
-        def holdout(size):
-            made = Holdout(Path(folder, str(size)), size)
-            made.evaluate()  # Untimed, so that caches are as warm for the first contender as for the last.
-            return made
-
-        for name in options.rows:
-            for cells in ROWS[name](holdout, options):
-                print(f"| {' | '.join(cells)} |", flush=True)
-                missed |= cells[-1] == "NO"
+        os.environ["XDG_STATE_HOME"] = f"{folder}/state"
+        inputs = Inputs(Path(folder), options)
+        for store in options.stores:
+            parts = [name for name in options.parts if name in ON_EACH_STORE or store == options.stores[0]]
+            if not parts:
+                continue
+            with engine_with(store):
+                print(
+                    f"\nThe {store} store: Docker {connect().version()['Version']}, {connect().info()['Driver']}\n\n"
+                    "| Work | Harness | Other | Ratio | Must be | Goal | Met |\n|---|---|---|---|---|---|---|"
+                )
+                image()  # Built now, so that no part finds the engine empty.
+                for name in parts:
+                    for cells in PARTS[name](inputs, options):
+                        print(f"| {' | '.join(cells)} |", flush=True)
+                        missed |= cells[-1] == "NO"
     return int(missed)
 
 

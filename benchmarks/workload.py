@@ -1,9 +1,11 @@
 """What the benchmarks work on: made-up fixtures of about 1 KB, an image and a workspace."""
 
 import hashlib
+import itertools
 import json
 import random
 import shutil
+import sys
 import tempfile
 from functools import cache
 from pathlib import Path
@@ -12,6 +14,8 @@ import verifier
 
 import harness
 from harness import shipped
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))  # For the tests' private engines.
 
 ORG = "Benchmark"
 BUDGET_BITS = 10**8
@@ -78,6 +82,17 @@ def write_lines(path, rows, *, ascii_only=False):
     return path
 
 
+def write_requests(path, size, count):
+    """What the harness would send for the first `count` of `size` fixtures, as input for `docker run`."""
+    asked = (
+        {"id": number, "method": "verify", "params": {name: row[name] for name in ("answer", "context")}}
+        for number, row in enumerate(itertools.islice(fixtures("verdict", size), count), 1)
+    )
+    greeting = {"id": 0, "method": "initialize", "params": {"protocol": 1, "task": "verdict"}}
+    requests = itertools.chain([greeting], asked, [{"method": "shutdown"}])
+    return write_lines(path, ({"jsonrpc": "2.0", **request} for request in requests), ascii_only=True)
+
+
 def image(delay=0.0):
     """Build the checksum verifier, taking `delay` seconds a request."""
     source = Path(verifier.__file__)
@@ -95,10 +110,10 @@ def image(delay=0.0):
     return tag
 
 
-def workspace(folder, source, **rules):
-    """Keys without a passphrase, `source` sealed as `main`, and an agreement that won't run out."""
-    made = harness.Workspace(folder, keys=folder / "keys")
-    harness.init(locked=False, workspace=made)
+def workspace(folder, source, passphrase=None, **rules):
+    """New keys, `source` sealed as `main`, and an agreement that won't run out."""
+    made = harness.Workspace(folder, keys=folder / "keys", passphrase=passphrase)
+    harness.init(locked=bool(passphrase), workspace=made)
     rules = harness.Rules(allow_levels=["exact"], budget_bits=10 * BUDGET_BITS, **rules)
     harness.seal(source, name="main", rules=rules, workspace=made)
     harness.agree(ORG, holdout="main", budget_bits=BUDGET_BITS, workspace=made)
