@@ -27,7 +27,12 @@ MAX_OTHER_FILES = 10_000
 SIGNATURE = "Written by harness publish, which replaces it."
 """In the first kilobyte of each of the leaderboard's files, but for the CSV, which is known by its header."""
 
-_OURS = (SIGNATURE.encode(), b'"board","kind",', b"c2sp.org/tlog-proof@v1\n")
+_OURS = (
+    SIGNATURE.encode(),
+    b'"board","kind",',
+    b"c2sp.org/tlog-proof@v1\n",
+    b'{"mediaType":"application/vnd.dev.sigstore',
+)
 _GENERATED = re.compile(r"(boards|results|badges)/.*\.(x?html?|svg)", re.I | re.S)
 # Web hosts make pages of Markdown and PHP, and serve a compressed file in place of the one beside it.
 _PAGE = re.compile(r".*\.([sx]?html?|xht|mht(ml)?|svgz?|xml|pdf|md|markdown|php|gz|br|zst)", re.I | re.S)

@@ -9,7 +9,7 @@ from jinja2 import UndefinedError
 
 from harness import published
 from harness.errors import CheckFailed
-from harness.site import data, version_1
+from harness.site import data
 from harness.site.boards import boards_of
 from harness.site.pages import page_files
 from harness.text import excerpt
@@ -53,17 +53,19 @@ class Compared:
     """The version of leaderboard.json and leaderboard.csv, if they were compared."""
     listed: bool = True
     """False for an address, where nothing shows what else the site holds."""
+    data_revision: int | None = None
+    """Which revision of that version. Later ones add keys."""
 
 
 def site_files(
-    audited: Audited, scope: Scope = "all", version: int = data.VERSION
+    audited: Audited, scope: Scope = "all", layout: data.Layout = data.CURRENT
 ) -> Iterator[tuple[str, bytes]]:
     """Each file's path and content, the data first. One at a time, since there is a page for every run."""
     if scope == "ledger":
         return
     try:
-        if version == 1:
-            yield from data.version_1_files(audited).items()
+        if layout != data.CURRENT:
+            yield from data.earlier_files(audited, layout).items()
             return
         boards = boards_of(audited)
         yield from data.data_files(audited, boards).items()
@@ -99,8 +101,8 @@ def compare(folder: "Path | Site", audited: Audited, scope: Scope) -> Compared:
             return published.read_start(folder / name, size) if name in others else None
         return folder.start(name, size)
 
-    version = _data_version(start(data.JSON, 1024) or b"", audited) if scope != "ledger" else data.VERSION
-    for name, expected in site_files(audited, scope, version):
+    layout = data.layout_of(start(data.JSON, 1024) or b"", audited) if scope != "ledger" else data.CURRENT
+    for name, expected in site_files(audited, scope, layout):
         is_data = name in (data.JSON, data.CSV)
         if (found := start(name, 4 * len(expected))) is None:
             raise CheckFailed(f"{folder / name} is missing.", _NO_DATA if is_data else _OTHER_PAGES)
@@ -113,29 +115,24 @@ def compare(folder: "Path | Site", audited: Audited, scope: Scope) -> Compared:
                 )
         others.discard(name)
         matched += 1
-    if scope == "all" and version != data.VERSION:
-        raise CheckFailed(f"{folder / data.JSON} is of version {version}, not {data.VERSION}.", _OTHER_PAGES)
+    if scope == "all" and layout != data.CURRENT:
+        raise CheckFailed(f"{folder / data.JSON} is of version {layout}, not {data.CURRENT}.", _OTHER_PAGES)
     if scope == "all" and isinstance(folder, Path) and (stray := published.stray_pages(folder, others)):
         raise CheckFailed(
             f"{excerpt(stray[0])} is published, and nothing in the ledger calls for it.",
             "A reader would take it for part of the leaderboard. Do not rely on it: "
             "add `--scope data --rebuild NEW` and read the pages in NEW.",
         )
-    return Compared(
-        scope, matched, sorted(others), None if scope == "ledger" else version, isinstance(folder, Path)
-    )
-
-
-def _data_version(start: bytes, audited: Audited) -> int:
-    """The folder's claim narrows nothing: every fact of that version is compared, and the output names it."""
-    claimed = data.claims_version_1(start)
-    return 1 if claimed and version_1.can_describe(audited) else data.VERSION
+    version, revision = (None, None) if scope == "ledger" else layout
+    return Compared(scope, matched, sorted(others), version, isinstance(folder, Path), revision)
 
 
 def compared_text(compared: Compared) -> str:
     others = compared.not_compared
     if compared.data_version == 1:
         return f"{_SCOPES[compared.scope]}\n{_VERSION_1}"
+    if compared.data_revision == 0:
+        return f"{_SCOPES[compared.scope]}\nThey are of an earlier revision, which has no ranges of possible ranks."
     if compared.scope == "all" and not compared.listed:
         return f"{_SCOPES['all']}\nNOT checked: whether the site has further pages, since an address can't be listed."
     if compared.scope != "all" or not others:

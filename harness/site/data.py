@@ -101,14 +101,6 @@ def layout_of(start: bytes, audited: Audited) -> Layout:
     return Layout(2) if re.search(rb'"version"\s*:\s*2\s*[,}]', start) else CURRENT
 
 
-def version_1_files(audited: Audited) -> dict[str, bytes]:
-    return earlier_files(audited, Layout(1))
-
-
-def claims_version_1(start: bytes) -> bool:
-    return re.search(rb'"version"\s*:\s*1\s*[,}]', start) is not None
-
-
 def _document(audited: Audited, boards: Sequence[Board]) -> dict[str, Any]:
     owner = audited.history.owner
     document = {
