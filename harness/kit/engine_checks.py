@@ -92,6 +92,13 @@ def _from_a_container(engine: Engine) -> Iterator[Finding]:
         except HarnessError as error:
             yield Finding("sandbox", "fail", _without_circular_advice(error))
             return
+        if host.is_gvisor(engine, profile.runtime):
+            yield Finding(
+                "sandbox", "ok", f"A container ran under {profile.runtime}, and its profile was read back."
+            )
+            yield Finding("gVisor", "ok", "It is the engine's only runtime.")
+            yield Finding("kernel", "warn", "The host's core dumps and swap can't be seen from under gVisor.")
+            return
         yield _sandbox(profile, seen)
         yield _gvisor(engine, profile, platform)
     yield from kernel_findings(seen)
@@ -106,14 +113,7 @@ def _sandbox(profile: Profile, seen: probe.Seen) -> Finding:
             "Restore the engine's default settings.",
         )
     ran = f"A container ran under {profile.runtime}, and its profile was read back from outside and inside."
-    if profile.runtime == Profile().runtime:
-        return Finding("sandbox", "ok", ran)
-    return Finding(
-        "sandbox",
-        "warn",
-        f"{ran} The engine may lack runc, which a holdout uses by default. "
-        f"Install it, or give `seal` or `evaluate` --runtime {profile.runtime}.",
-    )
+    return Finding("sandbox", "ok", ran)
 
 
 def _gvisor(engine: Engine, profile: Profile, platform: str) -> Finding:

@@ -9,6 +9,7 @@ import shutil
 import subprocess
 import tarfile
 import tempfile
+import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -107,7 +108,7 @@ def _pack(order: Order, context: IO[bytes]) -> None:
 def _credentials() -> bytes:
     """For a base in a private registry. Most builds need none, so a store that can't be opened is no obstacle."""
     known = {}
-    with suppress(DockerException, StoreError):
+    with suppress(DockerException, StoreError), warnings.catch_warnings(action="ignore"):
         known = auth.load_config().get_all_credentials()
     if auth.INDEX_NAME in known:
         known.setdefault(auth.INDEX_URL, known[auth.INDEX_NAME])

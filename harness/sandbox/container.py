@@ -67,12 +67,14 @@ class DockerSandbox:
             container = create(self.engine, self.image, self._settings)
         except APIError as error:
             self._unremoved.discard(pending)
-            if "runtime" in explanation(error).lower():
+            if "runtime" in explanation(error).lower() and not host.is_podman(self.engine):
                 raise NotReady(
                     f"The engine has no runtime called {self.profile.runtime}.",
-                    f"Install it and add it to {host.settings_file(self.engine)}. For a public run, "
-                    f"`--runtime {host.plain_runtime(self.engine)}` does without it.",
+                    "Add it to daemon.json. For a public run, `--runtime runc` does without it.",
                 ) from None
+            raise
+        except NotReady:  # The engine was not asked.
+            self._unremoved.discard(pending)
             raise
         self._unremoved.add(container)
         self._unremoved.discard(pending)
@@ -103,7 +105,7 @@ class DockerSandbox:
             if self.profile.runtime != (plain := host.plain_runtime(self.engine)):
                 raise NotReady(
                     f"The runtime {self.profile.runtime} could not start a container: {explanation(error)}.",
-                    f"For gVisor, add --network=none to its arguments in {host.settings_file(self.engine)}. "
+                    "For gVisor, add --network=none to its runtimeArgs in daemon.json. "
                     f"For a public run or `seal`, `--runtime {plain}` does without it.",
                 ) from None
             raise

@@ -4,7 +4,7 @@ import errno
 import os
 import ssl
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from http.client import IncompleteRead
 from typing import Any
@@ -108,14 +108,18 @@ def connect(*, allow_remote: bool = True) -> Engine:
                 f"The Docker engine at {engine.base_url} is not a local socket, and would see the holdout.",
                 "Switch to a local engine, or pass --allow-remote-engine if you trust that machine.",
             )
-        # Asking /version instead, as docker-py would, makes the engine start three programs.
-        ping = engine.get(f"{engine.base_url}/_ping", timeout=10)
-        ping.raise_for_status()
+        version = ping(engine).get("Api-Version", _OLDEST_API)
         engine.close()
-        version = ping.headers.get("Api-Version", _OLDEST_API)
         if version_lt(version, _OLDEST_API):
             raise NotReady("The Docker engine is older than 20.10.", "Upgrade it.")
         return _client(version)
+
+
+def ping(engine: Engine) -> Mapping[str, str]:
+    """The headers of its answer. Asking /version instead, as docker-py would, makes it start three programs."""
+    response = engine.get(f"{engine.base_url}/_ping", timeout=10)
+    response.raise_for_status()
+    return response.headers
 
 
 def is_local(engine: Engine) -> bool:

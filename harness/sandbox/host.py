@@ -5,7 +5,6 @@ import os
 import posixpath
 import pwd
 import re
-import shutil
 import socket
 import struct
 import sys
@@ -19,7 +18,7 @@ from typing import Any
 from harness.errors import NotReady, Refused
 from harness.files import MIB
 from harness.profile import USER, Limits, Profile
-from harness.sandbox.engine import Engine, engine_errors, is_local, require_fit_for_holdout
+from harness.sandbox.engine import Engine, connect, engine_errors, is_local, ping, require_fit_for_holdout
 from harness.text import excerpt
 
 UNSEEN_USERS = "anyone on the engine's host, whose users can't be seen from here"
@@ -47,34 +46,32 @@ def is_rootless(engine: Engine) -> bool:
     return "name=rootless" in (info_of(engine).get("SecurityOptions") or ())
 
 
-def settings_file(engine: Engine) -> str:
-    return "containers.conf" if is_podman(engine) else "daemon.json"
-
-
-def installed_runtimes(engine: Engine) -> dict[str, Any]:
-    """The runtimes that the engine is known to have, by name."""
+def usable_runtimes(engine: Engine) -> dict[str, Any]:
+    """The runtimes that a container can ask for, by name."""
     info = info_of(engine)
     listed = info.get("Runtimes") or {}
-    if not is_podman(engine):
-        return listed
-    # Podman lists every runtime that it has heard of, at the first place where it would look.
-    here = runs_here(engine)
-    return {
-        name: entry
-        for name, entry in listed.items()
-        if name == info["DefaultRuntime"] or (here and (shutil.which(entry["path"]) or shutil.which(name)))
-    }
+    if is_podman(engine):  # It lists every runtime that it has heard of, and its service only ever uses one.
+        return {info["DefaultRuntime"]: listed.get(info["DefaultRuntime"], {})}
+    return listed
 
 
 def plain_runtime(engine: Engine) -> str:
-    """The runtime to use without gVisor: runc, or the default of a Podman that lacks it, which is usually crun."""
-    lacks_runc = is_podman(engine) and "runc" not in installed_runtimes(engine)
-    return str(info_of(engine)["DefaultRuntime"]) if lacks_runc else "runc"
+    """The runtime to use where gVisor is not wanted: runc, or the only one that Podman has, usually crun."""
+    return str(info_of(engine)["DefaultRuntime"]) if is_podman(engine) else Profile().runtime
+
+
+def default_runtime() -> str | None:
+    """The current engine's runtime if it offers no choice, for a profile that is fixed before the run connects."""
+    with suppress(NotReady), connect() as engine, engine_errors("connect"):
+        # A ping is much quicker than `info_of`.
+        if "Libpod-Api-Version" in ping(engine):
+            return plain_runtime(engine)
+    return None
 
 
 def gvisor_runtime(engine: Engine) -> str | None:
     """The name of the engine's gVisor runtime. Of several, `runsc`, or else the one with the fewest options."""
-    runtimes = installed_runtimes(engine)
+    runtimes = usable_runtimes(engine)
     return min(
         (name for name, entry in runtimes.items() if _runs_gvisor(name, entry)),
         key=lambda name: (name != "runsc", len(runtimes[name].get("runtimeArgs") or ()), name),

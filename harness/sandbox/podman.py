@@ -1,6 +1,6 @@
 """Creating a container on Podman, and reading it back in Docker's terms.
 
-Podman's copy of Docker's API ignores the runtime and the masked paths, adds writable folders, and lets an image
+Podman's copy of Docker's API ignores the masked paths, adds writable folders, and lets an image
 switch on systemd mode. So containers are created through Podman's own API. The rest of their life is as on Docker.
 """
 
@@ -31,6 +31,12 @@ def create(engine: Engine, image: Image, settings: Settings) -> str:
         raise NotReady(
             "The harness can't give a container GPUs on Podman.", "Leave --gpus out, or use Docker."
         )
+    if asked["Runtime"] != (runtime := host.plain_runtime(engine)):
+        raise NotReady(
+            f"This run is to use {asked['Runtime']}, and Podman runs every container under {runtime}.",
+            f'Set runtime = "{asked["Runtime"]}" under [engine] in containers.conf and restart its service. '
+            f"Unless a holdout's policy forbids it, `--runtime {runtime}` does without.",
+        )
     spec = {
         "image": settings["Image"],
         "labels": settings["Labels"],
@@ -38,7 +44,6 @@ def create(engine: Engine, image: Image, settings: Settings) -> str:
         "command": settings.get("Cmd"),
         "hostname": settings.get("Hostname"),
         "stdin": settings["OpenStdin"],
-        "oci_runtime": asked["Runtime"],
         # Podman fills an image's variable that has no value, or ends in *, from its own environment.
         "unsetenvall": True,
         "env": _environment(image, settings["Env"]),

@@ -70,7 +70,7 @@ def require_emulation(engine: Engine, image: Image, profile: Profile) -> None:
         look(engine, profile, image.platform)
     except Silent:
         emulate = (
-            f"gVisor uses no emulator, so try `--runtime {host.plain_runtime(engine)}`."
+            "gVisor uses no emulator, so try `--runtime runc`."
             if host.is_gvisor(engine, profile.runtime)
             else "Or install QEMU's emulators on the engine's host, as Debian's qemu-user-static does."
         )
