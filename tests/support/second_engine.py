@@ -173,8 +173,10 @@ class Podman(SecondEngine):
                 for section, values in sections.items()
             )
         )
+        # crun refuses a host that has both versions of cgroups mounted.
+        one_version = [f"umount {path}" for path in ["/sys/fs/cgroup/unified"] if os.path.ismount(path)]
         return [
-            *_in_namespaces(["/run", "/var/lib", "/var/cache"]),
+            *_in_namespaces(["/run", "/var/lib", "/var/cache"], *one_version),
             *("env", f"HOME={self.folder}", f"CONTAINERS_CONF={home / 'containers.conf'}", PODMAN / "podman"),
             *("--root", self.data_root, "system", "service", "--time", "0", self.env["DOCKER_HOST"]),
         ]
@@ -189,11 +191,11 @@ ENGINES = {
 """The kinds of engine that the tests can run on. "docker" is the machine's own version."""
 
 
-def _in_namespaces(hidden):
+def _in_namespaces(hidden, *first):
     """The start of a command that gets its own network and mounts, with each `hidden` folder empty.
 
     With `bridge: none` dockerd deletes docker0, and a TCP port of an engine should be out of reach.
     """
     steps = [f"mount -t tmpfs none {folder}" for folder in hidden] + [f"{program('ip')} link set lo up"]
-    script = " && ".join([*steps, 'exec "$@"'])
+    script = " && ".join([*first, *steps, 'exec "$@"'])
     return [program("unshare"), "--net", "--mount", program("sh"), "-c", script, "sh"]
