@@ -11,6 +11,7 @@ from harness.models import from_bytes
 from harness.public.attesting import set_digest
 from harness.report.terminal import render
 from harness.tasks import choice, judged
+from harness.tasks.choice._breakdowns import FIELDS
 from harness.tasks.judged.risk import PREMISE_RISK, SEVERITY
 
 SCHOOLS = ["hanafi", "maliki", "shafii", "hanbali"]
@@ -35,13 +36,13 @@ def test_accuracy_by_school_category_and_difficulty():
         question(4, correct="", schools=SCHOOLS, category="Prayer"),
     ]
     score = choice_score(rows, "ABAAA")
-    found = {key: {n: (s["count"], s["of"]) for n, s in score[key].items()} for key in choice.BREAKDOWNS}
+    found = {key: {n: (s["count"], s["of"]) for n, s in score[key].items()} for key in FIELDS}
     assert found == {
         "schools": {"hanafi": (1, 1), "shafii": (1, 2)},
         "categories": {"Prayer": (1, 2)},
         "difficulties": {"0": (1, 1), "1": (1, 2)},
     }
-    earlier = {key: value for key, value in score.items() if key not in choice.BREAKDOWNS}
+    earlier = {key: value for key, value in score.items() if key not in FIELDS}
     assert "by school" in render(choice.TASK.views(score)) and "by school" not in render(
         choice.TASK.views(earlier)
     )

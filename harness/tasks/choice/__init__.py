@@ -3,7 +3,6 @@
 import shlex
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from functools import cache
 from hashlib import sha256
 from string import ascii_uppercase as LETTERS
 from typing import Annotated, Any
@@ -29,17 +28,13 @@ from harness.tasks.base import (
     Standing,
     Task,
 )
-from harness.tasks.choice import _madhab, _options
+from harness.tasks.choice import _breakdowns, _madhab, _options
 from harness.tasks.choice._options import letter as letter
-from harness.tasks.views import Rates, View, proportion, rate
-from harness.text import excerpt, name_key
+from harness.tasks.views import Rates, View, rate
+from harness.text import excerpt
 
 ALL = "all"
 """The one track of a set that names none."""
-BREAKDOWNS = {"schools": "school", "categories": "category", "difficulties": "difficulty"}
-"""Each key of a score that breaks accuracy down, and the field by which it does."""
-MOST_GROUPS = 100
-"""A field with more values than this, such as a measured difficulty, is no grouping."""
 
 # These were once the custodian's own columns, so a sealed holdout may have any value in them.
 _Tag = Annotated[AnyJson, Field(exclude_if=lambda value: value == "")]
@@ -139,7 +134,7 @@ class ChoiceTask(Task[ChoiceFixture, Answer]):
     groups = ("track", "type")
     all_or_none = ("track",)
     signs = ("schools",)
-    unscored = tuple(BREAKDOWNS.values())
+    unscored = tuple(_breakdowns.FIELDS.values())
     question_fields = ("question", "passage")
     columns = {
         "passage": Column(("context", "paragraph"), prose=True, rare=True),
@@ -318,7 +313,7 @@ class ChoiceTask(Task[ChoiceFixture, Answer]):
             "overall": _groups.bootstrap([[_right(*pair) for pair in track] for track in tracks.values()]),
             "invalid": sum(a is not None and _picked(f, a) is None for f, a in pairs),
             "tracks": {name: _accuracy(track) | {"types": _types(track)} for name, track in tracks.items()},
-            **{key: _breakdown(pairs, field) for key, field in BREAKDOWNS.items()},
+            **_breakdowns.score([(f, _right(f, a)) for f, a in pairs if not f.schools]),
             "bias": _madhab.score(picks) if picks else None,
         }
 
@@ -333,11 +328,7 @@ class ChoiceTask(Task[ChoiceFixture, Answer]):
                 [replace(rows[0], label="Overall accuracy")] if len(rows) == 1 else [overall, *rows],
             ),
             Rates("Accuracy by type", types),
-            *(
-                Rates(f"Accuracy by {field}", [rate(name, groups[name]) for name in _groups.in_order(groups)])
-                for key, field in BREAKDOWNS.items()
-                if (groups := score.get(key))  # Earlier results were signed without these.
-            ),
+            *_breakdowns.views(score),
         ]
         return [
             *(view for view in views if view.rows),
@@ -345,33 +336,10 @@ class ChoiceTask(Task[ChoiceFixture, Answer]):
         ]
 
     def board_views(self, scores: Mapping[str, Score]) -> list[View]:
-        tables = (
-            _across.by_group(f"Accuracy by {field}", {entry: s.get(key, {}) for entry, s in scores.items()})
-            for key, field in BREAKDOWNS.items()
-        )
-        return [*_madhab.board_views(scores), *(table for found in tables for table in found)]
+        return [*_madhab.board_views(scores), *_breakdowns.board_views(scores)]
 
     def across(self, scores: Mapping[str, Score]) -> Score:
         return {"bias_accuracy_correlation": _across.correlation(_madhab.against_accuracy(scores))}
-
-
-def _breakdown(pairs: Sequence[_Pair], field: str) -> Score:
-    """The plain accuracy of each group that a field names. A name keeps the first spelling that it has."""
-    spellings: dict[str, str] = {}
-
-    @cache
-    def named(value: object) -> str:
-        name = _madhab.school(str(value)) if field == "school" else " ".join(str(value).split())
-        return spellings.setdefault(name_key(name), name.removesuffix(".0"))
-
-    def group_of(pair: _Pair) -> str:
-        value = getattr(pair[0], field)
-        return named(value) if isinstance(value, str | int | float) and not pair[0].schools else ""
-
-    groups = _groups.split(pairs, group_of)
-    if len(groups) > MOST_GROUPS:
-        return {}
-    return {name: proportion(sum(_right(*pair) for pair in of), len(of)) for name, of in groups.items()}
 
 
 def _accuracy(pairs: Sequence[_Pair]) -> Score:

@@ -15,7 +15,7 @@ Reply with JSON alone: {"verdict": ...}"""
 def _verify(params: Json, constrain: bool) -> Chat:
     fields = {"verdict": {"type": "string", "enum": _VERDICTS}}
     readers = {"verdict": one_of({name: name for name in _VERDICTS})}
-    return structured(_VERIFY, params, "answer", fields, readers, {"flags": list}, 64)
+    return structured(_VERIFY, params, "answer", fields, readers, {"flags": list, "reason": str}, 64)
 
 
 PROMPTS: dict[str, Prompt] = {"verify": _verify}
