@@ -79,8 +79,9 @@ class Request:
 def admit(ws: Workspace, history: History, order: Order) -> Admitted:
     """Check the agreement, the policy and, unless there may be a run to resume, the budgets."""
     target, placement = history.holdout(order.holdout), order.placement
+    runtime = placement.runtime_under(target.manifest.policy)
     sandbox = policy.profile_for(
-        target.manifest.policy, isolate=placement.isolate, runtime=placement.runtime, gpus=placement.gpus
+        target.manifest.policy, isolate=placement.isolate, runtime=runtime, gpus=placement.gpus
     )
     sandbox = replace(sandbox, process_list_waived=placement.allow_open_process_list)
     with refusals.told_to_team():

@@ -56,7 +56,10 @@ def confirm(
     placement, task = order.placement, tasks.get(manifest.task)
     isolate = placement.isolate or result.sandbox.isolate
     sandbox = policy.profile_for(
-        manifest.policy, isolate=isolate, runtime=placement.runtime, gpus=placement.gpus
+        manifest.policy,
+        isolate=isolate,
+        runtime=placement.runtime_under(manifest.policy),
+        gpus=placement.gpus,
     )
     sandbox = replace(sandbox, process_list_waived=placement.allow_open_process_list)
     require_confirmable(result, allowance, sandbox)

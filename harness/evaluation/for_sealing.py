@@ -43,7 +43,8 @@ class DockerForSealing:
     def try_model(self, policy: Policy, given: str | None) -> None:
         if not policy.model:
             return
-        profile = profile_for(policy, isolate=False, runtime=self.placement.runtime, gpus=self.placement.gpus)
+        runtime = self.placement.runtime_under(policy)
+        profile = profile_for(policy, isolate=False, runtime=runtime, gpus=self.placement.gpus)
         with open_launcher(self.placement, secret=False) as launcher:
             image = find_model(launcher, policy.model, given)
             assert image
@@ -57,6 +58,6 @@ class DockerForSealing:
             return None
         placement = self.placement
         # One container grades every answer, even under `isolate`: no candidate takes part.
-        runtime, waived = placement.runtime or policy.runtime or "runc", placement.allow_open_process_list
+        runtime, waived = placement.runtime_under(policy) or "runc", placement.allow_open_process_list
         profile = Profile(policy.limits, runtime, gpus=placement.gpus, process_list_waived=waived)
         return try_on_holdout(task, policy.judge, given, fixtures, profile, placement, self.on_progress)

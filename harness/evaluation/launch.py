@@ -21,6 +21,7 @@ from harness.sandbox.engine import connect, engine_errors
 from harness.sandbox.images import Image, find, resolve
 from harness.sandbox.turns import take_turn
 from harness.trust.bundle import Subject
+from harness.trust.statements import Policy
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,6 +50,10 @@ class Placement:
     def __post_init__(self) -> None:
         if self.cluster is None and (self.workers or self.tls):
             raise BadInput("--worker and --tls are for a cluster.", "Add --cluster, or leave them out.")
+
+    def runtime_under(self, policy: Policy) -> str | None:
+        """The runtime that was asked for, or else the policy's, or else the only one that the engine has."""
+        return self.runtime or policy.runtime or (None if self.cluster else host.default_runtime())
 
 
 class Running(Runner, Protocol):

@@ -101,7 +101,10 @@ def profile_for(
         )
     # A team that has no gVisor can still try everything else, by naming the runtime that it has.
     return policy.profile_for(
-        like.policy, isolate=placement.isolate, runtime=placement.runtime, gpus=placement.gpus
+        like.policy,
+        isolate=placement.isolate,
+        runtime=placement.runtime_under(like.policy),
+        gpus=placement.gpus,
     )
 
 

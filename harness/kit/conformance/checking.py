@@ -135,7 +135,7 @@ def _nearest_here(profile: Profile) -> Profile:
     with connect() as engine:
         runtime = profile.runtime
         # Few gVisor set-ups have GPUs.
-        if profile.gpus or runtime not in (host.info_of(engine).get("Runtimes") or ()):
+        if profile.gpus or runtime not in host.usable_runtimes(engine):
             runtime = host.fit_profile(engine, replace(profile, runtime="runc"), choose_runtime=True).runtime
         lowered = {
             name: min(most, getattr(profile.limits, name)) for name, most in host.capacity(engine).items()
