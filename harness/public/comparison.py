@@ -245,7 +245,7 @@ def run_notes(records: Sequence[Record], names: Sequence[str], shared: int) -> l
     if len({record.origin.judge.digest for record in records if record.origin.judge}) > 1:
         notes.append("The runs had different judges, so a difference may be the judges'.")
     return notes + model_notes(
-        [record.origin.sandbox.model if record.origin.sandbox else None for record in records], names
+        [record.origin.model for record in records], names
     )
 
 
