@@ -117,6 +117,8 @@ def write(folder: files.StrPath, publication: "Publication", site: Mapping[str, 
                 (root / name).unlink()
     if publication.witnessed:
         files.replace(root / WITNESSED, publication.witnessed)
+    else:
+        files.remove(root / WITNESSED)
     files.replace(root / CHECKPOINT, publication.checkpoint)
 
 
@@ -226,7 +228,10 @@ def read(root: "Path | Site") -> "Publication":
     if not isinstance(root, Path):
         return root.publication()
     if not (root / LEDGER).exists() and not (root / CHECKPOINT).exists():
-        raise BadInput(f"{root} holds no published ledger.", "Name a folder written by `harness publish`.")
+        raise BadInput(
+            f"{root} holds no published ledger.",
+            "Name a folder written by `harness publish`, or its https:// address.",
+        )
     for name in (LEDGER, CHECKPOINT):
         if not (root / name).exists():
             raise CheckFailed(f"{root / name} is missing.", "Ask for the whole folder.")

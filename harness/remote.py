@@ -11,7 +11,6 @@ from io import BytesIO
 from urllib.parse import quote, urljoin
 
 from urllib3 import PoolManager
-from urllib3.exceptions import HTTPError
 from urllib3.util import Url, parse_url
 
 from harness import published
@@ -124,7 +123,7 @@ def _exchange(pool: PoolManager, method: str, url: Url, size: int, body: bytes |
                 if not (part := response.read(min(left, 1 << 16))):
                     break
                 reply.body += part
-    except (HTTPError, OSError, ValueError) as error:
+    except Exception as error:  # Whatever it is, a part of a reply must not pass for the whole.
         reply.failure = error
 
 
@@ -178,10 +177,14 @@ class Site:
         ledger, witnessed = self.read(published.LEDGER, published.MAX_LEDGER), self.read(published.WITNESSED)
         if ledger is None:
             raise CheckFailed(f"{self / published.LEDGER} is missing.", "Ask for the whole folder.")
-        if self.read(published.CHECKPOINT, MIB) != checkpoint:
-            raise NotReady(f"{self} changed while it was being read.", "Try again.")
+        self.require_unchanged(checkpoint)
         lines = published.Lines(self / published.LEDGER, lambda: BytesIO(ledger))
         return Publication(lines, checkpoint, _Attachments(self), witnessed or b"")
+
+    def require_unchanged(self, checkpoint: bytes) -> None:
+        """Files from before and after an update do not fit together, and that is nobody's fault."""
+        if self.read(published.CHECKPOINT, MIB) != checkpoint:
+            raise NotReady(f"{self} changed while it was being read.", "Try again.")
 
 
 class _Attachments(Mapping[int, Attachment]):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import get_args
 
 from harness import files, published, remembered, verification
@@ -79,7 +80,12 @@ def audit(
         # A fork is named before any lesser fault, and only a ledger that passes everything is remembered.
         remembered.recall(remembered.auditors_file(), audited)
     witnessed = require_witnesses(audited, keys, required)
-    compared = compare(site, audited, scopes[scope])
+    try:
+        compared = compare(site, audited, scopes[scope])
+    except CheckFailed:
+        if not isinstance(site, Path):
+            site.require_unchanged(publication.checkpoint)
+        raise
     if remember:
         memory = remembered.auditors_file()
         with files.locked(memory.parent, "another audit"):

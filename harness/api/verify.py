@@ -1,10 +1,10 @@
 """The `verify` command."""
 
 from collections.abc import Sequence
+from fractions import Fraction
 
 from harness import files, verification
 from harness.errors import BadInput
-from harness.public.gates import parse_limit
 from harness.trust import forks
 from harness.trust.forks import Fork
 from harness.trust.gates import Gate
@@ -65,14 +65,13 @@ def verify(
     """
     if max_age is not None and max_age < 0:
         raise BadInput(f"--max-age {max_age} is negative.", "Give a number of days.")
-    rates = {"false_pass": max_false_pass, "false_reject": max_false_reject}
     gate = Gate(
         org=org,
         holdout=holdout,
         operator=operator,
         ranked=require_ranked,
         confirmed=require_confirmed,
-        max_rates={name: parse_limit(name, limit) for name, limit in rates.items() if limit is not None},
+        max_rates=_limits(false_pass=max_false_pass, false_reject=max_false_reject),
         max_age=max_age,
         allow_sample=allow_sample,
         allow_public=allow_public,
@@ -102,3 +101,11 @@ def verify_fork(file: files.StrPath, *, key: files.StrPath) -> Fork:
         CheckFailed: The file proves no fork.
     """
     return forks.verify_evidence(files.read(file), verification.read_keys(key))
+
+
+def _limits(**rates: str | float | None) -> dict[str, Fraction]:
+    if not (given := {name: limit for name, limit in rates.items() if limit is not None}):
+        return {}
+    from harness.public.gates import parse_limit  # It is slow to load, and most checks have no limit.
+
+    return {name: parse_limit(name, limit) for name, limit in given.items()}

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from harness.report.attestation import bullets
 from harness.text import excerpt
+from harness.trust.comparisons import VerifiedComparison
 from harness.trust.forks import Fork
 from harness.trust.witnesses import Sighting
 from harness.verification import Verification
@@ -22,7 +23,7 @@ def witness_text(sighting: Sighting) -> str:
 def cosigned_lines(latest: Sequence[Sighting]) -> list[str]:
     return [
         f"The witness {witness_text(each)} cosigned the whole ledger at {time_text(each.time)}, "
-        "as the longest that it had been shown."
+        "and had seen no later entry by then."
         for each in latest
     ]
 
@@ -30,14 +31,16 @@ def cosigned_lines(latest: Sequence[Sighting]) -> list[str]:
 def witnessed_text(found: Verification) -> str:
     if not found.existed_by:
         return ""
+    noun = "comparison" if isinstance(found.content, VerifiedComparison) else "result"
     lines = [
-        f"It existed by {time_text(found.existed_by)}, and is in the one history that these witnesses vouch for.",
-        *(
-            f"The witness {witness_text(each)} had seen it by {time_text(each.time)}."
-            for each in found.witnessed
-        ),
-        *cosigned_lines(found.ledger_witnessed),
+        f"The {noun} existed by {time_text(found.existed_by)}, in the one history that its witnesses vouch for."
     ]
+    if found.existed_by.date() < found.content.statement.predicate.date:
+        lines.append("That is BEFORE its own date, so its signer's clock or a witness's was wrong.")
+    lines += (
+        f"The witness {witness_text(each)} had seen it by {time_text(each.time)}." for each in found.witnessed
+    )
+    lines += cosigned_lines(found.ledger_witnessed)
     return f"Witnessed\n{bullets(lines)}"
 
 
@@ -53,13 +56,14 @@ def gate_text(found: Verification) -> str:
 
 
 def fork_text(fork: Fork) -> str:
-    lines = [
-        f"A checkpoint of {head.size} entries was signed by the {signer.role} “{excerpt(signer.name)}” ({signer.key})."
-        if signer.role in ("co-custodian", "pilot")
-        else f"A checkpoint of {head.size} entries was signed by the custodian's {signer.role} ({signer.key})."
-        for head, signer in zip(fork.checkpoints, fork.signers, strict=True)
-    ]
-    lines.append(f"Their first {fork.size} entries differ, so neither ledger continues the other.")
+    lines = []
+    for which, head, signer in zip(("One", "Another"), fork.checkpoints, fork.signers, strict=True):
+        own = signer.role.endswith(" key")
+        who = f"the custodian's {signer.role}" if own else f"the {signer.role} “{excerpt(signer.name)}”"
+        lines.append(f"{which} checkpoint, of {head.size} entries, was signed by {who} ({signer.key}).")
+    lines.append(
+        f"They differ within their first {fork.size} entries, so neither ledger continues the other."
+    )
     unproven = ["Which history is the true one, or that the fork was meant: a restored backup can cause one."]
     if any(signer.role != "current key" for signer in fork.signers):
         unproven.append(

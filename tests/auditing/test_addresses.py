@@ -94,7 +94,8 @@ def test_a_host_that_answers_every_missing_file_with_its_front_page(ws, site):
             harness.audit(f"{server.url}/mistyped", key=ws.public_key)
 
 
-def test_a_site_that_is_updated_while_it_is_read_is_not_accused(ws, site):
+@pytest.mark.parametrize("at", ["ledger.jsonl", "leaderboard.json"])
+def test_a_site_that_is_updated_while_it_is_read_is_not_accused(ws, site, at):
     harness.agree("Second", holdout="main", workspace=ws)
     harness.publish("next", workspace=ws)
 
@@ -102,7 +103,7 @@ def test_a_site_that_is_updated_while_it_is_read_is_not_accused(ws, site):
         shutil.copytree("next", site, dirs_exist_ok=True)
         Files.do_GET(handler)
 
-    with serving(site, answering("ledger.jsonl", update)) as server:
+    with serving(site, answering(at, update)) as server:
         with pytest.raises(harness.NotReady, match="changed while it was being read"):
             harness.audit(server.url, key=ws.public_key)
         assert harness.audit(server.url, key=ws.public_key).ledger.checkpoint.size == 6

@@ -38,7 +38,9 @@ def test_the_witnesses_guide(ws):
         assert done.returncode == 0, done.stderr
     shutil.copy("wary/keys/witness.vkey", ".")
     done = shell("".join(require))
-    assert done.stdout.count("It existed by") == 2 and "cosigned the whole ledger" in done.stdout, done.stderr
+    assert done.stdout.count("The result existed by") == 2 and "cosigned the whole ledger" in done.stdout, (
+        done.stderr
+    )
 
 
 def test_the_recipe_admits_only_the_attested_image_and_only_while_its_result_is_current(

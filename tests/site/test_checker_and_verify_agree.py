@@ -4,12 +4,17 @@ import contextlib
 import datetime
 import io
 import json
+import random
+from collections import Counter
 
 import pytest
 import site_rig as rig
 
+import harness
 from harness import published
 from harness.cli.root import app
+from harness.models import to_builtins
+from harness.trust import policy
 
 pytestmark = pytest.mark.xdist_group("site")
 
@@ -67,3 +72,24 @@ def test_the_browser_and_the_command_line_judge_every_vector_alike(folder, small
             time = said["existed_by"] and datetime.datetime.fromisoformat(said["existed_by"]).timestamp()
             assert time == shown["time"] == vector.get("existed_by"), vector
             assert said["signer"]["role"] == shown["role"], vector
+
+
+def test_both_find_the_same_tries_clearly_better(small, visit):
+    page, folder, draw = (
+        visit(small.path / "site" / "check.html"),
+        rig.VECTORS / "comparisons-and-tries",
+        random.Random(0),
+    )
+    for name in ("good-try-better.json", "good-try-better-choice.json", "good-try-better-judged.json"):
+        manifest = harness.verify(folder / name, key=folder / "signing.pub").attestation.manifest
+        releases = []
+        for level in ["standard", "exact"] * 12:
+            plan, share, tally = policy.plan_for(manifest, level), draw.random() ** 2, Counter()
+            for chain in plan.chains:
+                nested = sorted(draw.randint(0, int(share * chain.size)) for _ in chain.names)
+                tally.update(dict(zip(chain.names, nested, strict=True)))
+            releases.append(plan.release(tally))
+        expected = [policy.clearly_better(manifest, a, b) for a in releases for b in releases]
+        script = "([manifest, all]) => all.flatMap((a) => all.map((b) => clearlyBetter(manifest, a, b)))"
+        assert page.evaluate(script, to_builtins([manifest, releases])) == expected
+        assert set(expected) == {True, False}

@@ -29,7 +29,7 @@ def test_witnesses_are_dropped_or_pasted_and_each_is_required(page):
     assert "mistyped" in outcome(page, "unable")
     page.fill("#vkeys", (FOLDER / "lite.vkey").read_text())
     said = outcome(page, "verified")
-    assert all(words in said for words in ("It existed by", "Wary-Witness", "witness.example/lite"))
+    assert all(words in said for words in ("The result existed by", "Wary-Witness", "witness.example/lite"))
     assert not scrolls_sideways(page)
     drop(page, "other.card")
     assert "has not cosigned" in outcome(page, "failed")

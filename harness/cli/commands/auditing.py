@@ -168,12 +168,13 @@ def witness(
 def _verified_text(done: "harness.Verification") -> str:
     from harness.report.attestation import findings, summary, verdict
     from harness.report.auditing import gate_text, witnessed_text
-    from harness.report.signed_comparison import verified_text
 
     found = done.content
     if isinstance(found, harness.Verified):
         parts = [verdict(found), summary(found), findings(found, done.checkpoint, done.image)]
     else:
+        from harness.report.signed_comparison import verified_text
+
         parts = [verified_text(found, done.checkpoint)]
     return "\n\n".join(filter(None, [*parts, witnessed_text(done), gate_text(done)]))
 

@@ -200,9 +200,9 @@ const secondRunNotice = async ({ operator, stands, date }) => {
 const timeText = (seconds) => `${new Date(1000 * seconds).toISOString().slice(0, 19).replace("T", " ")} UTC`;
 
 /** The latest of the witnesses' times is true if any one of them is honest. */
-const witnessNotice = (sightings) => {
+const witnessNotice = (sightings, noun) => {
   const each = sightings.flatMap(({ name, id, time }) => ["The witness ", theirs(name), ` (${id}) had seen it by ${timeText(time)}. `]);
-  return notice("good", `It existed by ${timeText(Math.max(...sightings.map(({ time }) => time)))}.`, ...each);
+  return notice("good", `The ${noun} existed by ${timeText(Math.max(...sightings.map(({ time }) => time)))}.`, ...each);
 };
 
 const forkFindings = async ({ size, sides }) => {
@@ -210,7 +210,7 @@ const forkFindings = async ({ size, sides }) => {
     `Checkpoint ${at + 1}`,
     `${entries} entries, signed by ${signer.name}: ${signer.role} (${await fingerprint(signer.signing_key)})`,
   ];
-  const notices = [notice("bad", "This ledger has forked.", `Its keys signed two histories, whose first ${size} entries differ. Do not rely on either.`)];
+  const notices = [notice("bad", "This ledger has forked.", `Its keys signed two histories, which differ within their first ${size} entries. Do not rely on either.`)];
   if (sides.some(({ signer }) => signer.role !== "current key")) {
     notices.push(element("p", "notice warn", "That need not be the fault of your key’s holder: another key signed, and may have been misused."));
   }
@@ -223,11 +223,12 @@ async function findings(found, trusted, hasProof, hasWitnesses) {
   const steps = stepList(found, hasProof, hasWitnesses);
   // Nothing that a failed file says is shown, so that no one can screenshot a forged score from here.
   if (found.fault) return ["failed", [notice("bad", `Do not rely on this ${found.kind}.`, found.fault)], [steps]];
-  const signed = [`This ${found.comparison ? "comparison" : "result"} was signed by `, theirs(await signerText(found)), ", and has not been changed."];
+  const noun = found.comparison ? "comparison" : "result";
+  const signed = [`This ${noun} was signed by `, theirs(await signerText(found)), ", and has not been changed."];
   const notices = [
     found.authority.onTrust ? notice("warn", "The signature holds.", ...signed) : notice("good", "The signature is genuine.", ...signed),
     found.secondRun && (await secondRunNotice(found.secondRun)),
-    found.sightings && witnessNotice(found.sightings),
+    found.sightings && witnessNotice(found.sightings, noun),
     found.result?.rescoring && rescoreNotice(found.result.rescoring),
     ...cautions(found),
   ];

@@ -17,7 +17,7 @@ async function verifyAttestation(bytes, trusted, proof, witnesses = [], witnesse
     const file = whole.subarray(String(whole.subarray(0, 3)) === "239,187,191" ? 3 : 0);
     if (isForkEvidence(new TextDecoder().decode(file))) {
       found.kind = "fork";
-      insist(!witnesses.length, "Evidence of a fork has no witnesses. Take their keys out to check it.");
+      insist(!witnesses.length, "Evidence of a fork has no witnesses. Load this page again, and name none.");
       return Object.assign(found, await checkFork(file, trusted));
     }
     let bundle;
