@@ -111,13 +111,16 @@ def test_a_comparison_is_genuine_and_is_of_no_image():
         harness.verify(file, key=key, image="any.tar")
 
 
-def test_a_confirmed_result_passes_by_its_confirmation_or_by_the_ledger():
-    folder = VECTORS / "confirmations"
-    for ledger in (None, folder / "ledger"):
-        found = unmet(
-            folder / "good-stands.json", folder / "signing.pub", require_confirmed=True, ledger=ledger
-        )
-        assert "confirmed" not in found
+@pytest.mark.parametrize(
+    ("name", "stands"), [("good-stands.json", True), ("good-does-not-stand.json", False)]
+)
+def test_a_second_run_counts_by_its_confirmation_or_by_the_ledger(tmp_path, name, stands):
+    folder, result = VECTORS / "confirmations", tmp_path / "result.json"
+    key, gate = folder / "signing.pub", {"require_confirmed": True}
+    result.write_bytes(harness.verify(folder / name, key=key).attestation.signed.bundle.to_bytes())
+    assert unmet(result, key, **gate) == ["confirmed"]
+    for file, ledger in ((folder / name, None), (result, folder / "ledger")):
+        assert ("confirmed" not in unmet(file, key, ledger=ledger, **gate)) == stands
 
 
 def test_a_sample_under_a_serious_name_is_still_refused(ws):
