@@ -204,7 +204,9 @@ def verify_attestation(bundle: Bundle, trusted: Trusted) -> Verified:
                 else policy.price(manifest, level, timed=timed)
             )
             _require(result.disclosure == cost, f"states the wrong cost, which is {cost.bits} bits")
-            _require(_fits_budget(result, manifest, agreement), "is for a run beyond its agreement's budget")
+            _require(
+                policy.fits_budget(result, manifest, agreement), "is for a run beyond its agreement's budget"
+            )
 
         # 8. The counts are one of the outcomes that those bits pay for.
         #    A try has counts only if they are clearly better than those that it had to beat.
@@ -283,32 +285,6 @@ def _by_custodian(
     if signer in authority.unrestricted:
         return signed, "current key" if signer == trusted.current else "later key"
     return signed, "former key" if signer in authority.keys else "co-custodian"
-
-
-def _fits_budget(result: Result, manifest: Manifest, agreement: Agreement) -> bool:
-    """Only a ledger knows what the earlier runs cost, so each is taken at the least that it can have."""
-    grant = agreement.self_run
-    not_better = result.earlier_not_better or 0
-    earlier = result.run - 1 - not_better - (grant.carried_runs if grant else 0)
-    from_here = result.runs_allowed - result.run + 1
-    if agreement.cheapest_run_bits:
-        least = agreement.cheapest_run_bits
-    elif manifest.revision == 1 or (grant and agreement.number == 1):
-        least = policy.price(manifest, "standard", timed=False).bits
-    elif manifest.edition == 1:  # An earlier revision may have had the price of release 0.1.0.
-        least = policy.holdout_plan(tasks.get(manifest.task), manifest.sizes, "standard", None).bits
-    else:
-        least = 1
-    needed = (grant.carried_bits if grant else 0) + earlier * least
-    prices = policy.try_prices(manifest, result.disclosure.level)
-    # Earlier tries may have had another deadline, or have been paid for by what a grant carries.
-    if (agreement.number if grant else manifest.revision) == 1:
-        needed += not_better * prices.not_better
-    if result.if_better:
-        needed += (from_here - 1) * prices.not_better + prices.otherwise
-    else:
-        needed += from_here * result.disclosure.bits
-    return earlier >= 0 and from_here >= 1 and needed <= agreement.budget_bits
 
 
 def _require_rescored(plan: Plan, manifest: Manifest, result: Result, rescoring: Rescoring) -> None:

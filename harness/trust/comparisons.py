@@ -133,7 +133,8 @@ def pair_of(comparison: Comparison, a: str, b: str) -> tuple[dict[str, Finding],
     """The findings for the result with the id `a` beside `b`, whichever way round the comparison has them."""
     ids = [result.attestation for result in comparison.results]
     first, second = ids.index(a), ids.index(b)
-    pair = next(pair for pair in comparison.pairs if {pair.a, pair.b} == {first, second})
+    low, high = sorted((first, second))
+    pair = next(pair for pair in comparison.pairs if pair.a == low and pair.b == high)
     turned = {measure: REVERSED[finding] for measure, finding in pair.findings.items()}
     return dict(pair.findings) if first < second else turned, pair
 

@@ -1,16 +1,16 @@
-"""What a pilot may hand in under its grants, and what it has used of them."""
+"""A pilot's grants: accepting one, what it has used of them, and what it may hand in under them."""
 
 import datetime
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
-from harness.errors import Refused
+from harness.errors import BadInput, Refused
 from harness.text import name_key
-from harness.trust import entries
+from harness.trust import chain, entries
 from harness.trust.budgets import Account, Holdout
 from harness.trust.runs import Compared, Run
 from harness.trust.signing import Signed
-from harness.trust.statements import Agreement, Manifest
+from harness.trust.statements import Agreement, Manifest, Party
 
 Grant = tuple[Signed[Manifest], Signed[Agreement]]
 _Line = tuple[str, str, int]
@@ -96,6 +96,32 @@ def same_line(a: Agreement, b: Agreement) -> bool:
     if a.self_run and b.self_run:
         return a.self_run == b.self_run.model_copy(update={"manifest": a.self_run.manifest})
     return not (a.self_run or b.self_run)
+
+
+def accept(
+    entry: entries.Accept, holdouts: dict[str, Holdout], owners: Sequence[Party]
+) -> tuple[Holdout, Account]:
+    """In a pilot's ledger, make this the grant in force."""
+    keys = chain.custodian_keys([entry.custodian_key], entry.rotations)
+    sealed, agreed = chain.open_pair(entry.manifest, entry.agreement, keys)
+    name, agreement, grant = sealed.predicate.name, agreed.predicate, agreed.predicate.self_run
+    if not grant or grant.pilot not in owners:
+        raise BadInput(
+            "The agreement was not made for this workspace's keys.",
+            "Send keys/card.json to the custodian, for `harness agree --self-run`.",
+        )
+    holdout = holdouts.setdefault(name, Holdout([sealed], custodian_key=entry.custodian_key))
+    others = holdout.accounts.keys() - {name_key(agreement.organisation)}
+    if holdout.custodian_key not in keys or holdout.manifest.lineage != agreement.lineage or others:
+        raise BadInput(
+            f"This workspace has another holdout or organisation for {name}.", "Use a separate workspace."
+        )
+    if agreement.number < holdout.next_number(agreement.organisation):
+        raise BadInput("This agreement, or a later one, was accepted before.", "Go on to `harness evaluate`.")
+    if holdout.current.bundle.id != sealed.bundle.id:
+        holdout.manifests.append(sealed)
+    holdout.rotations, holdout.granted = entry.rotations, True
+    return holdout, holdout.enter(agreed)
 
 
 def count_earlier_use(

@@ -11,7 +11,7 @@ from harness.trust.budgets import Holdout
 from harness.trust.bundle import Bundle, unverified
 from harness.trust.confirmations import Allowance, Confirmation
 from harness.trust.entries import Charge, Entry
-from harness.trust.grants import Grants, count_earlier_use, same_line
+from harness.trust.grants import Grants, accept, count_earlier_use, same_line
 from harness.trust.keyfile import KeyFile
 from harness.trust.merkle import Tree
 from harness.trust.policy import comparison_price, price, require_allowed
@@ -200,31 +200,10 @@ class History:
             self._grants.add(holdout.current, agreed)
 
     def _accept(self, entry: entries.Accept) -> None:
-        keys = chain.custodian_keys([entry.custodian_key], entry.rotations)
-        sealed, agreed = chain.open_pair(entry.manifest, entry.agreement, keys)
-        name, agreement, grant = sealed.predicate.name, agreed.predicate, agreed.predicate.self_run
-        if not grant or grant.pilot not in self.owners:
-            raise BadInput(
-                "The agreement was not made for this workspace's keys.",
-                "Send keys/card.json to the custodian, for `harness agree --self-run`.",
-            )
-        holdout = self.holdouts.setdefault(name, Holdout([sealed], custodian_key=entry.custodian_key))
-        others = holdout.accounts.keys() - {name_key(agreement.organisation)}
-        if holdout.custodian_key not in keys or holdout.manifest.lineage != agreement.lineage or others:
-            raise BadInput(
-                f"This workspace has another holdout or organisation for {name}.", "Use a separate workspace."
-            )
-        if agreement.number < holdout.next_number(agreement.organisation):
-            raise BadInput(
-                "This agreement, or a later one, was accepted before.", "Go on to `harness evaluate`."
-            )
-        if holdout.current.bundle.id != sealed.bundle.id:
-            holdout.manifests.append(sealed)
-        holdout.rotations, holdout.granted = entry.rotations, True
+        holdout, account = accept(entry, self.holdouts, self.owners)
+        name, organisation = holdout.manifest.name, account.agreement.predicate.organisation
         compared = (each for each in self.comparisons.values() if each.manifest.predicate.name == name)
-        count_earlier_use(
-            holdout, holdout.enter(agreed), self.runs_of(name, agreement.organisation), compared
-        )
+        count_earlier_use(holdout, account, self.runs_of(name, organisation), compared)
 
     def _rehearsal(self, entry: entries.Rehearsal) -> None:
         account = self.holdout(entry.holdout).account(entry.organisation)

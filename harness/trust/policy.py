@@ -15,7 +15,7 @@ from harness.profile import Profile
 from harness.tasks import comparing
 from harness.tasks.base import AnyTask, Gates, Sizes
 from harness.text import excerpt, name_key
-from harness.trust.statements import MAX_BITS, Agreement, Disclosure, Manifest, Policy, Status
+from harness.trust.statements import MAX_BITS, Agreement, Disclosure, Manifest, Policy, Result, Status
 
 VOID = "The run is void: it was charged and not finished."
 NOT_BETTER = "The try was not clearly better than the best result before it, so it released no counts."
@@ -73,6 +73,32 @@ def try_price(manifest: Manifest, level: Level, status: Status = "void") -> Disc
     prices = try_prices(manifest, level)
     bits = prices.not_better if status == "not_better" else prices.otherwise
     return Disclosure(level=level, bits=bits, deadline_s=deadline_of(manifest.policy))
+
+
+def fits_budget(result: Result, manifest: Manifest, agreement: Agreement) -> bool:
+    """Only a ledger knows what the earlier runs cost, so each is taken at the least that it can have."""
+    grant = agreement.self_run
+    not_better = result.earlier_not_better or 0
+    earlier = result.run - 1 - not_better - (grant.carried_runs if grant else 0)
+    from_here = result.runs_allowed - result.run + 1
+    if agreement.cheapest_run_bits:
+        least = agreement.cheapest_run_bits
+    elif manifest.revision == 1 or (grant and agreement.number == 1):
+        least = price(manifest, "standard", timed=False).bits
+    elif manifest.edition == 1:  # An earlier revision may have had the price of release 0.1.0.
+        least = holdout_plan(tasks.get(manifest.task), manifest.sizes, "standard", None).bits
+    else:
+        least = 1
+    needed = (grant.carried_bits if grant else 0) + earlier * least
+    prices = try_prices(manifest, result.disclosure.level)
+    # Earlier tries may have had another deadline, or have been paid for by what a grant carries.
+    if (agreement.number if grant else manifest.revision) == 1:
+        needed += not_better * prices.not_better
+    if result.if_better:
+        needed += (from_here - 1) * prices.not_better + prices.otherwise
+    else:
+        needed += from_here * result.disclosure.bits
+    return earlier >= 0 and from_here >= 1 and needed <= agreement.budget_bits
 
 
 def clearly_better(manifest: Manifest, counts: Counts, best: Counts) -> bool:

@@ -157,6 +157,7 @@ def test_bits_that_are_promised_to_teams_are_not_spent(tmp_path):
     assert false_passes(compare(ws, first, second)) == ["better"]
 
 
+@pytest.mark.long
 def test_results_stay_comparable_through_a_rotation_and_a_correction(ws, runs):
     harness.agree("Rival", holdout="main", workspace=ws)
     rival = enter(ws, org="Rival")
@@ -196,6 +197,7 @@ def test_a_co_custodian_can_sign_one(ws, tmp_path):
 
 
 @pytest.mark.usefixtures("quick_passphrases")
+@pytest.mark.long
 def test_a_backup_and_a_later_publication_bring_a_comparison_back(ws, runs, tmp_path, another_machine):
     locked = harness.Workspace(ws.path, passphrase="a long enough passphrase")
     first = compare(ws, *runs[:2])
@@ -215,6 +217,7 @@ def test_a_backup_and_a_later_publication_bring_a_comparison_back(ws, runs, tmp_
 
 
 @pytest.mark.parametrize("way", WAYS)
+@pytest.mark.long
 def test_an_interrupted_comparison_is_paid_for_once(ws, runs, way, another_machine):
     def sign(folder):
         return harness.sign_comparison(runs, out=folder / "out.json", workspace=folder)
@@ -261,6 +264,7 @@ def test_a_pilot_compares_its_vendors_from_its_grant_and_hands_that_in(vendors):
     assert spent(custodian) == before and len(audited(custodian).comparisons) == 2
 
 
+@pytest.mark.long
 def test_a_pilot_cannot_go_beyond_its_grant(vendors, monkeypatch):
     custodian, pilot, files = vendors
     with monkeypatch.context() as patch:
@@ -274,6 +278,7 @@ def test_a_pilot_cannot_go_beyond_its_grant(vendors, monkeypatch):
     assert compare(pilot, *files).bits == 10
 
 
+@pytest.mark.long
 def test_a_pilot_that_rolls_its_ledger_back_cannot_hand_in_a_second_test(vendors, tmp_path, another_machine):
     custodian, pilot, files = vendors
     copy = harness.Workspace(shutil.copytree(pilot.path, tmp_path / "copy"))

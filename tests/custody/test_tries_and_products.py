@@ -75,6 +75,7 @@ def test_a_finished_try_cannot_be_voided(ws):
         harness.void_run(harness.list_ledger(workspace=ws).runs[1].entry, workspace=ws)
 
 
+@pytest.mark.long
 def test_a_rescore_takes_each_standing_result_and_releases_nothing_of_a_try_that_was_not_better(tmp_path):
     rows = fixture_rows(60, 40)
     ws = make_workspace(tmp_path, rows)
@@ -98,6 +99,7 @@ def test_a_new_edition_has_nothing_to_beat(ws):
     assert result_of(attempt(ws, 40), ws).status == "scored"
 
 
+@pytest.mark.long
 def test_a_pilot_hands_in_ten_tries_and_a_grant_to_new_keys_still_comes_after_them(ws, tmp_path):
     pilot = make_pilot(ws, tmp_path / "pilot")
     files = [attempt(pilot, 32, org="Pilot") for _ in range(9)]
@@ -112,6 +114,7 @@ def test_a_pilot_hands_in_ten_tries_and_a_grant_to_new_keys_still_comes_after_th
     assert (standings(ws)[0], standings(ws)[-1]) == ("replaced", "ranked") and audited(ws)
 
 
+@pytest.mark.long
 def test_a_pilot_with_new_keys_in_its_old_workspace_goes_on_counting(ws, tmp_path):
     pilot = make_pilot(ws, tmp_path / "pilot")
     for _ in range(8):
@@ -137,6 +140,7 @@ def test_each_product_has_its_own_entry_and_its_own_best_from_one_budget(tmp_pat
     assert audited(ws)
 
 
+@pytest.mark.long
 def test_only_a_named_product_runs_and_a_renewal_keeps_the_names(tmp_path):
     ws = default_workspace(tmp_path, products=["Alpha", " مدقق  2 "])
     with pytest.raises(harness.Refused, match='"Alpha", "مدقق 2", and "Gamma" is not among them'):
@@ -166,6 +170,7 @@ def test_bad_lists_of_products_are_refused(tmp_path, products, cause):
         harness.agree("Acme", holdout="main", products=products, workspace=tmp_path)
 
 
+@pytest.mark.long
 def test_the_custodian_hears_when_the_budget_is_less_than_a_run_for_each_product(ws):
     products = [word for name in "ABCDE" for word in ("--product", name)]
     assert "--runs 5" in cli("agree", "Buyer", "--holdout", "main", *products, cwd=ws.path).stdout

@@ -10,6 +10,8 @@ from harness.shipped import IMAGES
 from support import cli, cli_json, enter_run, fixture_rows, make_workspace
 from support.releases import enter, make_pilot, spent, standings
 
+pytestmark = pytest.mark.long
+
 
 def evaluate(image, ws, name, **options):
     options = {"holdout": "main", "org": "Acme", "workspace": ws} | options
@@ -35,7 +37,6 @@ def test_a_try_says_what_it_costs_and_what_is_left(puppet, tmp_path):
     ]
 
 
-@pytest.mark.long
 def test_a_try_that_was_not_written_out_is_delivered_free(puppet, custodian, monkeypatch):
     enter_run(custodian)
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
@@ -45,7 +46,6 @@ def test_a_try_that_was_not_written_out_is_delivered_free(puppet, custodian, mon
     assert spent(custodian)[1] == 18 + 6
 
 
-@pytest.mark.long
 def test_submissions_ask_for_tries_of_named_products(archive, custodian, tmp_path):
     team, inbox = (
         make_team(custodian, tmp_path / "acme", products=["Lite", "Pro"], runs=5),
@@ -81,7 +81,6 @@ def test_the_ledger_refuses_counts_to_a_submission_that_asked_for_a_try(archive,
         enter(custodian, image=asked.subject, submission=asked.bundle)
 
 
-@pytest.mark.long
 def test_a_pilot_chooses_among_vendors(puppet, build_image, tmp_path):
     custodian = make_workspace(tmp_path / "custodian", fixture_rows(false_passes=2))
     pilot = make_pilot(custodian, tmp_path / "pilot", products=["Alpha", "Beta", "Gamma"], runs=5)

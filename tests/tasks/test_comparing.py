@@ -1,5 +1,6 @@
 """The paired test behind a signed comparison, and the margin of a try."""
 
+import json
 from collections import Counter
 from fractions import Fraction
 from itertools import product
@@ -13,6 +14,7 @@ from scipy import signal, stats
 from harness import tasks
 from harness.disclosure.comparison import finding
 from harness.disclosure.release import Plan, Tally
+from harness.models import from_bytes, to_bytes
 from harness.stats.paired import Split, excess, paired_p
 from harness.tasks.choice import ChoiceFixture
 from harness.tasks.comparing import Marked, clearly_better, measures, merit, paired_findings
@@ -190,3 +192,20 @@ def test_over_four_groups_the_bands_must_add_up_to_twice_the_margin():
         True,
         False,
     ]
+
+
+@given(st.sampled_from(list(SETS)), st.data())
+def test_no_reply_can_make_a_comparison_refuse_its_evidence(name, data):
+    """A refusal is free, so a verifier that could cause one would have a channel."""
+    task, fixtures = tasks.get(name), SETS[name][-2:]
+    value = st.one_of(st.text(max_size=3), st.sampled_from(["pass", "fail", "A", "z", None, True, 7, ["x"]]))
+    replied = st.fixed_dictionaries(dict.fromkeys(("verdict", "choice", "answer", "flags", "reason"), value))
+    answers = []
+    for fixture in fixtures:
+        try:
+            answers.append(task.settle(fixture, task.read_reply(json.dumps(data.draw(replied)).encode())))
+        except ValueError:
+            answers.append(None)
+    stored = to_bytes(task.for_evidence(fixtures, answers))
+    marked = Marked(task, fixtures, from_bytes(list[task.answer_type | None], stored))
+    assert marked.tally == task.tally(fixtures, answers)

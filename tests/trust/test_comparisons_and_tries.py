@@ -34,6 +34,7 @@ def test_each_vector_has_its_stated_outcome(vector, stored):
             harness.verify(FOLDER / vector["file"], key=KEY)
 
 
+@pytest.mark.long
 def test_verify_says_what_a_comparison_found_and_how_far_it_is_corrected():
     said = cli(
         "verify", FOLDER / "good-comparison-with-a-repeat.json", "--key", KEY, "--ledger", FOLDER / "ledger"
