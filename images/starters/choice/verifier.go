@@ -1,4 +1,4 @@
-// Your candidate. The image holds only the program, so bring data in with //go:embed or another COPY.
+// Your candidate. The image holds only the program and weights/, so put data there or use //go:embed.
 package main
 
 const Method = "choose"

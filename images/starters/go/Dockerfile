@@ -6,6 +6,8 @@ ENV CGO_ENABLED=0
 RUN ["go", "build", "-o", "/verifier", "."]
 
 FROM scratch
+# A layer of their own, which a change to the code leaves as it is.
+COPY --chown=65534:65534 weights /weights
 COPY --from=build /verifier /verifier
 USER 65534:65534
 CMD ["/verifier"]

@@ -17,14 +17,23 @@ func TestEachExampleGetsItsResult(t *testing.T) {
 	defer file.Close()
 	for lines := json.NewDecoder(file); lines.More(); {
 		var example struct {
-			Params Request
+			Params json.RawMessage
 			Result Result
 		}
 		if err := lines.Decode(&example); err != nil {
 			t.Fatal(err)
 		}
-		if got, err := Respond(example.Params); err != nil || !reflect.DeepEqual(got, example.Result) {
-			t.Errorf("%+v: got %+v and error %v, want %+v", example.Params, got, err, example.Result)
+		want, _ := json.Marshal(example.Result)
+		got, err := resultsOf([]protocolMessage{{Params: example.Params}})
+		if err != nil || !reflect.DeepEqual(withoutExplanation(got[0]), withoutExplanation(want)) {
+			t.Errorf("%s: got %s and error %v, want %s", example.Params, got, err, want)
 		}
 	}
+}
+
+func withoutExplanation(result []byte) (fields map[string]any) {
+	json.Unmarshal(result, &fields)
+	delete(fields, "reason")
+	delete(fields, "score")
+	return fields
 }

@@ -32,6 +32,8 @@ type Request struct {
 type Result struct {
 	Verdict string   `json:"verdict"`
 	Flags   []string `json:"flags,omitempty"`
+	Reason  string   `json:"reason,omitempty"`
+	Score   *float64 `json:"score,omitempty"`
 }
 
 func Respond(request Request) (result Result, err error) {
