@@ -5,6 +5,7 @@ import inspect
 import json
 import time
 import traceback
+from collections import OrderedDict
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -70,27 +71,30 @@ class FunctionRunner:
         pass
 
     def _arguments(self, question: Mapping[str, object]) -> inspect.BoundArguments:
-        """The fields that the function names, or else as many as it takes, in the protocol's order."""
+        """Each parameter gets the field of its name. Those with other names get the rest, in the protocol's order."""
         signature, fields = (
             self._signature,
             json.loads(json.dumps(question)),
         )  # A copy, as a process would get.
-        parameters = signature.parameters.values()
-        takes_any = any(each.kind is each.VAR_KEYWORD for each in parameters)
-        named = {name: value for name, value in fields.items() if takes_any or name in signature.parameters}
-        required = sum(
-            each.default is each.empty and each.kind is not each.VAR_KEYWORD for each in parameters
-        )
-        for positional, keywords in (((), named), (list(fields.values())[:required], {})):
-            try:
-                if positional or keywords:
-                    return signature.bind(*positional, **keywords)
-            except TypeError:
-                continue
-        raise BadInput(
-            f"{name_of(self._function)}{signature} can't take a {self._spec.task} question.",
-            f"Give it the parameters ({', '.join(fields)}), or some of them.",
-        )
+        rest = {name: value for name, value in fields.items() if name not in signature.parameters}
+        arguments: dict[str, object] = {}
+        for name, parameter in signature.parameters.items():
+            if parameter.kind is parameter.VAR_POSITIONAL:
+                arguments[name], rest = tuple(rest.values()), {}
+            elif parameter.kind is parameter.VAR_KEYWORD:
+                arguments[name] = rest
+            elif name in fields:
+                arguments[name] = fields[name]
+            elif parameter.default is not parameter.empty:
+                arguments[name] = parameter.default
+            elif rest:
+                arguments[name] = rest.pop(next(iter(rest)))
+        if not arguments or len(arguments) < len(signature.parameters):
+            raise BadInput(
+                f"{name_of(self._function)}{signature} can't take a {self._spec.task} question.",
+                f"Give it the parameters ({', '.join(fields)}), or some of them.",
+            )
+        return inspect.BoundArguments(signature, OrderedDict(arguments))
 
     def _outcome(self, arguments: inspect.BoundArguments) -> Outcome[Any]:
         began = time.perf_counter()

@@ -1,8 +1,10 @@
 ARG BASE=golang:1.24
 FROM ${BASE} AS build
+ENV CGO_ENABLED=0
+# Compiled once, in a layer that later builds reuse.
+RUN ["go", "build", "net/http", "encoding/json"]
 COPY . /src
 WORKDIR /src
-ENV CGO_ENABLED=0
 RUN ["go", "build", "-o", "/verifier", "."]
 
 FROM scratch
