@@ -9,6 +9,7 @@ import datetime
 import math
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import fields, is_dataclass
 from functools import cache
 from io import BytesIO
@@ -162,7 +163,12 @@ def from_known_fields(model: type[T], data: bytes) -> T:
 
 
 def from_lines(model: type[T], data: bytes) -> list[T]:
-    return [from_known_fields(model, line) for line in data.split(b"\n") if line and not line.isspace()]
+    lines = [line for line in data.split(b"\n") if line and not line.isspace()]
+    if b"NaN" not in data and b"Infinity" not in data:
+        validate = adapter(model).validator.validate_json  # type: ignore[arg-type]
+        with suppress(ValueError):  # The slower way forgives more, or names the fault.
+            return [validate(line, strict=True, by_name=False) for line in lines]
+    return [from_known_fields(model, line) for line in lines]
 
 
 def from_builtins(shape: type[T], value: object) -> T:

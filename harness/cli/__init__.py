@@ -5,8 +5,10 @@
 
 import gc
 import io
+import os
 import sys
 
+from harness.cli.narrowing import narrowed
 from harness.cli.output import show_logged_notices
 from harness.cli.root import app
 
@@ -15,10 +17,12 @@ __all__ = ["app", "main"]
 
 def main() -> None:
     gc.set_threshold(100_000)  # Importing makes many objects and no garbage, so collect less often.
+    # A plugin would be shown every fixture, and looking for one reads each installed package's metadata.
+    os.environ["PYDANTIC_DISABLE_PLUGINS"] = "1"
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     show_logged_notices()
     try:
-        app(prog_name="harness")
+        narrowed(app, sys.argv[1:])(prog_name="harness")
     finally:
         gc.freeze()  # This spares the interpreter a search of every object for cycles when it exits.

@@ -15,7 +15,7 @@ from harness.runner.model_container import access_to, model_profile
 from harness.runner.outcome import Batch, Listener, RpcSpec, Runner
 from harness.runner.pool import Pool
 from harness.runner.wire import Greeting
-from harness.sandbox import host, temporary, traces
+from harness.sandbox import host, probe, temporary, traces
 from harness.sandbox.container import DockerSandbox
 from harness.sandbox.engine import connect, engine_errors
 from harness.sandbox.images import Image, find, resolve
@@ -188,7 +188,9 @@ class EngineLauncher:
     def open_sandbox(self, stack: ExitStack, image: Subject, profile: Profile) -> DockerSandbox:
         """The sandbox alone, for a caller that starts the containers itself and calls `require_fit`."""
         assert self._has_turn
-        sandbox = DockerSandbox(self._engine, self._present(image), profile, secret=self._secret)
+        found = self._present(image)
+        probe.require_emulation(self._engine, found, profile)
+        sandbox = DockerSandbox(self._engine, found, profile, secret=self._secret)
         stack.enter_context(sandbox)
         if self._secret:
             self._shown_secrets.add(sandbox.image.id)

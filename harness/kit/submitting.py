@@ -18,9 +18,11 @@ from harness.profile import Profile
 from harness.public.model_options import ModelSource
 from harness.public.run_options import VerifierSource
 from harness.runner.outcome import Listener
-from harness.sandbox import registry
+from harness.sandbox import platforms, registry
 from harness.sandbox.archive import is_archive, read_archive
-from harness.sandbox.images import content_of
+from harness.sandbox.engine import connect
+from harness.sandbox.images import content_of, resolve
+from harness.text import excerpt
 from harness.trust import policy
 from harness.trust.bundle import Subject
 from harness.trust.signing import fingerprint
@@ -72,7 +74,7 @@ def submit_image(
     submissions.require_free(out)
     keys = _bound_keys(ws, agreement)
 
-    source, placement = VerifierSource(image, None), Placement(gpus=gpus)
+    source, placement = VerifierSource(_for_custodian(image, received.platform), None), Placement(gpus=gpus)
     check = check_verifier(
         source, None, manifest, None, placement, listener, on_progress, as_near_as_possible=True, model=model
     )
@@ -96,19 +98,34 @@ def submit_image(
         if_better=if_better or None,
     )
     with submissions.writing_folder(out):
-        _write_image(out, image, check.image)
+        _write_image(out, image, check.image, received.platform)
         bundle = keys.sign(Subject.of(product, check.image), submission)
         files.replace(out / submissions.STATEMENT, bundle.to_bytes())
     custodian_key = fingerprint(received.custodian_key)
     return Submitted(out, bundle.id, product, check.image, submission, custodian_key, sandbox, check)
 
 
-def _write_image(out: Path, image: str, digest: str) -> None:
+def _for_custodian(image: str, platform: str | None) -> str:
+    """A name for the image that the custodian will run: of several platforms, the one for theirs."""
+    if not platform:
+        return image
+    with connect() as engine:
+        found = resolve(engine, image, emulated=True, platform=platform)
+        here = platforms.of_engine(engine)
+    if found.platform != platform:
+        raise BadInput(
+            f"{image} was built for {excerpt(found.platform)}, and the custodian runs {platform}.",
+            platforms.rebuild_for(platform),
+        )
+    return image if platform == here else found.id
+
+
+def _write_image(out: Path, image: str, digest: str, platform: str | None) -> None:
     if registry.is_reference(image) and not is_archive(image):
         files.replace(out / submissions.REFERENCE, f"{image}\n".encode())
         return
     # Read back as the custodian will read it, so that what is signed is what was checked and what is sent.
-    archive = read_archive(submissions.write_archive(out, content_of(image)))
+    archive = read_archive(submissions.write_archive(out, content_of(image)), platform)
     if archive.digest != digest or not archive.layers_match():
         raise BadInput(f"{image} changed after it was checked.", "Submit it again.")
 

@@ -3,9 +3,6 @@
 import os
 import posixpath
 import re
-import socket
-import stat
-import struct
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -35,17 +32,19 @@ def walk(layer: str) -> Iterator[tuple[int, str, bool]]:
     """
     root = os.open(layer, os.O_RDONLY | os.O_DIRECTORY)
     try:
-        waiting = ["."]
+        waiting = [""]
         while waiting:
-            path = waiting.pop()
-            mode = os.lstat(path, dir_fd=root).st_mode
-            if stat.S_ISDIR(mode):
-                folder = os.open(path, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=root)
-                try:
-                    waiting += (f"{path}/{name}".removeprefix("./") for name in os.listdir(folder))
-                finally:
-                    os.close(folder)
-            yield root, path, stat.S_ISREG(mode)
+            above = waiting.pop()
+            folder = os.open(above or ".", os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=root)
+            try:
+                for entry in list(os.scandir(folder)):
+                    if entry.is_dir(follow_symlinks=False):
+                        waiting.append(f"{above}{entry.name}/")
+                    else:
+                        yield root, above + entry.name, entry.is_file(follow_symlinks=False)
+            finally:
+                os.close(folder)
+            yield root, above or ".", False
     finally:
         os.close(root)
 
@@ -55,7 +54,7 @@ def _mounted(engine: Engine, image: Image) -> list[str]:
     with contents_of(engine, image.id, image.volumes) as contents, contents.mounted():
         mounts = ""
         with suppress(OSError):
-            mounts = Path(f"/proc/{_engines_process(engine)}/mountinfo").read_text(errors="replace")
+            mounts = Path(f"/proc/{host.engines_pid(engine)}/mountinfo").read_text(errors="replace")
     pattern = rf"/{contents.container} .* - overlay \S+ \S*lowerdir=([^,\s]+),upperdir=([^,\s]+)"
     if not (found := re.search(pattern, mounts)):
         return []
@@ -63,9 +62,3 @@ def _mounted(engine: Engine, image: Image) -> list[str]:
     snapshots = posixpath.dirname(posixpath.dirname(found[2]))
     lower = [posixpath.join(snapshots, folder) for folder in found[1].split(":")]
     return lower[-len(image.layers) :] if 0 < len(image.layers) <= len(lower) else []
-
-
-def _engines_process(engine: Engine) -> int:
-    with socket.socket(socket.AF_UNIX) as link:
-        link.connect(engine.get_adapter(engine.base_url).socket_path)  # type: ignore[attr-defined]
-        return int(struct.unpack("3i", link.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))[0])

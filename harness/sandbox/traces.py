@@ -35,6 +35,7 @@ _INIT_FOLDERS = (
 )
 # The kernel spares what was used lately on its first passes.
 _RECLAIM_PASSES = 4
+_WHOLE_FILE = ctypes.c_int64(0)
 _WRITE_AND_WAIT = 7  # All three flags of sync_file_range(2).
 _CLEARING = "clear what the containers left in the host's caches"
 
@@ -57,9 +58,7 @@ def prepare(engine: Engine, image: Image) -> None:
         for layer in folders:
             for root, path, is_file in layers.walk(layer):
                 if is_file:
-                    with _opened(path, root) as file:
-                        while os.sendfile(nowhere.fileno(), file, None, 1024 * MIB):
-                            pass
+                    _read_pages(path, root, nowhere.fileno())
 
 
 def clear(engine: Engine, image: Image) -> None:
@@ -132,27 +131,30 @@ def _reset_layer(layer: str, *, times: bool) -> None:
             os.utime(path, ns=(changed, changed), dir_fd=root, follow_symlinks=False)
 
 
+def _read_pages(path: str, root: int, nowhere: int) -> None:
+    file = os.open(path, os.O_RDONLY | os.O_NOFOLLOW, dir_fd=root)
+    try:
+        while os.sendfile(nowhere, file, None, 1024 * MIB):
+            pass
+    finally:
+        os.close(file)
+
+
 def _drop_pages(path: str, root: int | None = None) -> None:
-    with _opened(path, root) as file:
+    file = os.open(path, os.O_RDONLY | os.O_NOFOLLOW, dir_fd=root)
+    try:
         # A page that is not on disk yet can't be dropped, and a verifier can choose which ones are written.
         # fdatasync would wait for the disk even where there is nothing to write.
-        if _libc().sync_file_range(file, ctypes.c_int64(0), ctypes.c_int64(0), _WRITE_AND_WAIT):
+        if _libc().sync_file_range(file, _WHOLE_FILE, _WHOLE_FILE, _WRITE_AND_WAIT):
             raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
         os.posix_fadvise(file, 0, 0, os.POSIX_FADV_DONTNEED)
+    finally:
+        os.close(file)
 
 
 @cache
 def _libc() -> ctypes.CDLL:
     return ctypes.CDLL(None, use_errno=True)
-
-
-@contextmanager
-def _opened(path: str, root: int | None) -> Iterator[int]:
-    descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW, dir_fd=root)
-    try:
-        yield descriptor
-    finally:
-        os.close(descriptor)
 
 
 def _remove_with_all_layers(engine: Engine, image: Image) -> bool:
