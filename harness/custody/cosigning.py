@@ -14,6 +14,8 @@ from harness.trust.checkpoint import LOG_SIGNATURE, Note, NoteKey
 
 _MAX_REPLY = 1 << 16
 _ATTEMPTS = 3
+_MAX_KEYS = 4
+"""Of one witness, which could otherwise take up the room of all the others."""
 
 
 def kept(ledger_folder: Path, site: Path, audited: Audited) -> list[Note]:
@@ -118,4 +120,6 @@ def ask(address: str, audited: Audited) -> Note:
         cosigned = None
     if not cosigned or not witnesses.cosignatures(cosigned):
         raise NotReady(f"{witness} answered HTTP {reply.status}, with no cosignature.", "Check the address.")
+    if len(witnesses.cosignatures(cosigned)) > _MAX_KEYS:
+        raise NotReady(f"{witness} sent over {_MAX_KEYS} cosignatures.", "Tell its operator.")
     return cosigned

@@ -168,11 +168,11 @@ def with_latest(note: Note, witnessed: Iterable[Note]) -> Note:
 
 def proofs(tree: Tree, lines: Mapping[int, bytes], witnessed: Sequence[Note]) -> dict[int, Proof]:
     """For each of these entries, a proof under the earliest of the checkpoints with the most witnesses."""
-    best: list[Note] = []
+    best, most = list[Note](), 1
     for note in sorted(witnessed, key=lambda note: -note.head.size):
-        earliest = {line[:2]: line for line in reversed(cosignatures(note))}
-        if earliest and (not best or len(earliest) >= len(cosignatures(best[-1]))):
-            best.append(_with_cosignatures(note, sorted(earliest.values())))
+        if (count := len({line[:2] for line in cosignatures(note)})) >= most:
+            best.append(note)
+            most = count
     best.reverse()
     found = {}
     for position, line in lines.items():

@@ -2,6 +2,7 @@ import datetime
 import fcntl
 import os
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -12,7 +13,7 @@ import harness
 from harness.custody.cosigning import log_keys
 from harness.custody.keys import KeySet, key_subject
 from harness.trust import entries, witnesses
-from harness.trust.checkpoint import Checkpoint, Note
+from harness.trust.checkpoint import Checkpoint, Note, SignatureLine
 from harness.trust.statements import Rotation, today
 from support import cli, cli_json, enter_run
 from support.witnessing import (
@@ -231,6 +232,35 @@ def test_wrong_files_in_place_of_a_witnesss_key_or_cosignature_are_named(ws, wit
     for file in (result, "result.json.tlog-proof", done.key_file):
         with pytest.raises(harness.BadInput, match="not a cosigned checkpoint"):
             harness.publish("site", cosignatures=[file], workspace=ws)
+
+
+def test_a_good_cosignature_makes_up_for_a_damaged_one_that_came_first(ws, witness):
+    enter_run(ws)
+    harness.publish("site", workspace=ws)
+    done = harness.witness("site", key=ws.public_key, out="good.cosig", workspace=witness)
+    note = Note.parse(done.cosignature.read_bytes())
+    log, line = note.signatures
+    Path("damaged.cosig").write_bytes(
+        replace(note, signatures=(log, line._replace(signature=bytes(72)))).to_bytes()
+    )
+    for file in ("damaged.cosig", "good.cosig"):
+        harness.publish("site", cosignatures=[file], workspace=ws)
+    for ledger in (None, "site"):
+        file = "site/attestations/000004.json"
+        assert harness.verify(file, key=ws.public_key, ledger=ledger, witnesses=[done.key_file]).existed_by
+
+
+def test_a_witness_cannot_fill_the_checkpoint(ws):
+    class Greedy(Files):
+        def do_POST(self):
+            self.rfile.read(int(self.headers["Content-Length"]))
+            self.answer(
+                200, b"".join(SignatureLine(f"w{n}", b"1234", bytes(72)).to_bytes() for n in range(5))
+            )
+
+    with serving(".", Greedy) as server, pytest.raises(harness.NotReady, match="over 4"):
+        harness.publish("site", witnesses=[server.url], workspace=ws)
+    assert not Path("site/witnessed").exists()
 
 
 class Witness(Files):
