@@ -1,6 +1,5 @@
 """The rules of a ledger, as a replay of its entries. The writer and the auditor run this same code."""
 
-import hashlib
 from dataclasses import replace
 from itertools import combinations
 
@@ -9,6 +8,7 @@ from harness.text import excerpt, name_key
 from harness.trust import chain, entries, rescores
 from harness.trust.budgets import Holdout
 from harness.trust.bundle import Bundle, unverified
+from harness.trust.checkpoint import origin_of
 from harness.trust.confirmations import Allowance, Confirmation
 from harness.trust.entries import Charge, Entry
 from harness.trust.grants import Grants, accept, count_earlier_use, same_line
@@ -60,7 +60,7 @@ class History:
     @property
     def origin(self) -> str:
         """The ledger's name in checkpoints. It comes from the first key, so it outlasts rotations."""
-        return "holdout-harness/" + hashlib.sha256(self.owners[0].signing_key).hexdigest()[:32]
+        return origin_of(self.owners[0].signing_key)
 
     @property
     def writers(self) -> list[Party]:
