@@ -11,6 +11,8 @@ from harness.stats.binomial import mcnemar, pmf
 
 _RESOLUTION = 16
 """The weight of a fixture in the largest group. Whole weights are then within about 3% of the true ones."""
+_HEAVIEST = 1024
+"""The work grows with the weights. Where they would pass this, the large groups count for little, and are coarser."""
 _NEGLIGIBLE = 1e-13
 
 
@@ -33,10 +35,11 @@ def paired_p(splits: Sequence[Split]) -> float:
     A fixture weighs in inverse proportion to its group's size, as it does in the mean. The test is exact for
     any weights that are fixed beforehand, so rounding them costs no validity.
     """
-    largest = max(split.size for split in splits)
+    sizes = [split.size for split in splits]
+    scale = max(max(sizes), min(_RESOLUTION * max(sizes), _HEAVIEST * min(sizes)))
     against_a, against_b = Counter[int](), Counter[int]()
     for split in splits:
-        weight = round(_RESOLUTION * largest / split.size)
+        weight = round(scale / split.size)
         against_a[weight] += split.only_a
         against_b[weight] += split.only_b
     if len(against_a) == 1:
