@@ -74,6 +74,7 @@ def test_the_browser_and_the_command_line_judge_every_vector_alike(folder, small
             assert said["signer"]["role"] == shown["role"], vector
 
 
+@pytest.mark.long
 def test_both_find_the_same_tries_clearly_better(small, visit):
     page, folder, draw = (
         visit(small.path / "site" / "check.html"),

@@ -6,7 +6,7 @@ from test_site_checker import DROP, outcome
 
 from support.browser import NARROW, scrolls_sideways
 
-pytestmark = pytest.mark.xdist_group("site")
+pytestmark = [pytest.mark.xdist_group("site"), pytest.mark.long]
 
 FOLDER = rig.VECTORS / "witnesses-and-forks"
 
