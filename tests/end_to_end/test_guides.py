@@ -1,5 +1,6 @@
 """The guides' commands, run as they are written."""
 
+import json
 import os
 import re
 import shlex
@@ -9,7 +10,7 @@ import subprocess
 import pytest
 
 import harness
-from support import HARNESS, ROOT, enter_run, fixture_rows, make_workspace, program, write_jsonl
+from support import HARNESS, PUPPET, ROOT, enter_run, fixture_rows, make_workspace, program, write_jsonl
 
 # Only to save the seconds that each unlock takes; test_main_job covers passphrases.
 PRELUDE = f"""set -euo pipefail
@@ -73,21 +74,39 @@ def test_the_custodians_and_the_auditors_guides(tmp_path, archive):
 
 @pytest.mark.xdist_group("guides")
 @pytest.mark.long
-def test_the_pilots_guide(tmp_path, archive):
-    custodian = make_workspace(tmp_path / "custodian", name="spring", org="Another")
-    pilot = folder_with(tmp_path / "pilot", archive)
-    send_card, grant, evaluate, take_in = blocks("guides/pilot.md")
-    follow(send_card, pilot)
+def test_the_pilots_guide(tmp_path, engine, build_image):
+    custodian = make_workspace(tmp_path / "custodian", fixture_rows(120, 60), name="spring", org="Another")
+    pilot = folder_with(tmp_path / "pilot")
+    for vendor, letters in (("alpha", "0"), ("beta", "012"), ("gamma", "0123456")):
+        # Each passes the answers whose first word ends in one of its letters.
+        source = shutil.copytree(PUPPET, tmp_path / vendor) / "puppet.py"
+        lax = f'"pass" if request["params"]["answer"].split()[0][-1] in "{letters}" else orders.get("say"'
+        source.write_text(source.read_text().replace('orders.get("say"', lax))
+        with (pilot / f"{vendor}.tar").open("wb") as stream:
+            stream.writelines(engine.get_image(build_image(source.parent)))
+    send_card, grant, evaluate, choose, take_in = blocks("guides/pilot.md")
+    needed = re.search(r"it takes (\d+) expected-fail", (ROOT / "docs/guides/pilot.md").read_text())[1]
+    assert f" {needed}\n" in follow(send_card, pilot)
     shutil.copy(pilot / "keys" / "card.json", custodian.path / "acme-card.json")
     follow(grant, custodian.path)
     shutil.move(custodian.path / "for-acme", pilot)
     shutil.copy(custodian.public_key, pilot / "custodian.pub")
     assert "run by the pilot" in follow(evaluate, pilot)
-    for sent in pilot.glob("acme-1.json*"):
+    follow(choose, pilot)
+    assert (
+        "Alpha has clearly fewer false passes than every other result" in (pilot / "choice.html").read_text()
+    )
+    for sent in pilot.glob("*.json*"):
         shutil.copy(sent, custodian.path)
     follow(take_in, custodian.path)
-    assert harness.audit(pilot / "acme-ledger", key=custodian.public_key).ledger.attestations
-    assert [run.operator for run in harness.list_ledger(workspace=custodian).runs] == ["pilot"]
+    assert harness.audit(pilot / "acme-ledger", key=custodian.public_key).ledger.comparisons
+    harness.publish(tmp_path / "site", workspace=custodian)
+    [board] = json.loads((tmp_path / "site/leaderboard.json").read_text())["boards"]
+    assert [(e["product"], e["ranks"]["worst"]) for e in board["entries"]] == [
+        ("Alpha", 1),
+        ("Beta", 2),
+        ("Gamma", 3),
+    ]
 
 
 @pytest.mark.xdist_group("guides")
