@@ -3,28 +3,35 @@
 A worker reads what arrives as it would a stranger's archive, and removes the image again when the turn ends.
 """
 
+import hashlib
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, suppress
 from threading import Lock
 from typing import IO, TYPE_CHECKING, ClassVar
 
+import pyrage
+
 from harness.cluster.messages import Reply
-from harness.errors import BadInput, NotReady
+from harness.custody.keys import key_subject
+from harness.errors import BadInput, CheckFailed, NotReady
 from harness.files import MIB
-from harness.models import Base64, Model
+from harness.models import Model
 from harness.sandbox import temporary, traces
 from harness.sandbox.compression import GIB, MAX_BYTES
 from harness.sandbox.engine import Engine, engine_errors
 from harness.sandbox.images import Image, find, find_by_digest, identify, resolve
 from harness.sandbox.loading import PATIENCE_S
 from harness.sandbox.meter import Meter
-from harness.trust.bundle import Bundle, Subject, predicate_type
+from harness.trust.bundle import Bundle, Subject
+from harness.trust.signing import Signed
 
 if TYPE_CHECKING:
     from harness.cluster.worker_group import Member, WorkerGroup
 
-PIECE = 4 * MIB
+PIECE = 8 * MIB
+MARK = b"image "
+"""What a piece's message starts with, before its age file."""
 
 
 class ImagePiece(Model):
@@ -33,26 +40,35 @@ class ImagePiece(Model):
     kind: ClassVar[str] = "cluster-image"
     image: Subject
     offset: int | None = None
-    data: Base64 = b""
-    """Empty at the end."""
+    sha256: str
+    """Of the bytes that follow the statement, which are none at the end. Inside it they would be in base64, twice."""
 
 
-def is_piece(bundle: Bundle) -> bool:
-    """A statement names its type before its content."""
-    return predicate_type(ImagePiece).encode() in bundle.dsse_envelope.payload.partition(b'"predicate":')[0]
+def read_piece(
+    message: bytes, identity: pyrage.x25519.Identity, signer: bytes
+) -> tuple[Signed[ImagePiece], bytes] | None:
+    """None if it is for another session. Raises if it is forged."""
+    try:
+        statement, _, data = bytes(pyrage.decrypt(message.removeprefix(MARK), [identity])).partition(b"\n")
+    except pyrage.DecryptError:
+        return None
+    piece = Signed(Bundle.parse(statement), ImagePiece, [signer])
+    if piece.predicate.sha256 != hashlib.sha256(data).hexdigest():
+        raise CheckFailed("A piece of an image is not the one that was signed.")
+    return piece, data
 
 
 def deliver(group: "WorkerGroup", image: Subject, content: Iterator[bytes]) -> None:
     """`content` is an archive of the image. It is read only if some worker lacks that."""
-    lacking = _send(group, group.members, ImagePiece(image=image))
+    lacking = _send(group, group.members, image, None)
     if not lacking:
         return
     offset, meter = 0, Meter(f"Sending {image.name} to the workers")
     for data in _pieces(content):
-        _send(group, lacking, ImagePiece(image=image, offset=offset, data=data))
+        _send(group, lacking, image, offset, data)
         offset += len(data)
         meter.show(offset)
-    if lacking := _send(group, lacking, ImagePiece(image=image, offset=offset)):
+    if lacking := _send(group, lacking, image, offset):
         raise BadInput(
             f"The worker {lacking[0].party.name} read {image.name} as another image than {image.reference}.",
             "Name an image for the workers' platform alone, and don't change it meanwhile.",
@@ -70,14 +86,19 @@ def _pieces(content: Iterator[bytes]) -> Iterator[bytes]:
         yield bytes(pending)
 
 
-def _send(group: "WorkerGroup", members: list["Member"], piece: ImagePiece) -> list["Member"]:
+def _send(
+    group: "WorkerGroup", members: list["Member"], image: Subject, offset: int | None, data: bytes = b""
+) -> list["Member"]:
     """Returns those who don't have the image afterwards."""
-    lacking = []
-    for call in group.broadcast(members, piece, PATIENCE_S):
+    piece = ImagePiece(image=image, offset=offset, sha256=hashlib.sha256(data).hexdigest())
+    statement = group.keys.sign(key_subject(group.keys.party), piece)
+    readers = [pyrage.x25519.Recipient.from_str(member.recipient) for member in members]
+    sealed, lacking = MARK + pyrage.encrypt(statement.to_bytes() + data, readers), []
+    for call in [group.send(member, statement, sealed, PATIENCE_S) for member in members]:
         reply = call.required_reply()
         if reply.failure:
             raise call.member.error(reply.failure)
-        if reply.image != piece.image.reference:
+        if reply.image != image.reference:
             lacking.append(call.member)
     return lacking
 
@@ -92,16 +113,14 @@ class Receiver:
         self._arriving: IO[bytes] | None = None
         self._received: set[Subject] = set()
 
-    def take(self, piece: ImagePiece) -> Reply:
+    def take(self, piece: ImagePiece, data: bytes) -> Reply:
         with self._lock:
             if self._closed:
                 raise NotReady("The run's turn on its engine has ended.", "Repeat the command.")
-            if piece.offset is None:
+            if piece.offset is None or piece.image in self._received:  # The scheduler can repeat a message.
                 image = stored(self._engine, piece.image, search=False)
-            elif piece.image in self._received:
-                return Reply()  # The scheduler can repeat a message.
-            elif piece.data:
-                self._append(piece.offset, piece.data)
+            elif data:
+                self._append(piece.offset, data)
                 return Reply()
             else:
                 image = self._load(piece.image)

@@ -8,18 +8,17 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, as_completed, wait
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
-from functools import partial
 from threading import Event, Thread
 from typing import Any
 
 from harness.cluster import messages
 from harness.cluster.link import Link
 from harness.cluster.messages import Failure, Invitation, Order, Reply, Verifier
-from harness.custody.keys import KeySet, key_subject
+from harness.custody.keys import KeySet
 from harness.errors import BadInput, CheckFailed, HarnessError, NotReady, Refused
 from harness.sandbox.turns import Blocker
 from harness.trust import signing
-from harness.trust.bundle import Bundle, Predicate
+from harness.trust.bundle import Bundle
 from harness.trust.statements import Party
 from harness.version import VERSION
 
@@ -159,22 +158,11 @@ class WorkerGroup:
         return found[1] if found else None
 
     def tell(self, member: Member, patience: float, **fields: Any) -> "Call":
-        message, sealed = self.write([member], **fields)
+        return self.send(member, *self.write([member], **fields), patience)
+
+    def send(self, member: Member, message: Bundle, sealed: bytes, patience: float) -> "Call":
         sent = self._link.send(sealed, member.address, patience)
         return Call(member, sent, lambda data: self.read(data, message, [member]))
-
-    def broadcast(self, members: Sequence[Member], content: Predicate, patience: float) -> list["Call"]:
-        """One message for several workers, sealed once."""
-        message = self.keys.sign(key_subject(self.keys.party), content)
-        sealed = messages.sealed(message, [member.recipient for member in members])
-        return [
-            Call(
-                member,
-                self._link.send(sealed, member.address, patience),
-                partial(self.read, message=message, writers=[member]),
-            )
-            for member in members
-        ]
 
     def close(self, *, listening: bool) -> list["Call"]:
         """Stop the pings and close the sessions. A worker that misses this ends them when the lease runs out."""

@@ -13,7 +13,7 @@ from threading import BoundedSemaphore, Lock, Thread
 
 from harness import files
 from harness.cluster import messages, relay
-from harness.cluster.delivery import ImagePiece, Receiver, is_piece
+from harness.cluster.delivery import MARK, ImagePiece, Receiver, read_piece
 from harness.cluster.messages import Invitation, Order, Reply
 from harness.cluster.worker_session import (
     TurnSession,
@@ -51,10 +51,12 @@ class WorkerServer:
             if data.startswith(b"{"):
                 return self._accept(Bundle.parse(data), caller_is_apart)
             for session in list(self._sessions):
-                if bundle := messages.unsealed(data, session.identity):
-                    if is_piece(bundle):
-                        reply = self._receive(session, bundle)
-                        return messages.reply_to(bundle, reply, self._keys, session.coordinator)
+                if data.startswith(MARK):
+                    if found := read_piece(data, session.identity, session.coordinator.signing_key):
+                        piece, content = found
+                        reply = self._receive(session, piece.predicate, content)
+                        return messages.reply_to(piece.bundle, reply, self._keys, session.coordinator)
+                elif bundle := messages.unsealed(data, session.identity):
                     order = signing.Signed(bundle, Order, [session.coordinator.signing_key]).predicate
                     if order.action == "close":
                         self._close_receiver(session)  # While the turn lasts.
@@ -85,15 +87,14 @@ class WorkerServer:
             reply = failed(error)
         return messages.reply_to(bundle, reply, self._keys, coordinator)
 
-    def _receive(self, session: WorkerSession, bundle: Bundle) -> Reply:
-        piece = signing.Signed(bundle, ImagePiece, [session.coordinator.signing_key]).predicate
+    def _receive(self, session: WorkerSession, piece: ImagePiece, data: bytes) -> Reply:
         try:
             with self._lock:
                 if not (isinstance(session, TurnSession) and session.has_turn and session in self._sessions):
                     raise turn_ended()
                 if not (receiver := self._receivers.get(session)):
                     receiver = self._receivers[session] = Receiver(local_engine(), holdout=session.holdout)
-            return receiver.take(piece)
+            return receiver.take(piece, data)
         except Exception as error:
             return failed(error)
 

@@ -11,7 +11,7 @@ from harness.errors import BadInput
 from harness.files import StrPath
 from harness.profile import ModelImage, Profile
 from harness.runner.chat import ModelAccess, Usage
-from harness.runner.model_container import access_to, model_profile
+from harness.runner.model_container import CHAT, access_to, model_profile
 from harness.runner.outcome import Batch, Listener, RpcSpec, Runner
 from harness.runner.pool import Pool
 from harness.runner.wire import Greeting
@@ -168,12 +168,14 @@ class EngineLauncher:
         self, stack: ExitStack, image: Subject, spec: RpcSpec, profile: Profile, listener: Listener | None
     ) -> Running:
         model = self.open_model(stack, profile) if spec.may_chat and profile.model else None
-        sandbox = self.open_sandbox(stack, image, profile)
+        # A model that is started alone is only tried, on a public request. Its image is needed again afterwards.
+        secret = self._secret and spec is not CHAT
+        sandbox = self.open_sandbox(stack, image, profile, secret=secret)
         pool = stack.enter_context(
             Pool(sandbox, spec, profile, jobs=self._jobs, listener=listener, model=model)
         )
         self.require_fit(profile)
-        if self._secret:
+        if secret:
             traces.prepare(self._engine, sandbox.image)  # While the containers start.
         return pool
 
@@ -181,18 +183,21 @@ class EngineLauncher:
         """The profile's model, whose image was found before."""
         assert isinstance(profile.model, ModelImage)
         image = next(found for found in self._found if found.reference == profile.model.digest)
-        return access_to(
-            self.open_sandbox(stack, image, model_profile(profile)), profile, secret=self._secret
-        )
+        sandbox = self.open_sandbox(stack, image, model_profile(profile), secret=self._secret)
+        if self._secret:
+            traces.prepare(self._engine, sandbox.image)
+        return access_to(sandbox, profile, secret=self._secret)
 
-    def open_sandbox(self, stack: ExitStack, image: Subject, profile: Profile) -> DockerSandbox:
+    def open_sandbox(
+        self, stack: ExitStack, image: Subject, profile: Profile, *, secret: bool | None = None
+    ) -> DockerSandbox:
         """The sandbox alone, for a caller that starts the containers itself and calls `require_fit`."""
         assert self._has_turn
-        found = self._present(image)
+        found, secret = self._present(image), self._secret if secret is None else secret
         probe.require_emulation(self._engine, found, profile)
-        sandbox = DockerSandbox(self._engine, found, profile, secret=self._secret)
+        sandbox = DockerSandbox(self._engine, found, profile, secret=secret)
         stack.enter_context(sandbox)
-        if self._secret:
+        if secret:
             self._shown_secrets.add(sandbox.image.id)
         return sandbox
 

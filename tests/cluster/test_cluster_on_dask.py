@@ -13,7 +13,7 @@ from loopback_cluster import LoopbackCluster, memory_of, until
 
 import harness
 from support import PUPPET, cli, cli_json, fixture_rows, make_workspace, write_jsonl
-from support.second_engine import SecondEngine
+from support.second_engine import ENGINES, SecondEngine
 
 MARKER = b"zebra-quince-7741-marker"
 # Signing alone would leave it in base64, at any of three offsets.
@@ -66,15 +66,14 @@ def test_two_engines_give_the_local_result_lose_a_worker_and_show_dask_nothing(e
     workspace = make_workspace(tmp_path / "ws", marked_rows(0.02), allow_levels=["exact"])
     with ExitStack() as stack, ThreadPoolExecutor() as threads:
 
-        def own_engine(_):
-            second = stack.enter_context(SecondEngine(engine))
-            second.copy_image(puppet)
-            return second
+        def empty_engine(kind):
+            """One of each image store. The coordinator sends them the image."""
+            return stack.enter_context(ENGINES[kind](engine))
 
         local = threads.submit(
             cli_json, "evaluate", puppet, *TERMS, "--out", "local.json", cwd=workspace.path
         )
-        engines = list(threads.map(own_engine, range(2)))
+        engines = list(threads.map(empty_engine, ["docker", "docker-28"]))
         cluster = stack.enter_context(LoopbackCluster([second.env for second in engines]))
         local = local.result()
 
@@ -92,7 +91,7 @@ def test_two_engines_give_the_local_result_lose_a_worker_and_show_dask_nothing(e
         assert counts(json.loads(log.read_text())) == counts(local)
         assert counts(local)["false_pass"] == {"low": 17, "high": 17, "of": 90}
         harness.verify(workspace.path / "result.json", key=workspace.public_key, image=puppet)
-        assert not engines[1].api.containers(all=True)
+        assert not engines[1].api.containers(all=True) and not engines[1].api.images()
 
         assert not marked(path.read_bytes() for path in cluster.folder.rglob("*") if path.is_file())
         for process in cluster.dask.values():
@@ -131,7 +130,6 @@ def test_refusals_cost_nothing(engine, puppet, own_image, tmp_path):
         assert "needs a certificate" in refused(2, *address, "--worker", cluster.cards)
         assert "No worker is named" in refused(4, *address, "--tls", cluster.tls)
         assert "proved to be worker-1" in refused(3, *address, "--tls", cluster.tls, "--worker", stranger)
-        assert "worker-2: Its engine does not have the image" in refused(3, *cluster.options)
 
         own = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=x -keyout key.pem -out cert.pem"
         subprocess.run(["openssl", *own.split()], cwd=tmp_path, check=True, capture_output=True)
@@ -142,6 +140,10 @@ def test_refusals_cost_nothing(engine, puppet, own_image, tmp_path):
         # A worker that is not named is passed over.
         refused(0, *address, "--tls", cluster.tls, "--worker", cluster.cards / "worker-1.json")
         assert charges(workspace) == 1
+
+        # The one with another image under that name is sent the right one, and keeps its own.
+        refused(0, *cluster.options, "--again", "--out", "both.json")
+        assert [each["Id"] for each in second.api.images()] == [second.api.inspect_image(own_image)["Id"]]
 
 
 @pytest.mark.slow

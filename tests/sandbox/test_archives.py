@@ -2,7 +2,6 @@
 
 import gzip
 import json
-import os
 
 import pytest
 
@@ -10,7 +9,7 @@ import harness
 from harness.sandbox.archive import read_archive
 from harness.sandbox.images import find, resolve
 from support import cli, make_workspace
-from support.images import digest, legacy, members, oci, parts_of, tar_of
+from support.images import digest, legacy, members, oci, parts_of, tar_of, tiny
 from support.second_engine import SecondEngine
 
 pytestmark = pytest.mark.xdist_group("sandbox-archives")
@@ -21,18 +20,6 @@ LAYOUTS = {
     "oci": oci,
     "oci with gzipped layers": lambda image: oci(image, compressed=True),
 }
-
-
-def tiny(engine):
-    """An image that no engine has yet. It loads, and has nothing to run."""
-    layer = tar_of({"file": os.urandom(8)})
-    config = {
-        "architecture": engine.version()["Arch"],
-        "os": "linux",
-        "config": {"Cmd": ["/file"], "User": "65534"},
-        "rootfs": {"type": "layers", "diff_ids": [digest(layer)]},
-    }
-    return json.dumps(config).encode(), [layer]
 
 
 def written(path, data):

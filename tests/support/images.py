@@ -78,6 +78,18 @@ def oci(*images, compressed=False):
     return tar_of(entries | {"index.json": json.dumps(index).encode()})
 
 
+def tiny(engine):
+    """An image that no engine has yet. It loads, and has nothing to run."""
+    layer = tar_of({"file": os.urandom(8)})
+    config = {
+        "architecture": engine.version()["Arch"],
+        "os": "linux",
+        "config": {"Cmd": ["/file"], "User": "65534"},
+        "rootfs": {"type": "layers", "diff_ids": [digest(layer)]},
+    }
+    return json.dumps(config).encode(), [layer]
+
+
 class Maker:
     """Adds a layer to the Python base. The images have no tags, and `remove` takes them away."""
 
