@@ -31,13 +31,14 @@ class ClusterLauncher:
                 "Run `pip install 'holdout-harness[cluster]'`.",
             )
         from harness.cluster.link import Link, security_for
-        from harness.cluster.worker_group import Coordinator
+        from harness.cluster.worker_group import Coordinator, WorkerGroup
 
         security = security_for(placement.cluster, placement.tls, holdout=secret)
         trusted = _trusted(placement.workers)
         self._stack, self._jobs = stack, placement.jobs
         self._keep_images = keep_images
-        self._found: dict[Subject, str] = {}
+        self._unsent: dict[Subject, str] = {}
+        self._workers: WorkerGroup | None = None
         self._coordinator = Coordinator(
             stack.enter_context(Link(placement.cluster, security)), trusted, secret
         )
@@ -54,28 +55,35 @@ class ClusterLauncher:
             subject = Subject.of(reference, digest)
             if not self._keep_images:
                 self._stack.callback(temporary.remove_own, engine)
-        self._found[subject] = source
+        self._unsent[subject] = source
         return subject
 
     def fit(self, profile: Profile, *, choose_runtime: bool) -> Profile:
         return profile  # Workers differ, so one that is too small refuses.
 
     def take_turn(self) -> None:
-        from harness.cluster.delivery import deliver
         from harness.cluster.worker_group import take_turns
 
-        group = self._stack.enter_context(take_turns(self._coordinator))
-        for image, source in self._found.items():
-            deliver(group, image, content_of(source))
+        self._workers = self._stack.enter_context(take_turns(self._coordinator))
+        self._send_images()  # Now, so that a rehearsal's time does not include it.
 
     def start(
         self, stack: ExitStack, image: Subject, spec: RpcSpec, profile: Profile, listener: Listener | None
     ) -> Running:
         from harness.cluster.runner import ClusterRunner
 
+        self._send_images()
         return stack.enter_context(
             ClusterRunner(self._coordinator, image, spec.task, profile, jobs=self._jobs, listener=listener)
         )
+
+    def _send_images(self) -> None:
+        from harness.cluster.delivery import deliver
+
+        assert self._workers
+        while self._unsent:
+            image, source = self._unsent.popitem()
+            deliver(self._workers, image, content_of(source))
 
 
 def _trusted(named: Sequence[StrPath] | StrPath) -> list[Party]:

@@ -1,5 +1,7 @@
 """A worker gets an image from the coordinator, reads it as a stranger's archive, and removes it afterwards."""
 
+import random
+from contextlib import nullcontext
 from importlib.util import find_spec
 
 import pyrage
@@ -11,8 +13,8 @@ from harness.cluster import delivery
 from harness.cluster.delivery import deliver
 from harness.sandbox.images import digest_of, find, find_by_digest
 from harness.trust.bundle import Subject
-from support import need
-from support.images import digest, legacy, tiny
+from support import fixture_rows, need, write_jsonl
+from support.images import digest, legacy, parts_of, tiny
 
 
 @pytest.fixture
@@ -100,3 +102,17 @@ def test_a_piece_whose_bytes_were_swapped_is_not_taken(turn, image, monkeypatch)
         )
         with pytest.raises(harness.NotReady, match="stopped answering"):
             deliver(group, subject_of(image), in_pieces(legacy(image)))
+
+
+@pytest.mark.long
+def test_a_public_run_sends_its_archive(engine, link, puppet, tmp_path, monkeypatch):
+    need(find_spec("distributed"), "Dask")
+    config, layers = parts_of(b"".join(engine.get_image(puppet)))
+    config += b" " * random.randrange(1, 10_000)  # The same program, as an image that the engine lacks.
+    (tmp_path / "image.tar").write_bytes(legacy((config, layers)))
+    (tmp_path / "card.json").write_bytes(link.keys["w0"].card().to_bytes())
+    monkeypatch.setattr("harness.cluster.link.Link", lambda *_: nullcontext(link))
+    placement = harness.Placement(cluster="tcp://unused:1", workers=[tmp_path / "card.json"])
+    source = write_jsonl(tmp_path / "set.jsonl", fixture_rows(false_passes=3))
+    assert harness.run(tmp_path / "image.tar", fixtures=source, placement=placement).errors == 0
+    assert link.shards and not find_by_digest(engine, digest(config))
