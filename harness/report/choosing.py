@@ -36,7 +36,8 @@ class Findings:
 def findings(compared: GroupComparison) -> list[Findings]:
     task, names = tasks.get(compared.task), [each.name for each in compared.standings]
     # One that fails a gate can lead on a count and be of no use, as by warning of everything.
-    fit = [each.name for each in compared.standings if each.ranks or not each.counts]
+    gated = {each.name for each in compared.results if each.counts and not each.ranks}
+    fit = [name for name in names if name not in gated or len(names) - len(gated) < 2]
     made = []
     for measure in compared.measures:
         grid = [[compared.outcome(a, b, measure) for b in names] for a in names]
@@ -44,7 +45,8 @@ def findings(compared: GroupComparison) -> list[Findings]:
         for at, name in enumerate(fit):
             found = [(other, compared.outcome(name, other, measure)) for other in fit]
             if beaten := [other for other, each in found if each and each.finding == "better"]:
-                clear.append(f"{_fenced(name)} {_leads(task, measure)} than {_listed(beaten)}.")
+                subject = _fenced(name) + ", which is not ranked," * (name in gated)
+                clear.append(f"{subject} {_leads(task, measure)} than {_listed(beaten)}.")
             if level := [other for other, each in found[at + 1 :] if not each or each.finding == "unclear"]:
                 unclear.append(f"{_fenced(name)} against {_listed(level)}")
         if not clear and len(fit) > 2:
@@ -66,7 +68,7 @@ def conclusion(compared: GroupComparison) -> list[str]:
     unranked = [each.name for each in compared.results if not each.ranks]
     left_out = [f"Not ranked: {_listed(unranked)}."] * bool(unranked)
     if not ranked:
-        return ["None of these results can be ranked."]
+        return ["None of these results can be ranked.", "Read the differences below beside the reasons why."]
     if len(ranked) == 1:
         return [f"Only {_fenced(leaders[0])} can be ranked.", *left_out]
     if len(leaders) > 1:

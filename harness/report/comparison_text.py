@@ -8,10 +8,11 @@ from harness import tasks
 from harness.custody.comparing import SignedComparison
 from harness.public.comparison import Difference, PairedTest, ReleaseComparison, RunComparison
 from harness.public.comparison_group import GroupComparison
-from harness.public.comparison_releases import names_of
+from harness.public.comparison_releases import compare_attested, names_of
 from harness.public.released import count_rate, figure_text
+from harness.public.saved import StatedComparison
 from harness.report import signed_comparison
-from harness.report.choosing import group_text
+from harness.report.choosing import findings, group_text
 from harness.report.terminal import columns, render
 from harness.tasks.base import AnyTask
 from harness.tasks.views import Table, percent
@@ -54,7 +55,10 @@ def signed_text(signed: SignedComparison) -> str:
         else "These results were compared before, so this is that comparison, at no charge."
     )
     page = "For a page to choose by, give `harness report` this file and the results."
-    return "\n\n".join([done, signed_comparison.summary(signed.attestation), f"Wrote {signed.file}. {page}"])
+    named = findings(compare_attested([], [StatedComparison.of(signed.attestation)]))
+    clear = "\n".join(line for each in named for line in each.clear) or "No pair differs clearly."
+    summed_up = signed_comparison.summary(signed.attestation)
+    return "\n\n".join([done, clear, summed_up, f"Wrote {signed.file}. {page}"])
 
 
 def _runs(task: AnyTask, compared: RunComparison, show: int) -> list[str]:
@@ -139,13 +143,13 @@ def _paired(task: AnyTask, tests: dict[str, PairedTest]) -> list[str]:
     rows = [
         [task.title(n), str(t.only_a), str(t.only_b), _p(t.p), _p(t.adjusted_p)] for n, t in tests.items()
     ]
-    findings = [
+    higher = [
         f"{task.title(name)}: higher in {'A' if test.only_a > test.only_b else 'B'}."
         for name, test in tests.items()
         if test.differs
     ]
     table = Table("McNemar's exact test", ["", "only in A", "only in B", "p", "Holm-adjusted"], rows)
-    return [render([table]), " ".join(["The runs differ.", *findings]) if findings else _NO_DIFFERENCE]
+    return [render([table]), " ".join(["The runs differ.", *higher]) if higher else _NO_DIFFERENCE]
 
 
 def _points(difference: float) -> str:

@@ -1,5 +1,6 @@
 """Who ranks where. Plain data from an audited ledger, with no I/O and no clock."""
 
+import json
 import re
 from bisect import bisect_right
 from collections import Counter, defaultdict
@@ -8,7 +9,9 @@ from itertools import pairwise
 from typing import Literal, TypeVar
 
 from harness import tasks
+from harness.disclosure.derived import DECIMALS
 from harness.disclosure.release import Counts
+from harness.models import to_bytes
 from harness.public.significance import Side, compare_releases
 from harness.published import attestation_path
 from harness.site import ranking, relations
@@ -229,7 +232,9 @@ def _public_board(audited: Audited, positions: Sequence[int]) -> Board:
         lambda entry: entry.counts,
         lambda a, b: paired(results[a.entry].credits, results[b.entry].credits),
     )
-    board.across = task.across({e.org: results[e.entry].score for e in board.entries if not e.withdrawal})
+    across = task.across({e.org: results[e.entry].score for e in board.entries if not e.withdrawal})
+    # Rounded, since an audit compares bytes, and machines differ in the last digits of a p-value.
+    board.across = json.loads(to_bytes(across), parse_float=lambda text: round(float(text), DECIMALS))
     return board
 
 

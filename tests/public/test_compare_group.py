@@ -133,7 +133,14 @@ def test_a_result_that_fails_a_gate_or_was_not_given_is_never_the_best(vendors):
     text = summary(found)
     assert text.startswith("UNVERIFIED") and "Not ranked: Delta and Alpha." in text
     assert "Alpha has clearly fewer false passes than Beta and Gamma." in text
+    assert "Delta has" not in text
     assert "Nothing can be ranked" in summary(harness.compare(vendors.signed))
+
+
+def test_results_that_all_fail_a_gate_are_still_told_apart(tmp_path):
+    text = summary(harness.compare([with_false_passes(tmp_path, f"r{n}", n) for n in (45, 46, 70)]))
+    assert "None of these results can be ranked." in text
+    assert "r45.jsonl, column `verdict`, which is not ranked, has clearly fewer false passes than r70" in text
 
 
 def test_a_leader_that_is_worse_on_another_measure_is_not_called_the_best_outright(tmp_path):

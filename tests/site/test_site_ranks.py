@@ -138,3 +138,8 @@ def test_a_lead_on_the_mean_that_no_one_group_shows_is_clear_everywhere(workspac
     assert ranges(board) == [("Ahead", 1, 1), ("Behind", 2, 2)]
     page = visit(workspace.path / "site/boards" / f"{board['id']}.html")
     assert "Ahead is significantly ahead on the mean" in page.inner_text("#comparison")
+
+
+def test_a_public_boards_figures_across_entries_are_rounded(full):
+    found = full.boards["choice", "public"]["across"]["bias_accuracy_correlation"]
+    assert found["entries"] == 3 and found["pearson"]["p"] == round(found["pearson"]["p"], 6)
