@@ -127,7 +127,8 @@ def _model(before: ModelImage | None, rules: Rules, engine: SealingEngine) -> Mo
                 "Name the image of a model, such as one built from images/llm.",
             )
         image = engine.pin(rules.model)
-        before = ModelImage("image", image.name, image.reference, before.limits if before else ModelLimits())
+        limits = before.limits if before else ModelLimits(memory_mb=engine.default_sandbox()[0].memory_mb)
+        before = ModelImage("image", image.name, image.reference, limits)
     if before and rules.model is not False:
         return replace(before, limits=before.limits.changed(**rules.model_limits))
     if any(value is not None for value in rules.model_limits.values()):

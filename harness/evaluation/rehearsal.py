@@ -47,7 +47,7 @@ def require_judge_ready(judge: Running, manifest: Manifest) -> None:
 
 def require_model_ready(launcher: Launcher, model: Subject, profile: Profile) -> None:
     """The model is the custodian's too. It is tried alone, in containers that no verifier will share."""
-    with ExitStack() as containers:
+    with model_container.about_the_model(), ExitStack() as containers:
         started = launcher.start(
             containers, model, model_container.CHAT, model_container.model_profile(profile), None
         )

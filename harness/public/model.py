@@ -11,7 +11,7 @@ from harness.profile import HostedModel, ModelImage, Profile
 from harness.public.model_cache import Cached, Folder, Store
 from harness.public.model_options import ModelPlan
 from harness.runner.chat import Connect, Connection, Json, Meter, ModelAccess, ModelFailed
-from harness.runner.model_container import model_profile
+from harness.runner.model_container import about_the_model, model_profile
 from harness.text import excerpt
 
 _MOST_NAMES = 4
@@ -34,7 +34,11 @@ def model_image(launcher: Launcher, plan: ModelPlan) -> ModelImage:
         assert plan.pinned
         return plan.pinned
     found = launcher.find(str(plan.source.image))
-    return ModelImage("image", excerpt(found.name, 200), found.reference, plan.limits)
+    limits = plan.limits
+    if not plan.pinned and plan.source.settings.memory_mb is None:
+        # Like a verifier's, the default is lowered to what the host has.
+        limits = limits.changed(memory_mb=launcher.fit(Profile(), choose_runtime=False).limits.memory_mb)
+    return ModelImage("image", excerpt(found.name, 200), found.reference, limits)
 
 
 def open_model(
@@ -83,7 +87,8 @@ def _in_containers(stack: ExitStack, launcher: EngineLauncher, plan: ModelPlan, 
                 raise missing
 
             return _calling(fail)
-    launcher.require_fit(model_profile(profile))
+    with about_the_model():
+        launcher.require_fit(model_profile(profile))
     return launcher.open_model(stack, profile).connect
 
 

@@ -1,5 +1,6 @@
 """Which language model a public run offers its verifier, from the options. No option is silently ignored."""
 
+import os
 from dataclasses import dataclass, field
 
 from harness import files
@@ -69,7 +70,15 @@ def plan_model(source: ModelSource, like: Manifest | None, placement: Placement)
     settings, pinned = source.settings, like.policy.model if like else None
     changes = {name: getattr(settings, name) for name in ("calls", "tokens", "timeout_s", "memory_mb")}
     if source.image is not None and source.url is not None:
-        raise BadInput("A run has one model, and both --model and --model-url are given.", "Leave one out.")
+        raise BadInput(
+            "A run has one model, and both --model and --model-url are given.",
+            "Leave one out. --model is for an image, and --model-name names an endpoint's model.",
+        )
+    if "://" in str(source.image):
+        raise BadInput("--model is for an image.", "Give an endpoint's address with --model-url.")
+    if settings.key_env and not os.environ.get(settings.key_env):
+        # It is not quoted, in case the key itself was given in place of its variable's name.
+        raise BadInput("--model-key-env names a variable that is not set.", "Put the endpoint's key in it.")
     if source.image is None and source.url is None and not pinned:
         if settings != ModelSettings():
             raise BadInput(

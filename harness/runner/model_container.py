@@ -4,10 +4,13 @@ Each verifier process has a model container of its own, which ends with it. So t
 between jobs, or under `isolate` from one fixture to the next, that the verifier itself could not.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from threading import Event
 
+from harness.errors import NotReady
 from harness.profile import Limits, ModelImage, Profile
 from harness.runner import wire
 from harness.runner.chat import ChatRefused, Json, ModelAccess, ModelFailed, read_completion
@@ -44,6 +47,17 @@ def access_to(sandbox: Sandbox, profile: Profile, *, secret: bool) -> ModelAcces
     # On a holdout, nothing that the model says beside its completions is kept, or quoted in an error.
     listener = None if secret else _LastWords()
     return ModelAccess(profile.model, partial(_Container, sandbox, model_profile(profile).limits, listener))
+
+
+@contextmanager
+def about_the_model() -> Iterator[None]:
+    """A host that is too small for the model is told of the model's option, and not the verifier's."""
+    try:
+        yield
+    except NotReady as error:
+        if "--memory" not in error.next_step:
+            raise
+        raise NotReady(error.cause, error.next_step.replace("--memory", "--model-memory")) from None
 
 
 def fix_for(fault: str) -> str:

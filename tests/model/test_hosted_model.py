@@ -123,6 +123,8 @@ def test_several_jobs_each_keep_their_fixtures_limits(run):
         ({"model_url": "example.invalid/v1"}, "must begin with http"),
         ({"model_url": "http://127.0.0.1:port/v1"}, "must begin with http"),
         ({"model_url": "http://me:secret@127.0.0.1/v1"}, "holds a login"),
+        ({"model_url": None, "model": "http://127.0.0.1/v1"}, "with --model-url"),
+        ({"settings": {"key_env": "NOT_SET"}}, "is not set"),
         ({"settings": {"calls": 0}}, "out of range"),
         ({"settings": {"memory_mb": 100}}, "for a model's image"),
         ({"placement": harness.Placement(cluster="tls://127.0.0.1:1")}, "reach no endpoint"),

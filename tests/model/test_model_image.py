@@ -1,5 +1,6 @@
 """`--model IMAGE` on public runs, and `seal --model` on holdouts."""
 
+import shutil
 from dataclasses import replace
 
 import pytest
@@ -9,7 +10,7 @@ from harness import ModelSettings, Placement, Rules
 from harness.disclosure.moments import endings
 from harness.trust import policy
 from support import cli, fixture_row, fixture_rows, make_workspace, write_jsonl
-from support.chat import command_for
+from support.chat import SCRIPTED_MODEL, command_for
 from support.second_engine import SecondEngine
 
 
@@ -171,3 +172,24 @@ def test_resealing_adds_changes_and_removes_a_model(scripted_model, puppet, tmp_
     digest = manifest_of(workspace).policy.model.digest
     assert not reseal(model=digest).new_edition
     assert reseal(model=False).policy == {"model": (digest, None)}
+
+
+@pytest.mark.long
+def test_an_operator_whose_engine_lacks_the_model_gives_its_archive(engine, asker, tag, tmp_path):
+    shutil.copytree(SCRIPTED_MODEL, tmp_path / "model")
+    with open(tmp_path / "model/model.py", "a") as source:
+        source.write(f"# {tag}")
+    harness.build(tmp_path / "model", tag)
+    workspace = make_workspace(tmp_path / "workspace", fixture_rows(30, 30), model=tag)
+    (tmp_path / "model.tar").write_bytes(b"".join(engine.get_image(tag)))
+    engine.remove_image(tag)
+    options = {"holdout": "main", "org": "Acme", "out": tmp_path / "result.json", "workspace": workspace}
+    with pytest.raises(harness.BadInput, match="its archive with --model"):
+        harness.evaluate(asker, **options)
+    result = harness.evaluate(asker, model=str(tmp_path / "model.tar"), **options).result
+    assert (result.sandbox.model.name, result.counts["not_failed"].high) == (tag, 0)
+
+
+def test_a_host_that_is_too_small_for_the_model_names_the_models_option(run):
+    with pytest.raises(harness.NotReady, match="Lower --model-memory"):
+        run("", model_settings=ModelSettings(memory_mb=1 << 24))
