@@ -1,5 +1,6 @@
 """What a real evaluation has: locked keys and a large archive. Against `docker load`, `run` and `rmi`."""
 
+import gzip
 import hashlib
 import io
 import json
@@ -16,6 +17,7 @@ from timing import BARE_RUN, Failed, measure, measure_harness
 
 import harness
 from harness.custody.received_agreement import read_agreement_folder
+from harness.sandbox.compression import GZIP
 from harness.sandbox.engine import connect
 from harness.sandbox.images import archive_content
 from harness.trust.bundle import Subject
@@ -37,8 +39,7 @@ class RealPath:
         self._requests = workload.write_requests(folder / "requests", fixtures, fixtures)
         (folder / "passphrase").write_text(PASSPHRASE)
         workspace = workload.workspace(folder / "ws", source, passphrase=PASSPHRASE)
-        with connect() as engine:
-            verifier = parts_of(b"".join(archive_content(engine, workload.image())))
+        verifier = verifier_image()
         self.archives = []
         for number in range(teams):
             submission = folder / "inbox" / f"team-{number}"
@@ -85,6 +86,13 @@ class RealPath:
             yield
             if sorted(engine.images(quiet=True)) != before:
                 raise Failed("An image was left in the engine.")
+
+
+def verifier_image():
+    """The config and the layers of the benchmarks' verifier. The containerd store saves its layers gzipped."""
+    with connect() as engine:
+        config, layers = parts_of(b"".join(archive_content(engine, workload.image())))
+    return config, [gzip.decompress(layer) if layer.startswith(GZIP) else layer for layer in layers]
 
 
 def write_archive(path, config, layers, mib, *, seed=0, layer_mib=None):

@@ -114,5 +114,6 @@ def test_a_public_run_sends_its_archive(engine, link, puppet, tmp_path, monkeypa
     monkeypatch.setattr("harness.cluster.link.Link", lambda *_: nullcontext(link))
     placement = harness.Placement(cluster="tcp://unused:1", workers=[tmp_path / "card.json"])
     source = write_jsonl(tmp_path / "set.jsonl", fixture_rows(false_passes=3))
-    assert harness.run(tmp_path / "image.tar", fixtures=source, placement=placement).errors == 0
+    done = harness.run(tmp_path / "image.tar", fixtures=source, placement=placement)
+    assert done.counts["false_pass"].low == 3
     assert link.shards and not find_by_digest(engine, digest(config))

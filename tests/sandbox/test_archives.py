@@ -107,8 +107,12 @@ def test_verify_refuses_an_archive_of_another_image(engine, attested, tmp_path):
 
 
 def test_verify_refuses_an_archive_whose_layer_was_altered(attested, saved, tmp_path):
-    altered = saved.replace(b"puppet: shut down", b"puppet: SHUT DOWN")
-    assert altered != saved
+    config, layers = parts_of(saved)
+    layers = [gzip.decompress(layer) if layer.startswith(b"\x1f\x8b") else layer for layer in layers]
+    altered = legacy(
+        (config, [layer.replace(b"puppet: shut down", b"puppet: SHUT DOWN") for layer in layers])
+    )
+    assert b"SHUT DOWN" in altered
     with pytest.raises(harness.CheckFailed, match="attested config but other layers"):
         verify(attested, written(tmp_path / "altered.tar", altered))
 

@@ -1,6 +1,9 @@
 """Images as real tools write them and real registries serve them, on each kind of engine."""
 
+import bz2
+import gzip
 import json
+import lzma
 import os
 import signal
 import subprocess
@@ -116,14 +119,12 @@ def assert_loads_untagged(client, path, config):
     client.remove_image(image.id)
 
 
-def test_zstd_and_several_platforms_load(client, tmp_path):
+def test_each_compression_and_several_platforms_load(client, tmp_path):
     config, layers = image = fresh()
-    for name, data in {
-        "layers.tar": legacy((config, [zstd.compress(layers[0])])),
-        "whole.tar.zst": zstd.compress(legacy(image)),
-        "platforms.tar": for_two_platforms(image),
-    }.items():
-        assert_loads_untagged(client, written(tmp_path / name, data), config)
+    for pack in gzip.compress, bz2.compress, lzma.compress, zstd.compress:
+        for data in legacy((config, [pack(layers[0])])), pack(legacy(image)):
+            assert_loads_untagged(client, written(tmp_path / "image", data), config)
+    assert_loads_untagged(client, written(tmp_path / "image", for_two_platforms(image)), config)
 
 
 def test_what_skopeo_writes_loads(client, tmp_path):
@@ -166,7 +167,7 @@ def test_what_crane_writes_loads(client, open_registry, tmp_path):
 
 @pytest.fixture(scope="module")
 def from_builders(engine, tmp_path_factory):
-    """Archives from buildx and from Podman."""
+    """Archives from buildx, from `docker save` on each store, and from Podman."""
     folder, here = tmp_path_factory.mktemp("built"), platform_of(os.uname().machine)
     (folder / "file").write_bytes(os.urandom(2000))
     (folder / "Dockerfile").write_text('FROM scratch\nCOPY file /\nCMD ["/file"]\n')
@@ -193,6 +194,9 @@ def from_builders(engine, tmp_path_factory):
         wanted = digest_of(builder.api, "trusted:1")
         other = resolve(builder.api, "trusted:1", emulated=True, platform="linux/s390x")
         assert other.platform == "linux/s390x" and other.digest != wanted
+    classic = resolve(engine, str(folder / "buildx.tar"))
+    written(folder / "docker.tar", b"".join(engine.get_image(classic.id)))
+    engine.remove_image(classic.id)
     with ENGINES["podman"](engine) as podman:
         podman.api.tag(resolve(podman.api, str(folder / "buildx.tar")).id, "trusted", "1")
         for kind in "docker-archive", "oci-archive":
@@ -213,7 +217,7 @@ def from_builders(engine, tmp_path_factory):
 def test_what_buildx_docker_and_podman_write_loads(from_builders, client):
     wanted, folder = from_builders
     paths = sorted(folder.glob("*.tar"))
-    assert len(paths) == 5
+    assert len(paths) == 6
     for path in paths:
         image = resolve(client, str(path))
         assert image.digest == (digest(config_in(path)) if "podman-oci" in path.name else wanted), path
