@@ -82,6 +82,6 @@ CommandOption = Annotated[
 SHOTS_HELP = "How many worked examples to show with each question."
 ShotsOption = Annotated[int | None, typer.Option("--shots", metavar="N", description=SHOTS_HELP)]
 
-_IMAGE_HELP = "The verifier's image: a tag, a digest or a `docker save` archive."
+_IMAGE_HELP = "The verifier's image: a tag, a digest, NAME@DIGEST in a registry, or an archive."
 ImageArgument = Annotated[str, typer.Argument(metavar="IMAGE", description=_IMAGE_HELP)]
 OptionalImageArgument = Annotated[str | None, typer.Argument(metavar="IMAGE", description=_IMAGE_HELP)]

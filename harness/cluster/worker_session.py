@@ -15,7 +15,7 @@ from harness.cluster.messages import Answered, Failure, Invitation, Order, Reply
 from harness.errors import HarnessError, NotReady, Refused
 from harness.profile import ModelImage
 from harness.runner.chat import ModelFailed
-from harness.runner.model_container import access_to, model_profile
+from harness.runner.model_container import CHAT, access_to, model_profile
 from harness.runner.outcome import Batch
 from harness.runner.pool import Pool
 from harness.sandbox.container import DockerSandbox
@@ -156,7 +156,10 @@ class VerifierSession(WorkerSession):
                     DockerSandbox(engine, weights, model_profile(profile), secret=secret)
                 )
                 model = access_to(sandbox, profile, secret=secret)
-            self._sandbox = stack.enter_context(DockerSandbox(engine, image, verifier.profile, secret=secret))
+            # A model that is started alone is only tried, on a public request. Its image is needed again afterwards.
+            self._sandbox = stack.enter_context(
+                DockerSandbox(engine, image, verifier.profile, secret=secret and spec is not CHAT)
+            )
             self._pool = stack.enter_context(
                 Pool(
                     self._sandbox, spec, verifier.profile, jobs=verifier.jobs, listener=listener, model=model
