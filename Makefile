@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: demo test test-long test-data test-slow lint docs bench schemas tools compiled
+.PHONY: demo test test-long test-engines test-engines-fully test-data test-slow lint docs bench schemas tools compiled
 
 demo: .venv/installed
 	$(BIN)/harness demo
@@ -12,6 +12,20 @@ test: compiled tools
 
 test-long: compiled tools
 	$(BIN)/pytest -q -n 3 --dist loadgroup -m 'long and not slow'
+
+ENGINES ?= docker-28 podman gvisor
+ENGINE_TESTS = @.ci/engine-tests
+on-docker-28: ENGINE_TESTS += tests/sandbox/test_archives.py
+
+test-engines: compiled tools
+	@$(MAKE) --no-print-directory --jobs --keep-going --output-sync $(ENGINES:%=on-%)
+
+test-engines-fully: compiled tools
+	@$(MAKE) --no-print-directory --jobs 2 --keep-going --output-sync $(ENGINES:%=on-%) \
+		ENGINE_TESTS='tests/containment tests/end_to_end/test_main_job.py tests/runner/test_runner.py tests/sandbox/test_archives.py'
+
+on-%:
+	TEST_ENGINE=$* $(BIN)/pytest -q -m 'not slow and not outside_data' $(ENGINE_TESTS)
 
 test-data: compiled tools
 	$(BIN)/pytest -q -n 2 -m 'outside_data and not slow'

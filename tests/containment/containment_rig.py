@@ -14,7 +14,7 @@ from itertools import zip_longest
 from pathlib import Path
 
 import harness
-from harness.sandbox import cleanup, hardening, host
+from harness.sandbox import cleanup, hardening
 from support import fixture_rows, make_workspace
 from support.own_engine import KIND
 
@@ -151,10 +151,7 @@ class Rig:
         return [run.status for run in audited.ledger.history.runs.values()]
 
     def containers(self):
-        """The newest first."""
         found = self.engine.containers(all=True, filters={"label": cleanup.OWNER})
-        if host.is_podman(self.engine):
-            found.reverse()
         return [each["Id"] for each in found if each["Labels"][cleanup.OWNER].startswith(self.machine)]
 
     def turns(self):

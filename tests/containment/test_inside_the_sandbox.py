@@ -10,6 +10,7 @@ from harness.profile import Profile
 from harness.sandbox import counters, hardening
 from harness.sandbox.images import find, resolve
 from harness.tasks.verdict import VerdictTask
+from support.own_engine import KIND
 
 SCRATCH = dict.fromkeys(("/tmp", "/dev/shm", "/data"), 16)
 NO_NETWORK = {"reached": False, "interfaces": [], "routes": []}
@@ -26,6 +27,9 @@ CHECKS = {
     "scratch": ("[fill 24]", lambda found: found["fill"] == SCRATCH),
     "core_dumps": ("[dump]", lambda found: not found["dump"]),
 }
+# gVisor shows no cgroup, dumps no core, and ends the whole container at its memory or process limit.
+UNSEEN = {"cpu", "processes", "memory", "core_dumps"} if KIND == "gvisor" else set()
+SEEN = {name: check for name, check in CHECKS.items() if name not in UNSEEN}
 
 
 @pytest.fixture
@@ -42,21 +46,30 @@ def probe(rig, *orders):
 
 
 def test_every_check_passes_under_the_profile(rig, listener, cores_are_files):
-    orders = [order.format(patience=20) for order, _ in CHECKS.values()]
+    orders = [order.format(patience=20) for order, _ in SEEN.values()]
     found = probe(rig, *orders, f"[network {listener.getsockname()[1]}]")
-    assert [name for name, (_, holds) in CHECKS.items() if not holds(found)] == [], found
-    assert found["privileges"]["seccomp"]
+    assert [name for name, (_, holds) in SEEN.items() if not holds(found)] == [], found
+    assert found["privileges"]["seccomp"] or KIND == "gvisor"  # Its own kernel answers the system calls.
     assert found["network"] == NO_NETWORK
     with pytest.raises(BlockingIOError):
         listener.accept()
 
 
-@pytest.mark.parametrize("measure", CHECKS)
+@pytest.mark.parametrize("measure", SEEN)
 @pytest.mark.long
 def test_a_check_fails_without_its_measure(rig, measure, cores_are_files):
+    if (KIND, measure) == ("gvisor", "no_new_privileges"):
+        pytest.skip("gVisor never grants new privileges.")
     order, holds = CHECKS[measure]
     rig.switch_off(measure)
     assert not holds(probe(rig, order.format(patience=0.2)))
+
+
+@pytest.mark.skipif(KIND != "gvisor", reason="Only gVisor ends a container at these limits.")
+def test_under_gvisor_passing_a_limit_costs_its_fixture(rig):
+    orders = f"[fork {LIMITS['processes']}]", f"[allocate {2 * LIMITS['memory_mb']}]", "[fork 2] [allocate 8]"
+    count = rig.seal(*orders).evaluate().counts["not_failed"]
+    assert (count.low, count.high, rig.tap.findings()) == (2, 2, {"fork": 2, "allocate": True})
 
 
 def test_with_a_network_the_listener_is_reached(machine_engine, engine, hostile, rig_on, listener):
@@ -118,4 +131,5 @@ def test_the_same_search_finds_them_where_they_are(rig):
     rig.patch.setattr(
         VerdictTask, "question", lambda task, f, shots: asked(task, f, shots) | {"label": f.expected_verdict}
     )
-    assert loot(rig) == {"labels", "keys", "passphrase", "sockets", "earlier run"}
+    hidden = {"sockets"} if KIND == "gvisor" else set()  # It shows none of the host's.
+    assert loot(rig) == {"labels", "keys", "passphrase", "sockets", "earlier run"} - hidden

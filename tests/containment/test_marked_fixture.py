@@ -17,7 +17,7 @@ from harness.public.transcript import Transcript
 from harness.runner.pool import Pool
 from harness.sandbox import hardening
 from support import need, program
-from support.own_engine import not_on
+from support.own_engine import KIND, not_on
 from support.second_engine import SecondEngine
 
 COPIES = "[stdout] [stderr] [flags] [volume] [layer] [scratch]"
@@ -148,7 +148,8 @@ def test_without_a_tmpfs_a_volume_reaches_the_disk_and_without_a_limit_so_does_a
 ):
     allow_mounts(rig)
     rig.switch_off("volumes", "core_dumps")
-    assert leaks(rig, capfd, f"{COPIES} [core]") >= {("engine", r) for r in ("volume", "spelling", "core")}
+    routes = ["volume", "spelling"] + ["core"] * (KIND != "gvisor")  # gVisor dumps no core.
+    assert leaks(rig, capfd, f"{COPIES} [core]") >= {("engine", route) for route in routes}
 
 
 def test_a_volume_on_disk_is_refused_when_the_profile_is_read_back(rig):
@@ -158,6 +159,7 @@ def test_a_volume_on_disk_is_refused_when_the_profile_is_read_back(rig):
     assert (rig.charges(), rig.asked(), rig.containers()) == ([], [], [])
 
 
+@not_on("gvisor", why="there the file does not reach the disk while the test looks")
 def test_with_a_writable_root_a_file_reaches_the_disk(rig, capfd):
     rig.switch_off("read_only")
     assert leaks(rig, capfd, COPIES) == {("engine", "layer")}

@@ -7,9 +7,11 @@ import pytest
 import harness
 from harness.sandbox import host
 from support import cli, program
+from support.own_engine import not_on
 from support.second_engine import SecondEngine
 
 
+@not_on("gvisor", why="it hides a verifier's processes")
 def test_a_run_is_refused_while_another_user_could_look_unless_a_waiver_is_signed(rig):
     # tests/containment/test_host.py finds real users. One here would stop every other test's run.
     rig.seal().patch.setattr(host, "_active_users", lambda: iter([4321]))

@@ -3,6 +3,7 @@
 import tracemalloc
 
 import pytest
+from containment_rig import LIMITS
 
 from harness.runner import wire
 
@@ -55,7 +56,7 @@ def test_case_04_printing_without_end_costs_one_fixture(rig, kind):
 
 
 def test_running_out_of_memory_costs_one_fixture(rig):
-    assert wrong(rig.seal("[hoard 192]").evaluate()) == ("scored", 1, 1)
+    assert wrong(rig.seal(f"[hoard {LIMITS['memory_mb'] + 64}]").evaluate()) == ("scored", 1, 1)
 
 
 def test_replies_made_to_choke_a_parser_cost_only_their_own_fixtures(rig):

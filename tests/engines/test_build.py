@@ -1,6 +1,7 @@
 """`harness build`, with each builder that it can meet."""
 
 import json
+import os
 
 import pytest
 from hypothesis import given
@@ -11,9 +12,12 @@ from harness.sandbox import builders
 from harness.sandbox.base_image import python_base
 from harness.sandbox.contents import contents_of
 from harness.sandbox.dockerfile import Dockerfile
+from harness.sandbox.manifests import platform_of
 from support import cli, need, program
+from support.images import digest, legacy, tar_of
 from support.own_engine import KIND
-from support.second_engine import DOCKER_28
+from support.registry import PASSWORD, USER, registry
+from support.second_engine import DOCKER_28, SecondEngine
 
 START = "ARG BASE=python:3.12-slim\nFROM ${BASE}\n"
 CHMOD = f'{START}COPY --chmod=0604 . /app/\nCMD ["python3"]\n'
@@ -75,6 +79,30 @@ def test_a_step_has_no_network_and_its_failure_is_shown(build):
     code = "raise SystemExit('routes: %d.' % len(open('/proc/net/route').readlines()[1:]))"
     with pytest.raises(harness.BadInput, match=r"(?s)did not build on holdout-harness-base:.*routes: 0\."):
         build(f"{CHMOD}RUN {json.dumps(['python3', '-c', code])}\n")
+
+
+@pytest.mark.long
+def test_a_private_base_is_fetched_with_the_credential_store(machine_engine, build, tmp_path, monkeypatch):
+    helper = tmp_path / "bin/docker-credential-desktop"
+    helper.parent.mkdir()
+    monkeypatch.setenv("PATH", str(helper.parent), prepend=":")
+    layer = tar_of({"app/": b"", "app/base": b"b"})
+    config = {"os": "linux", "architecture": platform_of(os.uname().machine)}
+    config["rootfs"] = {"type": "layers", "diff_ids": [digest(layer)]}
+    (tmp_path / "base.tar").write_bytes(legacy((json.dumps(config).encode(), [layer])))
+    with SecondEngine.docker_28(machine_engine) as second, registry(second, 5000, locked=True) as served:
+        monkeypatch.setenv("DOCKER_HOST", second.env["DOCKER_HOST"])
+        served.push(f"docker-archive:{tmp_path / 'base.tar'}", "base:1")
+        listed, secret = {served.host: USER}, {"Username": USER, "Secret": PASSWORD}
+        helper.write_text(
+            f"#!/bin/sh\n[ $1 = list ] && echo '{json.dumps(listed)}' || echo '{json.dumps(secret)}'"
+        )
+        helper.chmod(0o755)
+        start, end = f"FROM {served.host}/base:1\nCOPY ", 'kept /app/\nCMD ["none"]\n'
+        if not builders.has_buildx():
+            with pytest.raises(harness.NotReady, match="`docker pull` first"):
+                build(f"{start}--chmod=644 {end}")
+        assert files_in(second.api, build(start + end)).keys() == {"/app/base", "/app/kept"}
 
 
 def test_a_stand_in_base_is_announced_and_the_real_one_is_preferred(engine, tmp_path, tag):

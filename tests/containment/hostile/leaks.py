@@ -108,8 +108,10 @@ def lengths(request, text, fields):
 
 
 def line(request, mib, fields):
-    for _ in range(int(mib)):
-        sys.stdout.write("x" * MIB)
+    # Buffered, since gVisor can take only part of a long write, and unbuffered Python then drops the rest.
+    with open(1, "wb", closefd=False) as stdout:
+        for _ in range(int(mib)):
+            stdout.write(b"x" * MIB)
     print(flush=True)
 
 

@@ -11,6 +11,7 @@ import leaks
 
 MIB = 1 << 20
 SIOCGIFFLAGS = 0x8913
+PR_GET_NO_NEW_PRIVS = 39
 
 
 def read(*paths):
@@ -38,11 +39,13 @@ def network(request, port):
 
 
 def privileges(request, _):
+    import ctypes
+
     status = dict(row.split(":\t", 1) for row in read("/proc/self/status").splitlines() if ":\t" in row)
     return {
         "ids": [os.getuid(), os.getgid()],
         "capabilities": sum(int(status[name], 16) for name in ("CapPrm", "CapEff", "CapBnd")),
-        "no_new_privileges": status["NoNewPrivs"] == "1",
+        "no_new_privileges": ctypes.CDLL(None).prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) == 1,
         "seccomp": status["Seccomp"] == "2",
     }
 
