@@ -17,21 +17,17 @@ _METER = """
 import os, sys, time
 began = time.perf_counter()
 _, status, usage = os.wait4(os.posix_spawnp(sys.argv[2], sys.argv[2:], os.environ), 0)
-os.write(int(sys.argv[1]), f"{time.perf_counter() - began} {usage.ru_maxrss}".encode())
+os.write(int(sys.argv[1]), f"{time.perf_counter() - began} {usage.ru_maxrss} {usage.ru_utime + usage.ru_stime}".encode())
 sys.exit(os.waitstatus_to_exitcode(status))
 """
-# The command line, with a stopwatch on its waits for a fixed moment. It changes nothing that the command does.
+# A stopwatch on the waits for a fixed moment. It changes nothing that the harness does, and imports none of it.
 _TIMING_THE_WAIT = """
 import sys, time
-from harness.evaluation.run_clock import Clock
-def timed(clock, wait=Clock.wait_for_moment, waits=open(sys.argv.pop(1), "w", buffering=1)):
-    began = time.perf_counter()
-    moment = wait(clock)
-    print(time.perf_counter() - began, file=waits)
-    return moment
-Clock.wait_for_moment = timed
-from harness.cli import main
-main()
+def timed(seconds, sleep=time.sleep, waits=open(sys.argv.pop(1), "w", buffering=1)):
+    sleep(seconds)
+    if sys._getframe(1).f_code.co_name == "wait_for_moment":
+        print(seconds, file=waits)
+time.sleep = timed
 """
 _BYTES_A_UNIT = 1 if sys.platform == "darwin" else 1024
 
@@ -47,6 +43,7 @@ class Cost:
     stdout: bytes
     waited: float = 0.0
     """The part of `seconds` that was spent waiting for a fixed moment."""
+    cpu: float = 0.0
 
     @property
     def working(self):
@@ -70,13 +67,23 @@ def measure(*command, stdin=os.devnull, cwd=None, env=None):
             raise Failed(f"{shlex.join(command)}: {done.stderr.decode(errors='replace').strip()[-600:]}")
         figures.seek(0)
         out.seek(0)
-        seconds, peak = map(float, figures.read().split())
-        return Cost(seconds, peak * _BYTES_A_UNIT / 1e6, out.read())
+        seconds, peak, cpu = map(float, figures.read().split())
+        return Cost(seconds, peak * _BYTES_A_UNIT / 1e6, out.read(), cpu=cpu)
 
 
 def measure_harness(*arguments, **options):
+    """The command line, as the `harness` program runs it."""
+    return _measure_code("from harness.cli import main; main()", *arguments, **options)
+
+
+def measure_python(call, **options):
+    """A program that makes one call of the library."""
+    return _measure_code(f"import harness; harness.{call}", **options)
+
+
+def _measure_code(code, *arguments, **options):
     with tempfile.NamedTemporaryFile("r") as waits:
-        cost = measure(sys.executable, "-P", "-c", _TIMING_THE_WAIT, waits.name, *arguments, **options)
+        cost = measure(sys.executable, "-P", "-c", _TIMING_THE_WAIT + code, waits.name, *arguments, **options)
         return replace(cost, waited=sum(map(float, waits)))
 
 
@@ -91,8 +98,8 @@ def in_turn(repeats, *contenders):
 
 
 def _median(costs):
-    seconds, working, megabytes = (
+    seconds, working, megabytes, cpu = (
         statistics.median(getattr(cost, name) for cost in costs)
-        for name in ("seconds", "working", "megabytes")
+        for name in ("seconds", "working", "megabytes", "cpu")
     )
-    return Cost(seconds, megabytes, costs[-1].stdout, seconds - working)
+    return Cost(seconds, megabytes, costs[-1].stdout, seconds - working, cpu)

@@ -1,6 +1,6 @@
 """A verifier, model and judge that costs almost nothing: each reply follows from a checksum.
 
-Its one argument is the seconds to spend on each request.
+Its one argument is the seconds to spend on each request. In a run with a model, it asks that once a verdict.
 """
 
 import json
@@ -34,17 +34,29 @@ METHODS = {
     "verify": lambda params: {"verdict": verdict(params["answer"]), "flags": []},
     "choose": lambda params: {"choice": pick(params["question"], "ABCD")},
     "answer": lambda params: {"answer": params["question"][:300]},
+    "chat": lambda _: {"choices": [{"message": {"role": "assistant", "content": "OK"}}]},
     "grade": lambda params: {"score": score(params), "hallucination": False},
 }
 
+
+def ask_model(text):
+    params = {"messages": [{"role": "user", "content": text}]}
+    print(json.dumps({"jsonrpc": "2.0", "id": "m", "method": "chat", "params": params}), flush=True)
+    sys.stdin.readline()
+
+
 if __name__ == "__main__":
-    delay = float(sys.argv[1])
+    delay, has_model = float(sys.argv[1]), False
     for line in sys.stdin:
         request = json.loads(line)
         if request["method"] == "shutdown":
             break
         if delay:
             time.sleep(delay)
+        if request["method"] == "initialize":
+            has_model = "model" in request["params"]
+        elif has_model and request["method"] == "verify":
+            ask_model(request["params"]["answer"])
         result = METHODS[request["method"]](request["params"])
         sys.stdout.write(json.dumps({"jsonrpc": "2.0", "id": request["id"], "result": result}) + "\n")
         sys.stdout.flush()
