@@ -3,6 +3,7 @@
 import pytest
 
 import harness
+from support.own_engine import KIND
 
 GRADING = rb'"method":"grade"[^\n]* secret '
 
@@ -15,7 +16,10 @@ def kill_judge(rig):
 def test_one_crash_of_the_judge_costs_nothing(rig):
     rig.seal_judged().tap.on(GRADING, lambda: kill_judge(rig), nth=5)
     assert rig.evaluate().status == "scored"
-    assert b"".join(rig.tap.sent).count(b'"method":"grade"') == 3 + 30 + 1
+    sent = b"".join(rig.tap.sent)
+    assert sent.count(b"/start ") == 3, "the candidate, the judge, and the judge again"
+    # Podman closes the connection before the request that is lost can go through the tap.
+    assert sent.count(b'"method":"grade"') - (3 + 30) in ((0, 1) if KIND == "podman" else (1,))
 
 
 def test_a_run_that_its_judge_failed_resumes_once_without_asking_the_candidate_again(rig):

@@ -165,6 +165,7 @@ def test_with_a_writable_root_a_file_reaches_the_disk(rig, capfd):
     assert leaks(rig, capfd, COPIES) == {("engine", "layer")}
 
 
+@not_on("docker-28", why="it keeps the output in memory until the container's state changes")
 @not_on("podman", why="it runs health checks through systemd")
 def test_with_a_health_check_its_output_reaches_the_disk(rig, capfd):
     rig.switch_off("health_check")
