@@ -79,9 +79,8 @@ class Request:
 def admit(ws: Workspace, history: History, order: Order) -> Admitted:
     """Check the agreement, the policy and, unless there may be a run to resume, the budgets."""
     target, placement = history.holdout(order.holdout), order.placement
-    runtime = placement.runtime_under(target.manifest.policy)
     sandbox = policy.profile_for(
-        target.manifest.policy, isolate=placement.isolate, runtime=runtime, gpus=placement.gpus
+        target.manifest.policy, isolate=placement.isolate, runtime=placement.runtime, gpus=placement.gpus
     )
     sandbox = replace(sandbox, process_list_waived=placement.allow_open_process_list)
     with refusals.told_to_team():
@@ -96,7 +95,9 @@ def admit(ws: Workspace, history: History, order: Order) -> Admitted:
         raise BadInput(f"The holdout {order.holdout} has no judge.", "Leave --judge out.")
     if not (order.resume and ws.undelivered(history.runs_of(order.holdout, order.organisation))):
         _require_affordable(target, terms)
-    return terms
+    # Last, so that no refusal waits for the engine. It differs only where the policy allows any runtime.
+    runtime = placement.runtime_under(target.manifest.policy) or sandbox.runtime
+    return replace(terms, sandbox=replace(sandbox, runtime=runtime))
 
 
 def identify(ws: Workspace, history: History, order: Order, terms: Admitted, launcher: Launcher) -> Request:
