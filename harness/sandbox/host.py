@@ -61,8 +61,8 @@ def plain_runtime(engine: Engine) -> str:
 
 
 def default_runtime() -> str | None:
-    """The current engine's runtime if it offers no choice, for a profile that is fixed before the run connects."""
-    with suppress(NotReady), connect() as engine, engine_errors("connect"):
+    """The local engine's runtime if it offers no choice, for a profile that is fixed before the run connects."""
+    with suppress(NotReady, Refused), connect(allow_remote=False) as engine, engine_errors("connect"):
         # A ping is much quicker than `info_of`.
         if "Libpod-Api-Version" in ping(engine):
             return plain_runtime(engine)

@@ -95,6 +95,8 @@ def inspect(engine: Engine, container: str, settings: Settings) -> Settings:
     actual = found["HostConfig"]
     tmpfs = {path: options.removesuffix(",rprivate") for path, options in actual["Tmpfs"].items()}
     shm_size = tmpfs.get(_SHM, "").removeprefix(_SHM_OPTIONS)
+    if _SHM in settings["HostConfig"].get("Tmpfs", ()):  # A VOLUME's tmpfs covers it, as on Docker.
+        shm_size = str(settings["HostConfig"].get("ShmSize"))
     actual |= {
         "Runtime": found["OCIRuntime"],
         "CapDrop": [] if found["EffectiveCaps"] or found["BoundingCaps"] else ["ALL"],
@@ -134,7 +136,7 @@ def _environment(image: Image, changes: list[str]) -> dict[str, str]:
 def _mounts(asked: Settings) -> list[Settings]:
     folders = dict(asked.get("Tmpfs", {}))
     if "ShmSize" in asked:  # Podman's own is read-only without `read_write_tmpfs`.
-        folders[_SHM] = f"{_SHM_OPTIONS}{asked['ShmSize']}"
+        folders.setdefault(_SHM, f"{_SHM_OPTIONS}{asked['ShmSize']}")
     # Podman would copy the image's files into each tmpfs, where Docker's start empty.
     scratch = [
         {

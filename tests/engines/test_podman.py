@@ -60,6 +60,13 @@ def test_neither_podmans_settings_nor_an_image_can_add_to_the_sandbox(lax):
     assert (found["writable"], found["tmp"]) == (["/dev/mqueue", "/dev/shm", "/tmp"], [])
 
 
+def test_awkward_volumes_are_scratch_space(lax):
+    engine, make = lax
+    volumes = ["/dev/shm", "/run", "/tmp", "/with space"]
+    found = output_of(engine, make({}, ["python3", "-c", LOOK], Volumes={path: {} for path in volumes}))
+    assert set(volumes[:3]) < set(found["writable"])
+
+
 @pytest.mark.parametrize(
     ("dropped", "noticed"),
     [
