@@ -8,6 +8,11 @@ def band(count: int) -> int:
     return isqrt(4 * count - 1) + 1 if count else 0
 
 
+def place(count: int) -> int:
+    """Of the count's band among the bands, from 0. Neighbours differ by 1, although no count has the number 1."""
+    return max(0, band(count) - 1)
+
+
 def edges(count: int, size: int) -> tuple[int, int]:
     """The least and greatest counts out of `size` that share `count`'s band."""
     if count == 0:

@@ -2,7 +2,7 @@
 
 from typing import Final
 
-from harness.disclosure.bands import band
+from harness.disclosure.bands import place
 from harness.disclosure.moments import endings
 from harness.disclosure.release import Counts
 
@@ -19,5 +19,6 @@ def confirmation_bits(deadline_s: float) -> int:
 def stands(released: Counts, repeated: Counts) -> bool:
     """Whether each count of the second run lies within the tolerance of the released one, on either side."""
     return all(
-        abs(band(count.low) - band(repeated[name].low)) <= TOLERANCE_BANDS for name, count in released.items()
+        abs(place(count.low) - place(repeated[name].low)) <= TOLERANCE_BANDS
+        for name, count in released.items()
     )

@@ -8,7 +8,7 @@ better get one half of that sum, and the outcomes of an ordinary run get the oth
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from harness.disclosure.bands import band
+from harness.disclosure.bands import place
 from harness.disclosure.release import Count, Plan
 
 MARGIN = 2
@@ -36,10 +36,5 @@ def clearly_fewer(counts: Sequence[Count], others: Sequence[Count]) -> bool:
 
     Errors add in quadrature, so over G groups the bands must add up to √G times the margin.
     """
-    gain = sum(map(_place, others)) - sum(map(_place, counts))
+    gain = sum(place(count.low) for count in others) - sum(place(count.low) for count in counts)
     return gain > 0 and gain**2 >= MARGIN**2 * len(counts)
-
-
-def _place(count: Count) -> int:
-    """Among the bands, from 0. Band 1 is empty."""
-    return max(0, band(count.low) - 1)

@@ -5,7 +5,7 @@ from collections import Counter
 from types import SimpleNamespace
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 import harness
@@ -69,6 +69,8 @@ def test_the_price_covers_every_finding_at_every_moment(deadline):
 
 
 @given(st.integers(0, 320), st.integers(0, 320), st.booleans())
+@example(0, 1, True)
+@example(0, 2, True)
 def test_a_result_stands_within_one_band_at_any_level(first, second, banded):
     plan = Plan((Chain(("errors",), 320),), banded)
     found = stands(plan.release({"errors": first}), plan.release({"errors": second}))
