@@ -172,7 +172,7 @@ def prepare_public(given, times, image):
 def timed(through, text, given, values):
     with tempfile.TemporaryDirectory(dir=given.parent) as scratch:
         for path in given.iterdir():
-            if path.name in text or path.name in ("ws", "a.json.proof", "b.json.proof"):
+            if path.name.removesuffix(".tlog-proof") in f"ws {text}":
                 (shutil.copytree if path.is_dir() else shutil.copy)(path, Path(scratch, path.name))
         # Or this copy would know that an earlier copy has gone on, and would sign nothing.
         options = {"cwd": scratch, "env": ENVIRONMENT | {"XDG_STATE_HOME": f"{scratch}/state"}}

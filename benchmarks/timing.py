@@ -17,7 +17,8 @@ _METER = """
 import os, sys, time
 began = time.perf_counter()
 _, status, usage = os.wait4(os.posix_spawnp(sys.argv[2], sys.argv[2:], os.environ), 0)
-os.write(int(sys.argv[1]), f"{time.perf_counter() - began} {usage.ru_maxrss} {usage.ru_utime + usage.ru_stime}".encode())
+figures = f"{time.perf_counter() - began} {usage.ru_maxrss} {usage.ru_utime + usage.ru_stime}"
+os.write(int(sys.argv[1]), figures.encode())
 sys.exit(os.waitstatus_to_exitcode(status))
 """
 # A stopwatch on the waits for a fixed moment. It changes nothing that the harness does, and imports none of it.

@@ -114,7 +114,7 @@ def workspace(folder, source, passphrase=None, **rules):
     """New keys, `source` sealed as `main`, and an agreement that won't run out."""
     made = harness.Workspace(folder, keys=folder / "keys", passphrase=passphrase)
     harness.init(locked=bool(passphrase), workspace=made)
-    rules = harness.Rules(allow_levels=["exact"], budget_bits=10 * BUDGET_BITS, **rules)
+    rules = harness.Rules(allow_levels=["exact"], budget_bits=4 * BUDGET_BITS, **rules)
     harness.seal(source, name="main", rules=rules, workspace=made)
     harness.agree(ORG, holdout="main", budget_bits=BUDGET_BITS, workspace=made)
     return made
