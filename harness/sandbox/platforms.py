@@ -5,15 +5,13 @@ from typing import Any
 from harness.errors import BadInput
 from harness.sandbox import host
 from harness.sandbox.engine import Engine
+from harness.sandbox.manifests import platform_of
 from harness.text import excerpt
-
-# Docker reports its host's processor as `uname` does, and images name it as Go does.
-_GO_NAMES = {"x86_64": "amd64", "aarch64": "arm64", "armv7l": "arm", "i686": "386", "loongarch64": "loong64"}
 
 
 def of_engine(engine: Engine) -> str:
     info = host.info_of(engine)
-    return f"{info['OSType']}/{_GO_NAMES.get(info['Architecture'], info['Architecture'])}"
+    return platform_of(info["Architecture"]).replace("linux", info["OSType"], 1)
 
 
 def of_image(details: dict[str, Any]) -> str:
