@@ -35,7 +35,15 @@ _MANIFESTS = (
     "application/vnd.docker.distribution.manifest.v2+json",
 )
 # Other names by which containerd knows a platform, and the variants that it takes for the plain one.
-_ARCHITECTURES = {"x86_64": "amd64", "x86-64": "amd64", "aarch64": "arm64", "i386": "386"}
+_ARCHITECTURES = {
+    "x86_64": "amd64",
+    "x86-64": "amd64",
+    "aarch64": "arm64",
+    "i386": "386",
+    "i686": "386",
+    "armv7l": "arm",
+    "loongarch64": "loong64",
+}
 _PLAIN_VARIANTS = {"amd64": ("v1",), "arm64": ("8", "v8", "v8.0")}
 # What a processor runs besides its own code, with no emulation.
 _ALSO_RUNS = {"amd64": "386", "arm64": "arm"}

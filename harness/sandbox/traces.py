@@ -27,12 +27,7 @@ _PARENTS = {
     "cgroupfs": ("/docker/holdout-harness-{}", "docker/holdout-harness-{}"),
     "systemd": ("system-holdout_harness_{}.slice", "system.slice/system-holdout_harness_{}.slice"),
 }
-_INIT_FOLDERS = (
-    "/usr/local/libexec/docker",
-    "/usr/libexec/docker",
-    "/usr/local/lib/docker",
-    "/usr/lib/docker",
-)
+_INIT_FOLDERS = ("/usr/local/libexec", "/usr/libexec", "/usr/local/lib", "/usr/lib")
 # The kernel spares what was used lately on its first passes.
 _RECLAIM_PASSES = 4
 _WHOLE_FILE = ctypes.c_int64(0)
@@ -179,7 +174,8 @@ def _load_through_engine(engine: Engine, image: Image) -> None:
 
 def _shared_files(engine: Engine, info: dict[str, Any]) -> Iterator[str]:
     """The host's files that every container can open: the init program, and the stand-ins for /proc."""
-    for folder in (*_INIT_FOLDERS, None):
-        if found := shutil.which(info.get("InitBinary") or "docker-init", path=folder):
+    maker, init = ("podman", "catatonit") if host.is_podman(engine) else ("docker", "docker-init")
+    for folder in (*(f"{parent}/{maker}" for parent in _INIT_FOLDERS), None):
+        if found := shutil.which(info.get("InitBinary") or init, path=folder):
             yield os.path.realpath(found)
     yield from counters.stand_in_files(engine)

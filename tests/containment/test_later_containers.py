@@ -208,4 +208,4 @@ def test_the_init_program_and_the_stand_ins_are_cleared_too(engine, relay_image,
     traces.clear(engine, relay.image)
     mounts = relay.settings["HostConfig"]["Mounts"]
     assert {mount["Source"] for mount in mounts if mount["Target"].startswith("/proc")} < set(cleared)
-    assert os.path.realpath(program("docker-init")) in cleared
+    assert os.path.realpath(program("catatonit" if host.is_podman(engine) else "docker-init")) in cleared
