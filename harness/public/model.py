@@ -1,7 +1,7 @@
 """Opening the language model of a public run. Only here can it be an endpoint, or have a cache."""
 
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
 from threading import Event
 
@@ -32,6 +32,8 @@ class OpenModel:
 def model_image(launcher: Launcher, plan: ModelPlan) -> ModelImage:
     if plan.source.image is None:
         assert plan.pinned
+        with suppress(BadInput):  # If it is not here, a cluster's workers may still have it.
+            find_model(launcher, plan.pinned, None)
         return plan.pinned
     found = launcher.find(str(plan.source.image))
     limits = plan.limits

@@ -193,3 +193,18 @@ def test_an_operator_whose_engine_lacks_the_model_gives_its_archive(engine, aske
 def test_a_host_that_is_too_small_for_the_model_names_the_models_option(run):
     with pytest.raises(harness.NotReady, match="Lower --model-memory"):
         run("", model_settings=ModelSettings(memory_mb=1 << 24))
+
+
+@pytest.mark.long
+def test_a_second_operator_confirms_a_result_with_the_same_model(asker, scripted_model, tmp_path):
+    first = make_workspace(tmp_path / "first", fixture_rows(30, 30, false_passes=9), model=scripted_model)
+    harness.init("Partner", locked=False, workspace=(second := harness.Workspace(tmp_path / "second")))
+    harness.share(second.card, holdout="main", out=tmp_path / "allowance", workspace=first)
+    harness.accept(tmp_path / "allowance", key=first.public_key, workspace=second)
+    harness.evaluate(
+        asker, holdout="main", org="Acme", out=(result := tmp_path / "result.json"), workspace=first
+    )
+    said = harness.confirm_result(
+        asker, result=result, out=tmp_path / "said.json", workspace=second
+    ).confirmation
+    assert said.stands
