@@ -38,8 +38,8 @@ _FIXES = {
         "/tmp and /dev/shm start empty, which hides whatever the build put there: use a folder such as /opt."
     ),
     r"\bOPENAI_(API_KEY|BASE_URL)\b|This run has no language model": (
-        "It wants a language model, and the run has none: give --model IMAGE or --model-url URL. "
-        "A starter from `harness new` then sets OPENAI_BASE_URL and OPENAI_API_KEY."
+        "If it wants a language model, give --model IMAGE or --model-url URL. "
+        "The `serve` files of today's `harness new` then set OPENAI_BASE_URL and OPENAI_API_KEY."
     ),
     r"name resolution|Name or service not known|\bENOTFOUND\b|\bEAI_AGAIN\b|Network is unreachable"
     r"|no such host|UnknownHostException|Could not resolve host|couldn't connect to 'http": (
