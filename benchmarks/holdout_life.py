@@ -84,12 +84,12 @@ COMMANDS = {
     "rotate --to": ("rotate --to other/keys/card.json", "rotate(to='other/keys/card.json')"),
     "doctor": ("doctor", "doctor()"),
     "verify, with gates and a ledger": (
-        f"verify a.json --key {KEY} --ledger site --org Benchmark --max-age 1 --max-false-pass 1",
-        f"verify('a.json', key='{KEY}', ledger='site', org='Benchmark', max_age=1, max_false_pass=1)",
+        f"verify a.json --key {KEY} --ledger site --org Benchmark --max-age 1 --max-false-pass 100%",
+        f"verify('a.json', key='{KEY}', ledger='site', org='Benchmark', max_age=1, max_false_pass='100%')",
     ),
     "audit --remember": (
-        f"audit site --key {KEY} --remember out",
-        f"audit('site', key='{KEY}', remember='out')",
+        f"audit site --key {KEY} --remember",
+        f"audit('site', key='{KEY}', remember=True)",
     ),
     "witness": (
         f"witness site --key {KEY} --out out --workspace other",

@@ -161,7 +161,7 @@ def image_in(archive: files.StrPath) -> str:
     if os.path.lexists(archive) or not os.path.lexists(beside):
         _require_plain_file(Path(archive))
         return str(archive)
-    reference = _read_small(beside).decode(errors="replace").strip()
+    reference = _read_small(beside).decode("utf-8-sig", errors="replace").strip()
     # Anything else would let a team name one of the custodian's own files or tags.
     if not is_reference(reference) or os.path.lexists(reference):
         raise BadInput(f"{beside} does not hold a registry reference by digest.")

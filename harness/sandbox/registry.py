@@ -3,6 +3,7 @@
 import json
 import logging
 import re
+import time
 
 from docker import auth
 from docker.errors import DockerException
@@ -63,8 +64,14 @@ def pull(engine: Engine, reference: str, platform: str | None = None) -> None:
             said = json.loads(response.content).get("message") if response.content[:1] == b"{" else None
             raise _failure(reference, registry, said or response.text)
         layers: dict[str, tuple[int, int]] = {}
-        meter = Meter(f"Pulling {repository}")
+        meter, deadline = Meter(f"Pulling {repository}"), time.monotonic() + PATIENCE_S
         for message in map(json.loads, filter(None, response.iter_lines())):
+            # A submission chooses its registry, which must not hold up an inbox for ever.
+            if time.monotonic() > deadline:
+                raise NotPulled(
+                    f"Pulling {reference} took more than an hour.",
+                    "Pull it with `docker pull`, and try again.",
+                )
             if said := message.get("error"):
                 raise _failure(reference, registry, said)
             if message.get("status") == "Downloading" and (detail := message.get("progressDetail")):

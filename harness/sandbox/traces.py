@@ -63,18 +63,20 @@ def clear(engine: Engine, image: Image) -> None:
     removed. The time that all this takes depends a little on what they did, so it belongs before the fixed
     moment. Root on the engine's host reads no file, and is the only one who can clear everything.
     """
+    if parent := _parent(engine):
+        # First: after the engine has loaded every page, this would drop just those that the verifier had read.
+        with _host_errors():
+            _reclaim(parent[1])
     with engine_errors(_CLEARING):
         if not image.folders and not find(engine, image.id):
             return  # Another sandbox on this engine has removed the image, after all its containers, and cleared.
-        parent, info, folders = _parent(engine), host.info_of(engine), layers.folders_of(engine, image)
-        # Removing comes first where it can: the pages of a deleted file need not be written out to be dropped.
+        info, folders = host.info_of(engine), layers.folders_of(engine, image)
+        # Removing comes before dropping: the pages of a deleted file need not be written out first.
         if not folders and not _remove_with_all_layers(engine, image):
             _load_through_engine(engine, image)
         temporary.remove(engine, image.id)
         shared = list(_shared_files(engine, info)) if host.runs_here(engine) else []
     with _host_errors():
-        if parent:
-            _reclaim(parent[1])
         for layer in filter(os.path.exists, folders):
             # The kernel's own overlay never updates a lower layer's access times.
             _reset_layer(layer, times=info.get("Driver") == "fuse-overlayfs")

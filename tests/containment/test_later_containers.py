@@ -10,8 +10,9 @@ from containment_relay import Relay, balanced_marker, bits_right
 import harness
 from harness.sandbox import hardening, host, layers, traces
 from harness.sandbox.contents import unstarted
+from harness.sandbox.images import find, resolve
 from support import need, program
-from support.images import bytes_read
+from support.images import bytes_read, legacy, parts_of, tiny
 from support.own_engine import not_on
 from support.second_engine import SecondEngine
 
@@ -158,6 +159,40 @@ def test_docker_28_hides_counters_and_clears_the_caches(engine, relay_image, mon
         control = recovered(relay, relay, clear=False)
         assert min(control["mincore"], control["names"]) > GUESSING, control
         assert max(recovered(relay, relay, clear=True).values()) <= GUESSING
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("as_root", [True, False])
+def test_the_layers_that_a_removed_image_shared_are_cleared(
+    overlay, relay_image, tmp_path, monkeypatch, as_root
+):
+    if not as_root:
+        monkeypatch.setattr(layers, "folders_of", lambda *_: [])
+    config, shared = parts_of(b"".join(overlay.get_image(relay_image)))
+    write_out(overlay.inspect_image(relay_image)["GraphDriver"]["Data"]["UpperDir"])
+    (tmp_path / "image.tar").write_bytes(
+        legacy((config + b" ", shared))
+    )  # Another image, of the same layers.
+    writer, reader = (
+        Relay(overlay, resolve(overlay, str(tmp_path / "image.tar"), keep=False).id),
+        Relay(overlay, relay_image),
+    )
+    marker = balanced_marker(random.Random(1))
+    writer("leave_pages", marker.hex())
+    assert bits_right(marker, reader("find_pages")["mincore"]) > GUESSING
+    writer("leave_pages", marker.hex())
+    traces.clear(overlay, writer.image)
+    assert not find(overlay, writer.image.id)
+    assert bits_right(marker, reader("find_pages")["mincore"]) <= GUESSING
+
+
+def test_without_root_an_image_that_shares_no_layer_is_only_removed(engine, tmp_path, monkeypatch):
+    monkeypatch.setattr(layers, "folders_of", lambda *_: [])
+    monkeypatch.delattr(traces, "_load_through_engine")
+    (tmp_path / "image.tar").write_bytes(legacy(tiny(engine)))
+    image = resolve(engine, str(tmp_path / "image.tar"), keep=False)
+    traces.clear(engine, image)
+    assert not find(engine, image.id)
 
 
 def test_clearing_follows_no_link_and_opens_no_pipe(tmp_path):

@@ -9,6 +9,8 @@ import signal
 import subprocess
 import sys
 import time
+from itertools import count
+from unittest.mock import Mock
 
 import pytest
 from crafted_archives import Layout, image_of
@@ -273,6 +275,21 @@ def test_another_platform_can_be_asked_for(client, open_registry, tmp_path, sour
     found = resolve(client, image, emulated=True, platform="linux/s390x")
     assert (found.digest, found.platform) == (digest(theirs[0]), "linux/s390x")
     assert resolve(client, found.id, emulated=True).digest == found.digest
+
+
+@pytest.mark.parametrize(
+    ("limit", "cause"), [("MAX_BYTES", "is larger than"), ("monotonic", "more than an hour")]
+)
+def test_a_pull_has_limits(client, open_registry, saved, monkeypatch, limit, cause):
+    if "Podman" in str(client.version()) and limit == "MAX_BYTES":
+        pytest.skip("Podman reports no sizes for a pull this quick")
+    reference = open_registry.push(f"docker-archive:{saved}", "puppet")
+    if limit == "MAX_BYTES":
+        monkeypatch.setattr("harness.sandbox.registry.MAX_BYTES", 1000)
+    else:
+        monkeypatch.setattr("harness.sandbox.registry.time", Mock(monotonic=count(step=4000).__next__))
+    with pytest.raises(harness.BadInput, match=cause):
+        resolve(client, reference)
 
 
 def test_a_registry_that_is_away_is_not_the_images_fault(client, second):
