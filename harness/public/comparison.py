@@ -109,9 +109,9 @@ class ReleaseComparison(Presentable):
     """The worst-case McNemar test on each count."""
     mcnemar: dict[str, PairedTest]
     """Paired tests, on a public set. Empty for a holdout, whose attestations never say which fixtures were right."""
-    overall: Outcome | None = None
-    """For a task that ranks by a mean of several groups, the worst-case test of that mean, for `a` beside `b`.
-    It can show a difference that no one group does, and then decides `better`."""
+    ranking: Outcome | None = None
+    """The test by which ranks are found, for `a` beside `b`. It counts towards `better`, and can show what `tests`
+    don't: a lead on the mean of several groups, or between two results that are mostly wrong."""
 
 
 def compare_runs(a: Record, b: Record, names: tuple[str, str]) -> RunComparison:
@@ -244,9 +244,7 @@ def run_notes(records: Sequence[Record], names: Sequence[str], shared: int) -> l
         notes.append(f"{had[0]} shots and {' and '.join(had[1:])}.")
     if len({record.origin.judge.digest for record in records if record.origin.judge}) > 1:
         notes.append("The runs had different judges, so a difference may be the judges'.")
-    return notes + model_notes(
-        [record.origin.model for record in records], names
-    )
+    return notes + model_notes([record.origin.model for record in records], names)
 
 
 def model_notes(models: Sequence[ModelImage | HostedModel | None], names: Sequence[str]) -> list[str]:

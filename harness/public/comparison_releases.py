@@ -14,7 +14,6 @@ from harness.public.released import headline_rates
 from harness.public.saved import UNVERIFIED, StatedComparison
 from harness.public.significance import compare_releases, measures_in
 from harness.stats.binomial import ALPHA
-from harness.tasks.comparing import OVERALL
 from harness.text import counted, excerpt
 from harness.trust import policy
 from harness.trust.attestation import Attestation, Verified
@@ -46,13 +45,13 @@ def compare_two(a: Attestation, b: Attestation) -> ReleaseComparison:
     task = tasks.get(a.result.task)
     found = compare_releases(task, a.result.counts, b.result.counts)
     both = [Contender("", "", dict(each.result.counts)) for each in (a, b)]
-    overall = None
-    if len(measures_in(task, a.result.counts).get(OVERALL, ())) > 1:
-        overall = group.judge_pairs(task, both, group.worst_case_test(both), "counts")[0, 1][OVERALL]
-    better = found.better or {"better": "a", "worse": "b"}.get(overall.finding if overall else "")
+    by_measure = group.judge_pairs(task, both, group.worst_case_test(both), "counts")[0, 1]
+    ranking = next(iter(by_measure.values()), None)
+    sides = {found.better, {"better": "a", "worse": "b"}.get(ranking.finding if ranking else "")} - {None}
+    better = "mixed" if len(sides) > 1 else next(iter(sides), None)
     verified = isinstance(a, Verified) and isinstance(b, Verified)
     return ReleaseComparison(
-        a.result.task, _title(a), _title(b), verified, notes, better, found.tests, paired, overall
+        a.result.task, _title(a), _title(b), verified, notes, better, found.tests, paired, ranking
     )
 
 

@@ -7,7 +7,7 @@ from typing import Literal
 
 from harness.disclosure.derived import worst_case_p
 from harness.disclosure.release import Count, Counts
-from harness.stats.binomial import ALPHA
+from harness.stats.binomial import ALPHA, mcnemar
 from harness.tasks.base import AnyTask
 from harness.tasks.comparing import OVERALL
 
@@ -76,6 +76,7 @@ class Mistakes:
         self._least = sum(count.low / count.of for count in self.counts)
         self._most = sum(count.high / count.of for count in self.counts)
         self._variance = sum(count.high / count.of**2 for count in self.counts)
+        self._variance_if_mostly_wrong = sum((count.of - count.low) / count.of**2 for count in self.counts)
         self._step = max(1 / count.of for count in self.counts)
         self._hash = hash(self.counts)
 
@@ -86,14 +87,19 @@ class Mistakes:
         return self._hash
 
     def p_fewer(self, other: "Mistakes") -> float:
-        """The p-value for these being fewer, if the two share no mistake and lie at their bands' nearest edges.
+        """The p-value for these being fewer, if the two lie at their bands' nearest edges and differ all they can.
 
-        One count gets McNemar's exact test. A mean of groups gets its normal approximation, with a
+        They can't differ on more fixtures than they have mistakes between them, nor than they have right
+        answers. One count gets McNemar's exact test. A mean of groups gets its normal approximation, with a
         correction for continuity of one fixture in the smallest group.
         """
         if self._most >= other._least:
             return 1.0
         if len(self.counts) == 1:
-            return worst_case_p(self.counts[0], other.counts[0])
+            ours, theirs = self.counts[0], other.counts[0]
+            return min(worst_case_p(ours, theirs), mcnemar(ours.of - ours.high, theirs.of - theirs.low))
         lead = other._least - self._most - self._step
-        return min(1.0, erfc(lead / sqrt(2 * (self._variance + other._variance))))
+        variance = min(
+            self._variance + other._variance, self._variance_if_mostly_wrong + other._variance_if_mostly_wrong
+        )
+        return min(1.0, erfc(lead / sqrt(2 * variance)))

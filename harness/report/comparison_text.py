@@ -125,9 +125,10 @@ def _releases(task: AnyTask, compared: ReleaseComparison) -> list[str]:
         ]
         for t in compared.tests
     ]
-    if (mean := compared.overall) and mean.adjusted_p is not None:
-        side = {"better": "A", "worse": "B"}.get(mean.finding, "-")
-        rows.append(["Mean of the groups", "", "", _p(mean.adjusted_p), "", side])
+    if (ranking := compared.ranking) and ranking.adjusted_p not in (None, compared.tests[0].p):
+        label = "Mean of the groups" if "/" in compared.tests[0].name else "The first, by its right answers"
+        side = {"better": "A", "worse": "B"}.get(ranking.finding, "-")
+        rows.append([label, "", "", _p(ranking.adjusted_p or 0), "", side])
     table = Table(
         "Worst-case McNemar test", ["", "A", "B", "p at most", "adjusted for groups", "better"], rows
     )

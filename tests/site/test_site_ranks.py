@@ -8,6 +8,7 @@ import site_rig as rig
 from site_rig import counts, enter, places, published_boards
 
 import harness
+from harness.profile import HostedModel, ModelLimits, Profile
 from harness.trust.bundle import Bundle
 from support import enter_run, make_workspace
 from support.vendors import ROWS, enter_vendor, name_products, three_vendors
@@ -129,7 +130,7 @@ def test_a_lead_on_the_mean_that_no_one_group_shows_is_clear_everywhere(workspac
         tally = {f"wrong/{group}": wrong for group in ("big", "pooled", "فقه", "constructor")}
         runs.append(enter_run(workspace, tally, holdout="choice", org=org))
     found = harness.compare(*runs)
-    assert (found.better, found.overall.finding, {test.better for test in found.tests}) == (
+    assert (found.better, found.ranking.finding, {test.better for test in found.tests}) == (
         "b",
         "worse",
         {None},
@@ -137,9 +138,35 @@ def test_a_lead_on_the_mean_that_no_one_group_shows_is_clear_everywhere(workspac
     [board] = published_boards(workspace)
     assert ranges(board) == [("Ahead", 1, 1), ("Behind", 2, 2)]
     page = visit(workspace.path / "site/boards" / f"{board['id']}.html")
-    assert "Ahead is significantly ahead on the mean" in page.inner_text("#comparison")
+    assert "Ahead is significantly ahead on the first figure" in page.inner_text("#comparison")
+
+
+def test_results_that_are_mostly_wrong_must_share_mistakes_and_so_can_be_told_apart(tmp_path, visit):
+    ws = make_workspace(tmp_path, ROWS, gates={"not_failed": 1.0})
+    runs = [enter_run(ws, counts(120))]
+    harness.agree("Worse", holdout="main", workspace=ws)
+    runs.append(enter_run(ws, counts(150), org="Worse"))
+    found = harness.compare(runs)
+    assert (found.better, found.tests[0].better) == ("a", None)
+    [board] = published_boards(ws)
+    assert ranges(board) == [("Acme", 1, 1), ("Worse", 2, 2)]
+    page = visit(tmp_path / "site/boards" / f"{board['id']}.html")
+    assert "Acme is significantly ahead" in page.inner_text("#comparison")
 
 
 def test_a_public_boards_figures_across_entries_are_rounded(full):
     found = full.boards["choice", "public"]["across"]["bias_accuracy_correlation"]
     assert found["entries"] == 3 and found["pearson"]["p"] == round(found["pearson"]["p"], 6)
+
+
+def test_a_hosted_model_is_marked_wherever_its_result_is_shown(workspace, monkeypatch):
+    plain = rig.enter_public(workspace, "Plain", "verdict", rig.passes_every(5))
+    model = HostedModel("hosted", rig.MARKUP, "models.example", ModelLimits())
+    monkeypatch.setattr(rig, "Profile", lambda: Profile(model=model))
+    hosted = rig.enter_public(workspace, "Hosted", "verdict", rig.passes_every(50))
+    first, second = published_boards(workspace)[0]["entries"]
+    assert (first["model"]["kind"], second["model"]) == ("hosted", None)
+    for path in ("index.html", first["page"], first["badge"]):
+        assert "Hosted model" in page_of(workspace, path) and rig.MARKUP not in page_of(workspace, path)
+    assert "Hosted model" not in page_of(workspace, second["page"])
+    assert any(note.startswith("B used the hosted model") for note in harness.compare(plain, hosted).notes)

@@ -42,14 +42,15 @@ def test_testing_equal_results_once_is_holms_method_on_every_pair(mistakes, size
     assert not any(order.is_ahead(b, a) for a, b in pairs)
 
 
-@SEEDED
-@given(
-    st.lists(st.tuples(st.integers(0, 20), st.integers(0, 20), st.integers(40, 150)), min_size=2, max_size=4)
-)
-def test_the_bands_of_groups_show_no_difference_that_the_answers_would_not(groups):
-    a, b, sizes = zip(*groups, strict=True)
+@settings(SEEDED, max_examples=300)
+@given(st.lists(st.tuples(st.floats(0, 1), st.floats(0, 0.5), st.integers(30, 90)), min_size=1, max_size=3))
+def test_bands_show_no_difference_that_the_least_favourable_answers_would_not(groups):
+    counts = [(int(rate * size), min(size, int((rate + more) * size)), size) for rate, more, size in groups]
+    a, b, sizes = zip(*counts, strict=True)
     if banded(a, sizes).p_fewer(banded(b, sizes)) < 0.05:
-        assert paired_p([Split(*group) for group in groups]) < 0.05
+        shared = [max(0, x + y - size) for x, y, size in counts]
+        splits = [Split(x - both, y - both, size) for (x, y, size), both in zip(counts, shared, strict=True)]
+        assert paired_p(splits) < 0.05
 
 
 def test_the_ranges_hold_every_true_rank_at_least_95_times_in_100():

@@ -14,11 +14,16 @@ function worstCaseTests(names, a, b) {
   return tests;
 }
 
-/** Which side (0 or 1) has the clearly lower mean of several groups, if either: `Mistakes.p_fewer` at 5%. */
-function aheadOnMean(names, sides) {
-  if (names.length < 2 || !names.every((name) => name.includes("/"))) return undefined;
+/** Which side (0 or 1) is clearly ahead on the figure that ranks go by, if either: `Mistakes.p_fewer` at 5%. */
+function aheadInRank(decisive, sides) {
+  const names = decisive[0].includes("/") ? decisive : decisive.slice(0, 1);
+  if (names.length === 1) {
+    const leads = (a, b) => a.high < b.low && Math.min(mcnemar(a.high, b.low), mcnemar(a.of - a.high, b.of - b.low)) < 0.05;
+    return [0, 1].find((at) => leads(sides[at][names[0]], sides[1 - at][names[0]]));
+  }
   const total = (side, term) => names.reduce((sum, name) => sum + term(side[name]), 0);
-  const deviation = Math.sqrt(sides.reduce((sum, side) => sum + total(side, (c) => c.high / c.of ** 2), 0));
+  const variance = (differing) => sides.reduce((sum, side) => sum + total(side, (c) => differing(c) / c.of ** 2), 0);
+  const deviation = Math.sqrt(Math.min(variance((c) => c.high), variance((c) => c.of - c.low)));
   const step = Math.max(...names.map((name) => 1 / sides[0][name].of));
   const lead = (at) => total(sides[1 - at], (c) => c.low / c.of) - total(sides[at], (c) => c.high / c.of) - step;
   return [0, 1].find((at) => lead(at) > 1.959964 * deviation);
@@ -49,13 +54,13 @@ if (byId("compared")) {
   const verdict = (pair, found, paired) => {
     const sides = new Set(found.map((test) => test.ahead));
     const made = element("p", "notice");
-    const onMean = paired ? undefined : aheadOnMean(board.decisive, pair.map((entry) => entry.counts));
+    const inRank = paired ? undefined : aheadInRank(board.decisive, pair.map((entry) => entry.counts));
+    if (inRank !== undefined) sides.add(inRank);
     if (sides.size === 1) {
-      made.append(element("b", "", theirs(pair[found[0].ahead].org), " is significantly ahead"), paired ? "." : " on the counts marked below.");
+      made.append(element("b", "", theirs(pair[[...sides][0]].org), " is significantly ahead"));
+      made.append(paired ? "." : found.length ? " on the counts marked below." : " on the first figure below.");
     } else if (sides.size === 2) {
       made.append(element("b", "", "Each is significantly ahead on some count."));
-    } else if (onMean !== undefined) {
-      made.append(element("b", "", theirs(pair[onMean].org), " is significantly ahead"), " on the mean of the groups, though in no one group.");
     } else {
       made.append(element("b", "", "No clear difference."), " That does not show that they are equal.");
     }
