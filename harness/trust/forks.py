@@ -74,8 +74,7 @@ def verify_evidence(data: bytes, trusted: KeyFile) -> Fork:
     evidence = decode(data.removeprefix(BOM_UTF8), ForkEvidence, "evidence")
     authority = Authority(trusted, evidence.rotations)
     vouched = {party.log_key: (party, role) for party, role in _parties(evidence, trusted, authority)}
-    pilots = {party.signing_key for party, role in vouched.values() if role == "pilot"}
-    heads, signers = [], []
+    heads, signers, entitled = [], [], []
     for branch in evidence.branches:
         note = Note.parse(branch.checkpoint.encode(), "checkpoint in the evidence")
         key, head = note.signer(vouched), note.head
@@ -88,12 +87,14 @@ def verify_evidence(data: bytes, trusted: KeyFile) -> Fork:
         party, role = vouched[key]
         heads.append(head)
         signers.append(ForkSigner(party.name, fingerprint(party.signing_key), role))
+        # A pilot signs for its own ledger alone, and nobody else does. A co-custodian has a ledger of its own
+        # too, for which the custodian does not answer.
+        openers = [party.signing_key] if role == "pilot" else authority.keys
+        entitled.append(head.origin in map(origin_of, openers))
     origin = heads[0].origin
     _require(origin == heads[1].origin, "Its checkpoints are of two different ledgers.")
-    # A co-custodian has a ledger of its own too, for which the custodian does not answer.
-    _require(
-        origin in map(origin_of, authority.keys | pilots), f"{excerpt(origin)} is not this key's ledger."
-    )
+    _require(any(entitled), f"{excerpt(origin)} is not this key's ledger.")
+    _require(all(entitled), "A checkpoint in it is by someone who never could sign for that ledger.")
     _require(evidence.branches[0].root != evidence.branches[1].root, "Its two histories agree.")
     return Fork(evidence.size, tuple(heads), tuple(signers))
 

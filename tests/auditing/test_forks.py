@@ -95,6 +95,15 @@ def test_a_pilots_fork_is_checked_with_the_custodians_key_or_its_own(ws, tmp_pat
     assert proven(forked, pilot.public_key).signers[0].role == "current key"
 
 
+def test_a_pilot_cannot_make_a_fork_of_another_ledger_nor_have_one_made_of_its_own():
+    folder = VECTORS.with_name("forks-and-pilots")
+    framed = list(folder.glob("bad-*.json"))
+    assert len(framed) == 3
+    for file in framed:
+        with pytest.raises(harness.CheckFailed, match="never could sign for that ledger"):
+            harness.verify_fork(file, key=folder / "signing.pub")
+
+
 def test_an_audit_remembers_each_keys_ledger_through_a_rotation(ws, tmp_path):
     def audit(site, key=ws.public_key):
         return harness.audit(site, key=key, remember=True).since

@@ -179,8 +179,10 @@ async function checkFork(bytes, trusted) {
   }
   const [{ origin }, other] = sides;
   insist(origin === other.origin, "Its checkpoints are of two different ledgers.");
-  const pilots = parties.filter(({ role }) => role === "pilot").map((party) => party.signing_key);
-  insist((await originsOf([...authority.keys, ...pilots])).includes(origin), "Its checkpoints are not of this key’s ledger.");
+  const openers = sides.map(({ signer }) => (signer.role === "pilot" ? [signer.signing_key] : authority.keys));
+  const entitled = (await Promise.all(openers.map(originsOf))).map((origins) => origins.includes(origin));
+  insist(entitled.includes(true), "Its checkpoints are not of this key’s ledger.");
+  insist(!entitled.includes(false), "A checkpoint in it is by someone who never could sign for that ledger.");
   insist(!sameBytes(...branches.map(({ root }) => fromBase64(root))), "Its two histories agree.");
   return { size, sides };
 }
