@@ -106,17 +106,21 @@ def find_in_ledger(
 
 
 def compare_with_proof(audited: "Audited", file: files.StrPath, attestation_id: str) -> None:
-    """The proof beside a result tells whether a ledger that lacks the result is older, or is another history."""
+    """The proof beside a result tells whether the ledger is older, or is another history.
+
+    A ledger that holds the result can be another history too: a result does not say what came before it.
+    """
     from harness.trust.growth import require_growth
 
-    if attestation_id not in audited.history.attestations and (path := published.proof_path(file)).exists():
+    if (path := published.proof_path(file)).exists():
         proof = files.read(path)
         # A pilot's proof is of the pilot's own ledger.
         if Note.parse(Proof.parse(proof).note).head.origin == audited.checkpoint.origin:
             try:
                 require_growth(audited, proof, "result's proof")
             except CheckFailed as error:
-                error.cause = f"{file} is not in this ledger. {error.cause}"
+                if attestation_id not in audited.history.attestations:
+                    error.cause = f"{file} is not in this ledger. {error.cause}"
                 raise
 
 

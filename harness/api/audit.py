@@ -73,8 +73,9 @@ def audit(
     audited = audit_ledger(publication, keys)
     earlier = [] if kept is None else [require_growth(audited, kept)]
     for path in includes:
-        if (included := Bundle.parse(files.read(path)).id) not in audited.history.attestations:
-            verification.compare_with_proof(audited, path, included)
+        included = Bundle.parse(files.read(path)).id
+        verification.compare_with_proof(audited, path, included)
+        if included not in audited.history.attestations:
             raise CheckFailed(f"{path} is not in this ledger.", "Ask the custodian why.")
     if remember:
         # A fork is named before any lesser fault, and only a ledger that passes everything is remembered.

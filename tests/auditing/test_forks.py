@@ -74,6 +74,22 @@ def test_the_command_line_tells_the_two_apart_and_overwrites_nothing_with_the_ev
     assert "no attestation" in cli("verify", told["evidence"], *key, "--require-ranked", status=1).stderr
 
 
+def test_a_history_that_was_rewritten_around_a_result_is_proven_a_fork_by_its_proof(ws, tmp_path):
+    with twin_of(ws, tmp_path / "twin") as twin:
+        grow(twin, 1, "Shown")
+        hand_over(twin, "shown.json")
+        harness.publish("site", workspace=twin)
+    grow(ws, 1, "Hidden")
+    hand_over(ws, "mine.json")
+    assert harness.verify("shown.json", key=ws.public_key, ledger="site").attestation.id == (
+        harness.verify("mine.json", key=ws.public_key).attestation.id
+    )
+    with pytest.raises(harness.LedgerForked, match=r"^The ledger has forked"):
+        harness.verify("mine.json", key=ws.public_key, ledger="site", require_ranked=True)
+    with pytest.raises(harness.LedgerForked):
+        harness.audit("site", key=ws.public_key, includes=["mine.json"])
+
+
 def test_a_checkpoint_of_another_ledger_is_no_evidence(ws, tmp_path):
     harness.publish("site", workspace=ws)
     harness.publish("foreign", workspace=make_workspace(tmp_path / "stranger"))
