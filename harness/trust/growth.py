@@ -66,10 +66,14 @@ def _require_agreement(
         vouchers=tuple(voucher for key in signers for voucher in audited.vouchers[key]),
         rotations=(*audited.history.rotations, *dict.fromkeys(granted)),
     )
+    in_use = signer in (party.log_key for party in audited.history.writers)
     error = LedgerForked(
         f"The ledger has forked: its keys signed two histories. Its first {size} entries are not those under "
         f"the {what}, so one of the two was rewritten.",
-        "Do not rely on either.",
+        "Do not rely on either."
+        if in_use
+        else f"The {what} was signed by a key that this ledger no longer uses, and which may have been "
+        "misused. Ask the custodian.",
     )
     error.evidence = to_bytes(evidence, indent=1) + b"\n"
     raise error

@@ -97,6 +97,15 @@ def test_a_checkpoint_of_another_ledger_is_no_evidence(ws, tmp_path):
         harness.audit("site", key=ws.public_key, since="foreign/checkpoint")
 
 
+def test_a_fork_by_a_key_that_was_replaced_is_not_laid_on_the_custodian(ws, tmp_path):
+    with twin_of(ws, tmp_path / "thief") as thief:
+        hand_over(thief, "stolen.json")
+    harness.rotate(workspace=ws)
+    harness.publish("site", workspace=ws)
+    with pytest.raises(harness.LedgerForked, match="no longer uses, and which may have been misused"):
+        harness.audit("site", key=ws.public_key, since="stolen.json.tlog-proof")
+
+
 def test_a_pilots_fork_is_checked_with_the_custodians_key_or_its_own(ws, tmp_path):
     pilot = make_witness(tmp_path / "pilot", "Pilot")
     harness.agree("Pilot", holdout="main", self_run=pilot.card, out="grant", workspace=ws)
