@@ -108,7 +108,7 @@ def page_files(audited: Audited, boards: Sequence[Board]) -> Iterator[tuple[str,
 def _confirmations(audited: Audited, entry: Entry) -> dict[str, bytes]:
     """The signed statement behind each of its `second_runs`, by its path."""
     run = audited.history.runs.get(entry.entry)
-    signed = audited.history.second_runs.of(run.attestation) if run else ()
+    signed = audited.history.confirmations_of(run) if run else ()
     return {
         f"confirmations/{entry.entry:06}-{n}.json": each.bundle.to_bytes() for n, each in enumerate(signed, 1)
     }

@@ -166,7 +166,7 @@ def _run_fate(history: History, run: Run, latest: bool, result_at: ResultAt) -> 
         rescored_as=run.rescored_as,
         withdrawal=run.withdrawal,
         awaits_import=holdout.custodian_key is not None,
-        second_runs=tuple(map(SecondRun.of, history.second_runs.of(run.attestation))),
+        second_runs=tuple(map(SecondRun.of, history.confirmations_of(run))),
     )
 
 

@@ -98,6 +98,20 @@ class History:
         products = self.holdout(name).account(organisation).agreement.predicate.products
         return any(self.rivals(name, organisation, product) for product in products or [None])
 
+    def scorings_of(self, run: Run) -> list[Run]:
+        """The run in which the image gave these answers, and every rescore of them."""
+        runs = self.runs_of(run.charge.holdout, run.charge.terms.organisation)
+        return [each for each in runs if each.original is run.original]
+
+    def confirmations_of(self, run: Run) -> list[Signed[Confirmation]]:
+        """Its own, and any that dispute another scoring of the same answers: a rescore settles no dispute."""
+        others = (each for each in self.scorings_of(run) if each is not run) if run.rescores else ()
+        inherited = (signed for each in others for signed in self.second_runs.of(each.attestation))
+        return [
+            *self.second_runs.of(run.attestation),
+            *(each for each in inherited if not each.predicate.stands),
+        ]
+
     def first_comparison_of(self, a: str, b: str) -> Compared | None:
         """The comparison that tested the results with these two ids. A pair is tested once."""
         return self._first_comparisons.get(frozenset((a, b)))
@@ -282,7 +296,7 @@ class History:
         assert earlier
         holdout, position = self.holdout(earlier.charge.holdout), len(self.tree)
         holdout.require_ours()
-        terms, scorings = earlier.charge.terms, self._scorings_of(earlier)
+        terms, scorings = earlier.charge.terms, self.scorings_of(earlier)
         _require(terms.operator == "custodian", "a pilot's result is not rescored")
         _require(not earlier.withdrawal, "a withdrawn result is not rescored")
         editions = (run.manifest.predicate.edition for run in scorings)
@@ -339,18 +353,13 @@ class History:
             _require(
                 not self.holdout(run.charge.holdout).custodian_key, "only the custodian withdraws a result"
             )
-            for scoring in self._scorings_of(run):
+            for scoring in self.scorings_of(run):
                 scoring.withdrawal = withdrawn.predicate
         else:
             _require(
                 self.attestations[attestation] not in self.withdrawn_public, "a result is withdrawn once"
             )
             self.withdrawn_public[self.attestations[attestation]] = withdrawn.predicate
-
-    def _scorings_of(self, run: Run) -> list[Run]:
-        """The run in which the image gave these answers, and every rescore of them."""
-        runs = self.runs_of(run.charge.holdout, run.charge.terms.organisation)
-        return [each for each in runs if each.original is run.original]
 
     def _attest(self, run: Run, status: Status, attestation: str) -> None:
         _require(status != "not_better" or run.charge.terms.if_better, "only a try can be not better")

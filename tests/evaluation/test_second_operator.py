@@ -18,7 +18,8 @@ from harness.evaluation import asking, run_clock
 from harness.evaluation.launch import Placement, open_launcher
 from harness.trust import policy
 from harness.trust.statements import today
-from support import cli, cli_json, enter_run, fixture_rows, make_workspace, write_jsonl
+from support import cli, cli_json, enter_run, fixture_rows, later_life, make_workspace, write_jsonl
+from support.corrections import relabelled
 
 
 @pytest.fixture
@@ -117,6 +118,19 @@ def test_a_flattering_result_does_not_stand_and_repeating_changes_nothing(two, p
     assert two.attempts() == 1
     entered = harness.import_attestation(tmp_path / "again.json", workspace=two.first)
     assert [run.stands for run in entered.fate.second_runs] == [False]
+
+
+def test_a_rescore_does_not_clear_a_dispute(two, puppet, tmp_path):
+    result = two.claim(puppet, "flattering.json", false_passes=2)
+    two.confirm(puppet, result)
+    disputed = harness.import_attestation(tmp_path / "confirmation.json", workspace=two.first)
+    later_life.new_edition(two.first, relabelled(fixture_rows(false_passes=9), 20))
+    rescored = later_life.rescore(two.first, disputed, {"false_pass": 2, "not_failed": 2}, changed=1)
+    (tmp_path / "rescored.json").write_bytes(rescored.signed.bundle.to_bytes())
+    harness.publish(site := tmp_path / "site", workspace=two.first)
+    with pytest.raises(harness.GateRefused, match="does not stand"):
+        harness.verify(tmp_path / "rescored.json", key=two.first.public_key, ledger=site, require_ranked=True)
+    assert len(list(site.glob("**/confirmations/*.json"))) == 2
 
 
 def test_the_holdout_pays_once_for_each_confirmation_beforehand(two):
