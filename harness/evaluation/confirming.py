@@ -69,7 +69,7 @@ def confirm(
         ws.ask_passphrase()
         held.enter_context(ledger.locked())
         second_runs = ledger.read().second_runs
-        if earlier := second_runs.of(attested.id):
+        if earlier := second_runs.own(attested.id):
             # Running again until it stands would make the tolerance meaningless.
             notify("This result was confirmed before, so that confirmation is written again, at no charge.")
             if not files.holds(out, earlier[0].bundle.to_bytes()):

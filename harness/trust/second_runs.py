@@ -10,6 +10,7 @@ from harness.trust.signing import Signed
 from harness.trust.statements import Party
 
 _Account = tuple[str, int, bytes]
+_ByResult = dict[str, dict[bytes, Signed[Confirmation]]]
 
 
 class SecondRuns:
@@ -19,12 +20,17 @@ class SecondRuns:
         self.attempts: dict[_Account, list[str]] = {}
         """In the second operator's ledger: the id of the result that each run was for."""
         self._paid_by: dict[str, Holdout] = {}
-        self._by_result: dict[str, dict[bytes, Signed[Confirmation]]] = {}
+        self._handed_in: _ByResult = {}
+        self._own: _ByResult = {}
         self._numbers: set[tuple[_Account, int]] = set()
 
     def of(self, result: str | None) -> list[Signed[Confirmation]]:
-        """The confirmations of the result with this id."""
-        return list(self._by_result.get(result or "", {}).values())
+        """The confirmations of the result with this id that co-custodians handed in, under an allowance here."""
+        return list(self._handed_in.get(result or "", {}).values())
+
+    def own(self, result: str) -> list[Signed[Confirmation]]:
+        """Those that this ledger's owner made. Nothing here vouches for their allowance, so they mark no result."""
+        return list(self._own.get(result, {}).values())
 
     def allow(self, holdout: Holdout, signed: Signed[Allowance]) -> None:
         allowance, manifest = signed.predicate, holdout.manifest
@@ -65,8 +71,9 @@ class SecondRuns:
         signed = open_confirmation(bundle)
         said = signed.predicate
         allowance = unverified(said.allowance, Allowance).predicate
-        operator, earlier = allowance.operator, self._by_result.setdefault(said.result.id, {})
-        if holdout := self._paid_by.get(said.allowance.id):
+        operator, holdout = allowance.operator, self._paid_by.get(said.allowance.id)
+        earlier = (self._handed_in if holdout else self._own).setdefault(said.result.id, {})
+        if holdout:
             _require(has_result, "a confirmation is of a result in the ledger")
             if operator not in holdout.manifest.co_custodians:
                 raise Refused(
