@@ -94,10 +94,14 @@ def confirm(
         # 2 to 4. Lock the engine, start, and rehearse.
         launcher.take_turn()
         containers = held.enter_context(ExitStack())
+        rehearsal_clock = Clock(policy.deadline_of(manifest.policy))
         candidate, judge = start_images(
             launcher, containers, manifest, sandbox, candidate=image, judge=pinned, model=model
         )
         if fault := rehearsal.fault_of_candidate(candidate, manifest):
+            containers.close()
+            if secret:
+                rehearsal_clock.wait_for_moment()
             raise CheckFailed(
                 f"The verifier failed its rehearsal, and nothing was charged. {rehearsal.CAUSES[fault]}",
                 "Find the cause with `harness check IMAGE --like MANIFEST`.",

@@ -14,7 +14,7 @@ from harness.disclosure.bands import band
 from harness.disclosure.confirming import OUTCOMES, confirmation_bits, stands
 from harness.disclosure.moments import moments
 from harness.disclosure.release import Chain, Plan
-from harness.evaluation import asking, run_clock
+from harness.evaluation import asking, rehearsal, run_clock
 from harness.evaluation.launch import Placement, open_launcher
 from harness.trust import policy
 from harness.trust.statements import today
@@ -161,6 +161,15 @@ def test_a_run_is_charged_before_it_asks_and_a_failure_waits_for_its_moment(two,
     with pytest.raises(harness.Refused, match="used up"):
         two.confirm(puppet, result)
     assert seen == [1, "moment", 2, "moment"]
+
+
+def test_a_failed_rehearsal_is_free_and_ends_at_a_moment(two, puppet, monkeypatch):
+    result, seen = two.claim(puppet, "result.json"), []
+    monkeypatch.setattr(rehearsal, "fault_of_candidate", lambda *_: "crash")
+    monkeypatch.setattr(run_clock.Clock, "wait_for_moment", lambda _: seen.append("moment"))
+    with pytest.raises(harness.CheckFailed, match="failed its rehearsal"):
+        two.confirm(puppet, result)
+    assert (seen, two.attempts()) == (["moment"], 0)
 
 
 def test_mistakes_cost_nothing(two, puppet, tmp_path):
