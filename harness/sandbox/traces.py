@@ -48,8 +48,10 @@ def prepare(engine: Engine, image: Image) -> None:
     reads. This is the part of clearing that takes longer for a larger image, and so it comes before the charge.
     """
     with engine_errors(_CLEARING):
-        folders = layers.folders_of(engine, image)
+        folders, shared = layers.folders_of(engine, image), _readable_shared_files(engine)
     with _host_errors(), open(os.devnull, "wb") as nowhere:
+        for path in shared:
+            _read_pages(path, None, nowhere.fileno())
         for layer in folders:
             for root, path, is_file in layers.walk(layer):
                 if is_file:
@@ -75,14 +77,13 @@ def clear(engine: Engine, image: Image) -> None:
         if not folders and not _remove_with_all_layers(engine, image):
             _load_through_engine(engine, image)
         temporary.remove(engine, image.id)
-        shared = list(_shared_files(engine, info)) if host.runs_here(engine) else []
+        shared = _readable_shared_files(engine)
     with _host_errors():
         for layer in filter(os.path.exists, folders):
             # The kernel's own overlay never updates a lower layer's access times.
             _reset_layer(layer, times=info.get("Driver") == "fuse-overlayfs")
         for path in shared:
-            if os.access(path, os.R_OK):  # The stand-ins are closed to all but root.
-                _drop_pages(path)
+            _drop_pages(path)
 
 
 @contextmanager
@@ -128,7 +129,7 @@ def _reset_layer(layer: str, *, times: bool) -> None:
             os.utime(path, ns=(changed, changed), dir_fd=root, follow_symlinks=False)
 
 
-def _read_pages(path: str, root: int, nowhere: int) -> None:
+def _read_pages(path: str, root: int | None, nowhere: int) -> None:
     file = os.open(path, os.O_RDONLY | os.O_NOFOLLOW, dir_fd=root)
     try:
         while os.sendfile(nowhere, file, None, 1024 * MIB):
@@ -172,6 +173,12 @@ def _load_through_engine(engine: Engine, image: Image) -> None:
         for _ in range(2):  # After one pass, the pages that a verifier had also read are still quicker.
             for _chunk in engine.export(container):
                 pass
+
+
+def _readable_shared_files(engine: Engine) -> list[str]:
+    """The stand-ins are closed to all but root."""
+    found = _shared_files(engine, host.info_of(engine)) if host.runs_here(engine) else ()
+    return [path for path in found if os.access(path, os.R_OK)]
 
 
 def _shared_files(engine: Engine, info: dict[str, Any]) -> Iterator[str]:
