@@ -235,6 +235,10 @@ def findings(attestation: Verified, checkpoint: "Checkpoint | None", image: str 
             proven.append("The counts are clearly better than those that the try had to beat.")
             if not attestation.fate:
                 unproven.append("That those were the best earlier result's: add --ledger.")
+            elif role == "pilot" and not attestation.fate.awaits_import:
+                unproven.append(
+                    "That those were the best earlier result's: that takes the pilot's own ledger."
+                )
         if result.sandbox.process_list_waived:
             unproven.append(
                 "That the holdout stayed secret: other users of the host could read the process list."

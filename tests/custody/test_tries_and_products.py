@@ -3,6 +3,7 @@
 import pytest
 
 import harness
+from harness.report.attestation import findings
 from support import cli, cli_json, fixture_rows, make_workspace
 from support.corrections import audited, relabelled, reseal
 from support.releases import default_workspace, enter, make_pilot, renew, result_of, spent, standings
@@ -97,6 +98,14 @@ def test_a_new_edition_has_nothing_to_beat(ws):
     enter(ws)
     reseal(ws, relabelled(fixture_rows(320, 70, 30), 0))
     assert result_of(attempt(ws, 40), ws).status == "scored"
+
+
+def test_the_custodians_ledger_does_not_vouch_for_what_a_pilots_try_had_to_beat(tmp_path):
+    ws = make_workspace(tmp_path / "custodian")
+    pilot = make_pilot(ws, tmp_path / "pilot", budget_bits=100)
+    attempt(pilot, 20, org="Pilot")
+    entered = harness.import_attestation(attempt(pilot, 2, org="Pilot"), workspace=ws)
+    assert "best earlier result's" in findings(entered, None, None).partition("Not proven")[2]
 
 
 @pytest.mark.long
