@@ -183,3 +183,12 @@ def test_a_change_to_the_code_leaves_the_weights_layer_as_it_was(lang, engine, b
     after, _ = layers()
     assert code < 30 << 20 <= weights
     assert (before[:-1], before[-1] == after[-1]) == (after[:-1], False)
+
+
+@pytest.mark.parametrize(
+    ("lang", "source"),
+    [("python", "import absent"), ("node", 'import "absent";'), ("node", "process.exit(1);")],
+)
+def test_reading_in_the_background_does_not_keep_a_verifier_from_exiting(lang, source, endpoint, tmp_path):
+    with pytest.raises(harness.CheckFailed, match="exited with status 1"):
+        run_starter(tmp_path, lang, source, ["x"], model_url=endpoint.url, limits={"startup_s": 20})

@@ -2,7 +2,8 @@
 import { spawnSync } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
-import { createReadStream, writeFileSync } from "node:fs";
+import { createReadStream, fstatSync, writeFileSync } from "node:fs";
+import { Socket } from "node:net";
 import { constants } from "node:os";
 import { createInterface } from "node:readline";
 import { json } from "node:stream/consumers";
@@ -61,7 +62,11 @@ class Inbox {
   #wake = () => {};
 
   constructor() {
-    const lines = createInterface({ input: createReadStream("", { fd: REQUESTS }) });
+    // Reading a pipe as a file would block a thread, and a verifier that throws or exits would wait for it.
+    const source = fstatSync(REQUESTS);
+    const piped = source.isFIFO() || source.isSocket();
+    const input = piped ? new Socket({ fd: REQUESTS, writable: false }) : createReadStream("", { fd: REQUESTS });
+    const lines = createInterface({ input });
     lines.on("line", (line) => this.#sort(JSON.parse(line)));
     lines.on("close", () => this.#sort({ method: "shutdown" }));
   }
