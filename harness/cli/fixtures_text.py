@@ -55,17 +55,14 @@ def _sizing(result: "harness.FixtureCheck") -> list[str]:
     from harness.report.terminal import columns
 
     task, assumed = tasks.get(result.task), result.sizing.assumptions
-    rows = [
-        ["", "fixtures", "error rate", "detects", *(f"need for {_points(d)}" for d in assumed.differences)]
-    ]
+    rows = [["", "fixtures", "detects", *(f"need for {_points(d)}" for d in assumed.differences)]]
     for each in result.sizing.measures:
         needed = {need.difference: need.fixtures for need in each.needs}
         unequal = each.effective_fixtures < 0.95 * each.fixtures
         rows.append(
             [
-                task.title(each.measure),
+                f"{task.title(each.measure)}, from {100 * each.error_rate:.4g}%",
                 f"{each.fixtures:,}" + f" (worth {each.effective_fixtures:,})" * unequal,
-                f"{100 * each.error_rate:.4g}%",
                 _points(each.detectable) if each.detectable else "no fall",
                 *(f"{n:,}" if (n := needed.get(d)) else "-" for d in assumed.differences),
             ]

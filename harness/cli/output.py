@@ -5,7 +5,9 @@ import logging
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from typing import TextIO
 
+from harness.report.fitting import fitted, width_of
 from harness.text import printable
 
 _ERASE_LINE = "\r\x1b[K"
@@ -23,17 +25,23 @@ def emit(as_json: bool, result: object, text: str | Callable[[], str]) -> None:
 
 def say(text: str) -> None:
     """Print on stdout."""
-    print(printable(text), flush=True)
+    print(_shown(text, sys.stdout), flush=True)
 
 
 def tell(text: str) -> None:
     """Print on stderr, for what is no part of the result."""
-    print(printable(text), file=sys.stderr, flush=True)
+    print(_shown(text, sys.stderr), file=sys.stderr, flush=True)
 
 
 def notify(text: str) -> None:
     """Print on stderr while work goes on. On a terminal, the progress bar moves down to the next line."""
-    print((_ERASE_LINE if sys.stderr.isatty() else "") + printable(text), file=sys.stderr, flush=True)
+    print(
+        (_ERASE_LINE if sys.stderr.isatty() else "") + _shown(text, sys.stderr), file=sys.stderr, flush=True
+    )
+
+
+def _shown(text: str, stream: TextIO) -> str:
+    return fitted(printable(text), width_of(stream))
 
 
 class _Notices(logging.Handler):

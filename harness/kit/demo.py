@@ -90,7 +90,8 @@ def run_demo(out: files.StrPath | None, narrate: Narrator) -> Demo:
         return Demo(public, missing=str(error))
 
     narrate(f"== A team builds its verifier as {IMAGE}, and scores it on the public set")
-    public = _show_public(run(build(shipped.IMAGES / "baseline", IMAGE)).score, narrate)
+    built = build(shipped.IMAGES / "baseline", IMAGE)
+    public = _show_public(run(built).score, narrate)
 
     folder = folder or Path(tempfile.mkdtemp(prefix="harness-demo-"))
     ws = Workspace(folder, keys=folder / "keys")
@@ -116,7 +117,7 @@ def run_demo(out: files.StrPath | None, narrate: Narrator) -> Demo:
     narrate(f"Refused. {refusal}")
 
     narrate("\n== Some crude sample verifiers enter too, on the holdout and on the public set")
-    _enter_rivals(ws)
+    _enter_rivals(ws, built.bases[0])
 
     narrate("\n== The custodian publishes the leaderboard, and an auditor recomputes it from the ledger")
     site = folder / "site"
@@ -134,25 +135,25 @@ def run_demo(out: files.StrPath | None, narrate: Narrator) -> Demo:
     return Demo(public, None, folder, attestation, ws.public_key, refusal, site / "index.html")
 
 
-def _enter_rivals(ws: Workspace) -> None:
+def _enter_rivals(ws: Workspace, base: str) -> None:
     out = files.make_folder(ws.path / "results")
     attest(IMAGE, org=ORG, out=out / "baseline-public.json", workspace=ws)
     for org, rules in RIVALS.items():
         agree(org, holdout=HOLDOUT, workspace=ws)
         for rule in rules:
-            image = _build_rule(rule)
+            image = _build_rule(rule, base)
             evaluate(image, holdout=HOLDOUT, org=org, out=out / f"{rule}.json", workspace=ws)
         attest(image, org=org, out=out / f"{rule}-public.json", workspace=ws)
 
 
-def _build_rule(rule: str) -> str:
+def _build_rule(rule: str, base: str) -> str:
     with tempfile.TemporaryDirectory() as context:
         for name in ("Dockerfile", "serve.py", "verifier.py"):
             shutil.copy(shipped.IMAGES / "demo" / name, context)
         choice = Path(context, "rule.txt")
         choice.write_text(rule)
         choice.chmod(0o644)  # Whatever the umask, the image's user must read it.
-        return build(context, f"holdout-harness-{rule}:demo")
+        return build(context, f"holdout-harness-{rule}:demo", base=base)
 
 
 def _board_text(board: Board) -> str:

@@ -50,10 +50,11 @@ def sealed_text(sealed: "Sealed") -> str:
         ("A run costs", ", ".join(f"{bits} bits at {level}" for level, bits in sealed.bits.items())),
         ("Holdout's budget", f"{runs_and_bits(sealed.bits_left, standard)} left"),
         ("Each organisation", f"{runs_and_bits(sealed.organisation_bits, standard)} by default"),
-        (
-            "Or instead",
-            f"up to {tries_text(tries)}: {prices.not_better} bits if not better, {prices.otherwise} if better",
-        ),
+    ]
+    if tries > sealed.organisation_bits // standard:
+        costs = f"{prices.not_better} bits if not better, {prices.otherwise} if better"
+        rows.append(("Or instead", f"up to {tries_text(tries)}: {costs}"))
+    rows += [
         ("Sandbox", profile_for(manifest.policy, isolate=False, runtime=None, gpus=None).describe()),
         ("Deadline", f"{deadline_of(manifest.policy):g} s for a whole run"),
     ]

@@ -47,10 +47,10 @@ def _holdout_text(holdout: "HoldoutSpend") -> str:
             f"Agreements reserve {counted(promised, 'standard run')} ({holdout.reserved_bits} bits), and "
             f"{runs_and_bits(holdout.unreserved_bits, holdout.run_bits)} can still be promised."
         )
-    if holdout.tries_left:
+    if holdout.tries_left > holdout.runs_left:
         title += (
-            f"\nThat is up to {tries_text(holdout.tries_left)}: {holdout.not_better_bits} bits if not better, "
-            f"and {holdout.better_bits} if better."
+            f"\nIn place of the runs that are left, teams can have up to {tries_text(holdout.tries_left)}: "
+            f"{holdout.not_better_bits} bits if not better, and {holdout.better_bits} if better."
         )
     if holdout.overpromised_bits:
         title += (

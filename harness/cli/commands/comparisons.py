@@ -18,7 +18,7 @@ def compare(
     results: Annotated[
         list[Path],
         typer.Argument(
-            metavar="A B...",
+            metavar="A B",
             description="Run records or predictions, or else attestations and signed comparisons of them.",
         ),
     ],
@@ -73,7 +73,7 @@ def report(
     results: Annotated[
         list[Path],
         typer.Argument(
-            metavar="FILE...",
+            metavar="FILE",
             description="A run record or an attestation. With several, and any signed comparisons, the page is for "
             "choosing among them.",
         ),

@@ -21,7 +21,7 @@ group.callback()(command(lambda: None))  # This lets --workspace come before the
 _ANY_FORMAT = "a new .jsonl, .json, .csv, .tsv or .xlsx file"
 SetArgument = Annotated[
     Path | None,
-    typer.Argument(metavar="[FILE]", description="A file of fixtures, which --fixtures can name as well."),
+    typer.Argument(metavar="FILE", description="A file of fixtures, which --fixtures can name as well."),
 ]
 OutOption = Annotated[
     Path, typer.Option("--out", metavar="FILE", description=f"Where to write the set: {_ANY_FORMAT}.")
@@ -139,7 +139,7 @@ def export(
 def review(
     *,
     sheets: Annotated[
-        list[Path], typer.Argument(metavar="SHEET...", description="The sheets that reviewers filled in.")
+        list[Path], typer.Argument(metavar="SHEET", description="The sheets that reviewers filled in.")
     ],
     fixtures: FixturesOption = None,
     out: Annotated[

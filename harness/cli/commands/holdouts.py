@@ -129,7 +129,7 @@ def seal(
     *,
     files: Annotated[
         list[Path] | None,
-        typer.Argument(metavar="FILE...", description="The files of fixtures to encrypt as one holdout."),
+        typer.Argument(metavar="FILE", description="The files of fixtures to encrypt as one holdout."),
     ] = None,
     options: SealingOptions,
     as_json: JsonOption = False,
@@ -142,7 +142,7 @@ def reseal(
     *,
     files: Annotated[
         list[Path] | None,
-        typer.Argument(metavar="[FILE...]", description="The new fixtures. Default: keep the present ones."),
+        typer.Argument(metavar="FILE", description="The new fixtures. Default: keep the present ones."),
     ] = None,
     add: Annotated[
         list[Path] | None,

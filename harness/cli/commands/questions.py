@@ -61,7 +61,7 @@ def quran(
 @command
 def hadith(
     sources: Annotated[
-        list[Path], typer.Argument(metavar="FILE...", description="Files of hadith, as JSON Lines.")
+        list[Path], typer.Argument(metavar="FILE", description="Files of hadith, as JSON Lines.")
     ],
     out: Out,
     books: Annotated[

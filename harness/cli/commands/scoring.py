@@ -205,9 +205,7 @@ def score(
 
 
 def sample(
-    runs: Annotated[
-        list[Path], typer.Argument(metavar="RUN...", description="Saved runs of the judged task.")
-    ],
+    runs: Annotated[list[Path], typer.Argument(metavar="RUN", description="Saved runs of the judged task.")],
     out: Annotated[
         Path, typer.Option("--out", metavar="FILE", description="The new sheet to write, such as sheet.xlsx.")
     ],
@@ -243,7 +241,7 @@ def kappa(
     judge: Annotated[
         list[Path],
         typer.Argument(
-            metavar="JUDGE...", description="The judged runs that were sampled, or a file of grades."
+            metavar="JUDGE", description="The judged runs that were sampled, or a file of grades."
         ),
     ],
     people: Annotated[
