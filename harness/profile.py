@@ -141,7 +141,7 @@ class Profile:
         if self.gpus:
             parts.append(f"GPUs {self.gpus}")
         if self.model:
-            parts.append(f"the model {self.model.label}")
+            parts.append(f"the model {self.model.label} for {self.model.limits.describe()}")
         if self.process_list_waived:
             parts.append("a process list that other users of the host could read")
         return ", ".join(parts)

@@ -5,7 +5,7 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
 from threading import Event
 
-from harness.errors import BadInput
+from harness.errors import BadInput, NotReady
 from harness.evaluation.launch import EngineLauncher, Launcher, find_model
 from harness.profile import HostedModel, ModelImage, Profile
 from harness.public.model_cache import Cached, Folder, Store
@@ -32,7 +32,7 @@ class OpenModel:
 def model_image(launcher: Launcher, plan: ModelPlan) -> ModelImage:
     if plan.source.image is None:
         assert plan.pinned
-        with suppress(BadInput):  # If it is not here, a cluster's workers may still have it.
+        with suppress(BadInput, NotReady):  # If it is not here, a cluster's workers may still have it.
             find_model(launcher, plan.pinned, None)
         return plan.pinned
     found = launcher.find(str(plan.source.image))
