@@ -215,6 +215,8 @@ def findings(attestation: Verified, checkpoint: "Checkpoint | None", image: str 
         unproven.append("That the operators are honest and act apart: signatures show only who says so.")
     else:
         unproven.append("That the operator ran it honestly: a signature shows who says so.")
+    if (model := result.sandbox.model) and model.kind == "hosted":
+        unproven.append(f"Which model answered: it was hosted at {model.host}, and may have changed since.")
     proven += second_runs.sentences(attestation.second_runs)
     if isinstance(result, Result):
         author = "A former key" if attestation.on_trust else "The custodian"

@@ -5,7 +5,7 @@ import json
 import pytest
 
 import harness
-from support import ROOT
+from support import ROOT, cli
 
 FOLDER = ROOT / "tests" / "vectors" / "models"
 VECTORS = json.loads((FOLDER / "vectors.json").read_text())["vectors"]
@@ -19,3 +19,10 @@ def test_each_vector(vector):
     else:
         with pytest.raises(harness.CheckFailed, match=vector["cause"]):
             harness.verify(FOLDER / vector["file"], key=FOLDER / "signing.pub")
+
+
+def test_verify_says_that_a_hosted_model_is_not_proven():
+    assert (
+        "Which model answered"
+        in cli("verify", FOLDER / "good-public-hosted.json", "--key", FOLDER / "signing.pub").stdout
+    )
