@@ -1,5 +1,6 @@
 """`doctor` starts a real container, and reports on the engine's host."""
 
+import json
 import os
 import struct
 import subprocess
@@ -13,7 +14,7 @@ from harness.kit.engine_checks import kernel_findings
 from harness.profile import Limits, Profile
 from harness.sandbox import counters, hardening, host, platforms, probe, probe_image
 from harness.sandbox.turns import take_turn
-from support import cli, cli_json, program
+from support import HARNESS, cli, cli_json, program
 from support.own_engine import KIND
 from support.second_engine import SecondEngine
 from support.unusual_engines import OTHER_PLATFORM, QEMU, RootlessDocker, RootlessPodman
@@ -86,6 +87,27 @@ def test_doctor_neither_waits_for_a_holdout_run_nor_starts_a_container_beside_it
     with take_turn(engine, holdout_run="busy"):
         found = doctor()["sandbox"]
     assert found.status == "warn" and "a holdout run has the engine" in found.detail
+
+
+class OverTcp(SecondEngine):
+    def _configure(self):
+        self._extra = {"hosts": [self.env["DOCKER_HOST"], "tcp://127.0.0.1:2375"]}  # On its own loopback.
+        return super()._configure()
+
+
+@pytest.mark.long
+def test_a_remote_engines_host_is_reported_and_not_the_clients(machine_engine, tmp_path):
+    piped = Path("/proc/sys/kernel/core_pattern").read_text().startswith(("|", "@"))
+    (tmp_path / "pattern").write_text("core\n" if piped else "|/collector\n")
+    client = 'hostname client && mount --bind pattern /proc/sys/kernel/core_pattern && exec "$@"'
+    command = [program("unshare"), "--uts", "--mount", "sh", "-c", client, "sh", *HARNESS, "doctor", "--json"]
+    with OverTcp(machine_engine) as second:
+        settings = os.environ | {"DOCKER_HOST": "tcp://127.0.0.1:2375"}
+        said = subprocess.check_output(second.inside(command), env=settings, cwd=tmp_path)
+    checks = {check["name"]: check for check in json.loads(said)["checks"]}
+    assert checks["engine"]["status"] == "warn" and "--allow-remote-engine" in checks["engine"]["detail"]
+    assert checks["host"]["detail"].startswith(f"{os.uname().nodename}: ")
+    assert (checks["sandbox"]["status"], checks["core dumps"]["status"]) == ("ok", "warn" if piped else "ok")
 
 
 @pytest.mark.long
