@@ -55,7 +55,8 @@ def test_the_five_minutes_end_in_an_archive_that_passed(follow, tmp_path):
 
 
 def test_the_guide_lists_every_check():
-    assert re.findall(r"^\| `([a-z][\w-]+)` \| [A-Z]", GUIDE, re.M) == list(TITLES)
+    section = GUIDE.split("\n## `harness check`\n")[1]
+    assert re.findall(r"^\| `([a-z][\w-]+)` \| [A-Z]", section, re.M) == list(TITLES)
 
 
 def test_the_guide_shows_the_example_as_it_ships():
