@@ -202,6 +202,24 @@ class FailedRehearsal:
 
 
 @dataclass(frozen=True, slots=True)
+class AllowanceLine:
+    """A second operator's runs on one edition."""
+
+    holdout: str
+    """The holdout's name."""
+    edition: int
+    """The edition that the runs are on."""
+    operator: str
+    """The second operator's name."""
+    runs: int
+    """How many runs are allowed in all."""
+    runs_used: int
+    """How many were made. The custodian's ledger counts only the confirmations that it has taken in."""
+    bits: int
+    """What the holdout paid for them all."""
+
+
+@dataclass(frozen=True, slots=True)
 class Listing:
     """What a ledger records."""
 
@@ -225,6 +243,8 @@ class Listing:
     """The results that were withdrawn, oldest first."""
     comparisons: list[ComparisonLine]
     """The signed comparisons, oldest first."""
+    allowances: list[AllowanceLine]
+    """The second operators' allowances. An operator's own ledger has one from its first run on."""
 
 
 def read_listing(ledger: Ledger) -> Listing:
@@ -255,7 +275,23 @@ def listing(history: History, found: Mapping[int, Fate], result_at: ResultAt) ->
         rescores=[_rescore_line(at, result_at(at)) for at, run in history.runs.items() if run.rescores],
         withdrawals=_withdrawals(history, result_at),
         comparisons=[_comparison_line(each, found[at]) for at, each in history.comparisons.items()],
+        allowances=_allowances(history),
     )
+
+
+def _allowances(history: History) -> list[AllowanceLine]:
+    second_runs = history.second_runs
+    return [
+        AllowanceLine(
+            holdout=each.holdout,
+            edition=each.edition,
+            operator=each.operator.name,
+            runs=each.confirmations,
+            runs_used=second_runs.used(each),
+            bits=each.confirmations * each.bits,
+        )
+        for each in second_runs.allowances.values()
+    ]
 
 
 def _comparison_line(compared: Compared, fate: Fate) -> ComparisonLine:

@@ -38,6 +38,10 @@ def compare_two(a: Attestation, b: Attestation) -> ReleaseComparison:
     for side, each in (("A", a), ("B", b)):
         if unranked := own_bar(each.result, each.manifest):
             notes.append(f"{side} is unranked, so fewer mistakes on one count may mean little. {unranked}")
+        if isinstance(each, Verified) and not all(run.stands for run in each.second_runs):
+            notes.append(
+                f"{side} is disputed: a second operator ran it too, and found that it does not stand."
+            )
     paired = {}
     if isinstance(a.result, PublicResult) and isinstance(b.result, PublicResult):
         credits = zip(a.result.credits, b.result.credits, strict=False)
@@ -129,7 +133,7 @@ def _contenders(given: Sequence[Given], signed: Sequence[StatedComparison]) -> l
                 figures=headline_rates(tasks.get(stated.task), stated.counts),
                 unranked=withdrawn or own_bar(stated, attestation.manifest),
                 file=given[at].file,
-                second_runs=fate.second_runs if fate else (),
+                second_runs=attestation.second_runs if isinstance(attestation, Verified) else (),
             )
         results.append(made)
     return results

@@ -21,6 +21,7 @@ from harness.trust import policy
 from harness.trust.attestation import Attestation
 from harness.trust.bundle import Bundle, predicate_type, stated_type, unverified
 from harness.trust.comparisons import VerifiedComparison, is_comparison
+from harness.trust.confirmed import is_confirmation
 from harness.trust.statements import Comparison, Manifest, PublicResult, Result
 from harness.verification import read_keys, verify_file
 
@@ -130,6 +131,11 @@ def _claim(path: files.StrPath, data: bytes, key: files.StrPath | None) -> Attes
             found = verify_file(path, read_keys(key)).content
             return StatedComparison.of(found) if isinstance(found, VerifiedComparison) else found
         bundle = Bundle.parse(data)
+        if is_confirmation(bundle):
+            raise BadInput(
+                f"{path} is a second operator's confirmation, which is read only once it is verified.",
+                "Add --key with the custodian's public key.",
+            )
         return _comparison_as_stated(bundle) if is_comparison(bundle) else _as_stated(bundle)
     except CheckFailed as error:
         raise (BadInput if key is None else CheckFailed)(f"{path}: {error.cause}", error.next_step) from None

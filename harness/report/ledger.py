@@ -21,15 +21,15 @@ def listing_text(listing: "Listing") -> str:
         _rescores_table(listing),
         _comparisons_table(listing),
         _rehearsals_table(listing),
+        _allowances_table(listing),
         _second_runs_table(listing),
+        _public_runs_table(listing),
     ]
-    public = ", ".join(f"{at} ({standing_text(fate)})" for at, fate in listing.public_fates.items())
     waived = ", ".join(str(run.entry) for run in listing.runs if run.process_list_waived and not run.rescores)
     parts = [
         f"The ledger of {listing.owner} has {listing.entries} entries. Dates are in UTC.",
         *map(_holdout_text, listing.holdouts),
         render(table for table in tables if table.rows),
-        public and f"Signed public runs are at entries {public}.",
         _reasons_text(listing),
         waived and f"Other users of the host could read the process list in the runs at entries {waived}.",
     ]
@@ -130,6 +130,22 @@ def _comparisons_table(listing: "Listing") -> Table:
     return Table("Signed comparisons", header, rows)
 
 
+def _allowances_table(listing: "Listing") -> Table:
+    rows = [
+        [
+            each.operator,
+            each.holdout,
+            str(each.edition),
+            f"{each.runs_used} of {each.runs}",
+            counted(each.bits, "bit"),
+        ]
+        for each in listing.allowances
+    ]
+    return Table(
+        "Allowances", ["second operator", "holdout", "edition", "runs entered", "holdout's cost"], rows
+    )
+
+
 def _second_runs_table(listing: "Listing") -> Table:
     rows = [
         [str(run.entry), str(second.date), second.operator, "stands" if second.stands else "does not stand"]
@@ -137,6 +153,11 @@ def _second_runs_table(listing: "Listing") -> Table:
         for second in run.fate.second_runs
     ]
     return Table("Confirmations", ["of entry", "date", "second operator", "finding"], rows)
+
+
+def _public_runs_table(listing: "Listing") -> Table:
+    rows = [[str(entry), standing_text(fate)] for entry, fate in listing.public_fates.items()]
+    return Table("Signed public runs", ["entry", "standing"], rows)
 
 
 def _rehearsals_table(listing: "Listing") -> Table:

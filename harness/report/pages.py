@@ -9,11 +9,11 @@ from harness import tasks
 from harness.models import to_bytes
 from harness.public.record import AnyEntry, Record
 from harness.report import attestation as attested
-from harness.report import html, public_run
+from harness.report import html, public_run, second_runs
 from harness.tasks.base import Case
 from harness.tasks.views import Rate, Rates
 from harness.text import printable
-from harness.trust.attestation import Attestation
+from harness.trust.attestation import Attestation, Verified
 from harness.trust.caveats import SAMPLE
 
 _MOST_TILES = 3
@@ -63,6 +63,7 @@ def attestation_page(attestation: Attestation, *, warning: str | None) -> bytes:
     views = attested.release_views(result)
     released = [row for view in views if isinstance(view, Rates) for row in view.rows]
     task = tasks.get(result.task)
+    confirmations = attestation.second_runs if isinstance(attestation, Verified) else ()
     return html.page(
         "report_attestation.html",
         result=result,
@@ -71,6 +72,8 @@ def attestation_page(attestation: Attestation, *, warning: str | None) -> bytes:
         sample=SAMPLE if attestation.manifest and attestation.manifest.sample else None,
         on_holdout=attestation.manifest is not None,
         corrections=attested.corrections(attestation),
+        second_runs=second_runs.sentences(confirmations),
+        stands=all(run.stands for run in confirmations),
         facts=attested.facts(attestation),
         tiles=released[: sum(name in result.figures for name in task.headline)],
         views=views,

@@ -76,7 +76,8 @@ def _requirements(
     result = attestation.result
     scored = isinstance(result, PublicResult) or result.status == "scored"
     if isinstance(result, Result) and not scored:
-        yield Requirement("scored", False, f"It has no rates to judge: its status is {result.status}.")
+        what = "a void run" if result.status == "void" else "a try that was not better"
+        yield Requirement("scored", False, f"It has no rates to judge: it is {what}.")
     if attestation.on_trust:
         yield Requirement("key", False, "It rests on a former key, whose thief could have made it.")
     yield _secret(gate, result)

@@ -105,7 +105,12 @@ def accept(
     keys = chain.custodian_keys([entry.custodian_key], entry.rotations)
     sealed, agreed = chain.open_pair(entry.manifest, entry.agreement, keys)
     name, agreement, grant = sealed.predicate.name, agreed.predicate, agreed.predicate.self_run
-    if not grant or grant.pilot not in owners:
+    if not grant:
+        raise BadInput(
+            "This agreement has the custodian run the image, so there is nothing to accept.",
+            "A team gives the folder to `harness submit`. A pilot needs one from `harness agree --self-run`.",
+        )
+    if grant.pilot not in owners:
         raise BadInput(
             "The agreement was not made for this workspace's keys.",
             "Send keys/card.json to the custodian, for `harness agree --self-run`.",

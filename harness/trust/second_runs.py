@@ -19,6 +19,8 @@ class SecondRuns:
         """In the custodian's ledger: how many runs the holdout has paid for."""
         self.attempts: dict[_Account, list[str]] = {}
         """In the second operator's ledger: the id of the result that each run was for."""
+        self.allowances: dict[_Account, Allowance] = {}
+        """In either: the latest allowance that an entry holds."""
         self._paid_by: dict[str, Holdout] = {}
         self._handed_in: _ByResult = {}
         self._own: _ByResult = {}
@@ -31,6 +33,11 @@ class SecondRuns:
     def own(self, result: str) -> list[Signed[Confirmation]]:
         """Those that this ledger's owner made. Nothing here vouches for their allowance, so they mark no result."""
         return list(self._own.get(result, {}).values())
+
+    def used(self, allowance: Allowance) -> int:
+        """How many of its runs this ledger knows of. The custodian's knows only those that were handed in."""
+        entered = sum(account == allowance.account for account, _ in self._numbers)
+        return max(entered, len(self.attempts.get(allowance.account, ())))
 
     def allow(self, holdout: Holdout, signed: Signed[Allowance]) -> None:
         allowance, manifest = signed.predicate, holdout.manifest
@@ -46,6 +53,7 @@ class SecondRuns:
         holdout.require_left(added * allowance.bits, "These confirmations cost")
         holdout.spent += added * allowance.bits
         self.allowed[allowance.account] = allowance.confirmations
+        self.allowances[allowance.account] = allowance
         self._paid_by[signed.bundle.id] = holdout
 
     def next_number(self, allowance: Allowance) -> int:
@@ -65,6 +73,7 @@ class SecondRuns:
         _require(allowance.operator in owners, "an attempt is made by the operator that its allowance names")
         self.next_number(allowance)
         self.attempts.setdefault(allowance.account, []).append(entry.of)
+        self.allowances[allowance.account] = allowance
 
     def confirm(self, bundle: Bundle, *, has_result: bool) -> None:
         """Enter a confirmation: the second operator's own, or one that was handed to the custodian."""

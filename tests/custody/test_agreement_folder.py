@@ -120,3 +120,10 @@ def test_a_grant_says_what_becomes_of_ranks_and_that_is_so(ws, card, tmp_path):
     assert "before now keep their rank" in said[0] and "2 other organisations" in said[0]
     enter_run(ws, org="Other")
     assert [run.fate.reason for run in harness.list_ledger(workspace=ws).runs] == [None, "granted"]
+
+
+def test_a_team_that_accepts_its_folder_is_sent_to_submit(ws, card, tmp_path):
+    agree(ws, card=card, out=tmp_path / "out")
+    with pytest.raises(harness.BadInput, match="nothing to accept") as refusal:
+        harness.accept(tmp_path / "out", key=ws.public_key, workspace=tmp_path / "team")
+    assert "harness submit" in refusal.value.next_step

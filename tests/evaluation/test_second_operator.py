@@ -133,6 +133,30 @@ def test_a_rescore_does_not_clear_a_dispute(two, puppet, tmp_path):
     assert len(list(site.glob("**/confirmations/*.json"))) == 2
 
 
+def test_a_report_or_a_comparison_of_a_disputed_result_says_so(two, puppet, tmp_path):
+    two.confirm(puppet, two.claim(puppet, "flattering.json", false_passes=2))
+    disputed, key, page = tmp_path / "confirmation.json", two.first.public_key, tmp_path / "page.html"
+    others = [two.claim(puppet, name) for name in ("b.json", "c.json")]
+    for files in (disputed, [disputed, *others]):
+        harness.write_report(files, key=key, out=page)
+        assert "Disputed by a second operator" in page.read_text()
+    assert any("A is disputed" in note for note in harness.compare(disputed, others[0], key=key).notes)
+    with pytest.raises(harness.BadInput, match="is a second operator's confirmation"):
+        harness.write_report(disputed, out=page)
+
+
+def test_each_ledger_lists_the_allowance_and_the_runs_that_it_knows_of(two, puppet, tmp_path):
+    def listed(workspace):
+        [each] = harness.list_ledger(workspace=workspace).allowances
+        return each.operator, each.runs_used, each.runs, each.bits
+
+    two.confirm(puppet, two.claim(puppet, "result.json"))
+    assert (listed(two.first), listed(two.second)) == (("Partner", 0, 2, 12), ("Partner", 1, 2, 12))
+    harness.import_attestation(tmp_path / "confirmation.json", workspace=two.first)
+    assert listed(two.first) == listed(two.second)
+    assert "1 of 2" in cli("ledger", "--workspace", two.second.path).stdout
+
+
 def test_the_holdout_pays_once_for_each_confirmation_beforehand(two):
     assert two.spent() == 12
     assert (two.allow().confirmations, two.spent()) == (2, 12)

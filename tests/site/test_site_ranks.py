@@ -119,6 +119,7 @@ def test_a_second_operators_finding_stands_beside_the_result(tmp_path):
         if entry["badge"]:
             for name in ("index.html", "leaderboard.csv", entry["badge"]):
                 assert marks[second["stands"]] in (site / name).read_text()
+            assert ('fill="#a5271d"' in (site / entry["badge"]).read_text()) != second["stands"]
     assert seen == {True, False}
 
 

@@ -100,7 +100,7 @@ def import_(
         pilot = attestation.comparison.results[0].organisation
         emit(as_json, {"statement": attestation.statement}, f"Entered the comparison by {pilot}.")
         return
-    text = f"Entered the result of {attestation.result.organisation}."
+    text = f"Entered the result of {attestation.result.organisation} for {attestation.image.name}."
     if attestation.confirmation:
         from harness.report.second_runs import sentences
 
