@@ -223,7 +223,8 @@ def test_pages_and_badges_show_each_new_fact_as_text(story, visit):
 
 def test_version_1_data_cannot_hide_what_version_1_could_not_say(story, tmp_path):
     site, key = shutil.copytree(story.site, tmp_path / "site"), story.ws.public_key
-    for name, content in data.version_1_files(harness.audit(site, key=key, scope="ledger").ledger).items():
+    audited = harness.audit(site, key=key, scope="ledger").ledger
+    for name, content in data.earlier_files(audited, data.Layout(1)).items():
         (site / name).write_bytes(content)
     with pytest.raises(harness.CheckFailed, match="not what follows"):
         harness.audit(site, key=key, scope="data")
