@@ -34,15 +34,18 @@ def until(condition, what, patience=90):
 
 
 class LoopbackCluster:
-    """`engines` holds each worker's environment for Docker. With `apart`, Dask's workers run as nobody."""
+    """`engines` holds each worker's environment for Docker. With `apart`, Dask's workers run as nobody.
 
-    def __init__(self, engines=({}, {}), *, apart=True, worker_options=""):
+    At the level "debug", Dask logs every message in full, which takes minutes for an image.
+    """
+
+    def __init__(self, engines=({}, {}), *, apart=True, worker_options="", logging="debug"):
         need(find_spec("distributed"), "Dask")
         need(os.geteuid() == 0, "root, to run Dask's workers as another user")
         program("openssl")
         self._engines = dict(zip(NAMES, engines, strict=False))
         self._apart, self._worker_options = apart, worker_options
-        self._started = []
+        self._started, self._logging = [], logging
         self.dask, self.servers = {}, {}
 
     def __enter__(self):
@@ -133,7 +136,7 @@ class LoopbackCluster:
             "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]),
             "HOST": "127.0.0.1",  # Given a host, Dask doesn't look for a route to the outside.
             "DASK_TEMPORARY_DIRECTORY": str(home),
-            "DASK_LOGGING__DISTRIBUTED": "debug" if log == "dask" else "info",
+            "DASK_LOGGING__DISTRIBUTED": self._logging if log == "dask" else "info",
             **settings,
         }
         with open(home / f"{log}.log", "ab") as stream:

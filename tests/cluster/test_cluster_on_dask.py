@@ -66,14 +66,15 @@ def test_two_engines_give_the_local_result_lose_a_worker_and_show_dask_nothing(e
     workspace = make_workspace(tmp_path / "ws", marked_rows(0.02), allow_levels=["exact"])
     with ExitStack() as stack, ThreadPoolExecutor() as threads:
 
-        def empty_engine(kind):
-            """One of each image store. The coordinator sends them the image."""
-            return stack.enter_context(ENGINES[kind](engine))
+        def own_engine(_):
+            second = stack.enter_context(SecondEngine(engine))
+            second.copy_image(puppet)
+            return second
 
         local = threads.submit(
             cli_json, "evaluate", puppet, *TERMS, "--out", "local.json", cwd=workspace.path
         )
-        engines = list(threads.map(empty_engine, ["docker", "docker-28"]))
+        engines = list(threads.map(own_engine, range(2)))
         cluster = stack.enter_context(LoopbackCluster([second.env for second in engines]))
         local = local.result()
 
@@ -91,13 +92,25 @@ def test_two_engines_give_the_local_result_lose_a_worker_and_show_dask_nothing(e
         assert counts(json.loads(log.read_text())) == counts(local)
         assert counts(local)["false_pass"] == {"low": 17, "high": 17, "of": 90}
         harness.verify(workspace.path / "result.json", key=workspace.public_key, image=puppet)
-        assert not engines[1].api.containers(all=True) and not engines[1].api.images()
+        assert not engines[1].api.containers(all=True)
 
         assert not marked(path.read_bytes() for path in cluster.folder.rglob("*") if path.is_file())
         for process in cluster.dask.values():
             assert not marked(memory_of(process))
             assert any(b"age-encryption.org/v1" in region for region in memory_of(process))
         assert marked(memory_of(cluster.servers["worker-2"])), "the search can't find what is there"
+
+
+@pytest.mark.long
+def test_workers_with_empty_engines_get_the_image_from_the_coordinator(engine, puppet, tmp_path):
+    workspace = make_workspace(tmp_path, fixture_rows(false_passes=3), allow_levels=["exact"])
+    with ExitStack() as stack:
+        engines = [stack.enter_context(ENGINES[kind](engine)) for kind in ("docker", "docker-28")]
+        cluster = stack.enter_context(LoopbackCluster([second.env for second in engines], logging="info"))
+        command = "evaluate", puppet, *TERMS, "--out", "result.json", *cluster.options
+        assert counts(cli_json(*command, cwd=tmp_path, timeout=300))["false_pass"]["low"] == 3
+        assert [second.api.images(all=True) for second in engines] == [[], []]
+    harness.verify(tmp_path / "result.json", key=workspace.public_key, image=puppet)
 
 
 @pytest.mark.long
@@ -116,7 +129,7 @@ def test_nothing_that_a_scheduler_says_is_printed(puppet, tmp_path, monkeypatch)
 def test_refusals_cost_nothing(engine, puppet, own_image, tmp_path):
     workspace = make_workspace(tmp_path / "ws", allow_levels=["exact"])
     stranger = harness.init("worker-1", locked=False, workspace=tmp_path / "stranger").card
-    with SecondEngine(engine) as second, LoopbackCluster([{}, second.env]) as cluster:
+    with SecondEngine(engine) as second, LoopbackCluster([{}, second.env], logging="info") as cluster:
         # The second worker has another image under the wanted name.
         second.api.tag(second.copy_image(own_image), *puppet.split(":"))
 
