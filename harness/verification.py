@@ -176,8 +176,9 @@ def match_image(found: Verification, image: str) -> Verification:
         # An engine checks layers against the config when it takes an image in.
         digest = digest_of(connect(), image)
     if digest != attestation.image.reference:
+        given = image if image == digest else f"{image}, which is {digest},"
         raise CheckFailed(
-            f"{image} is not the image that was evaluated: it is {digest}, not {attestation.image.reference}.",
+            f"{given} is not the image that was evaluated. That is {attestation.image.reference}.",
             "Ask the team for the evaluated image.",
         )
     return replace(found, image=image)

@@ -47,7 +47,7 @@ def attest(
     The attestation says which fixtures the image got right, so `fixtures` must be public.
 
     Args:
-        image: A tag, a digest, NAME@DIGEST in a registry, or an archive.
+        image: A tag, a digest, `NAME@DIGEST` in a registry, or an archive.
         org: The organisation that the result is listed under.
         out: Where to write the attestation.
         fixtures: A file of public fixtures. Default: the task's public set.

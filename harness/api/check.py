@@ -30,7 +30,7 @@ def check(
     """Check that a verifier follows the protocol and works in the sandbox, using public questions.
 
     Args:
-        image: A tag, a digest, NAME@DIGEST in a registry, or an archive.
+        image: A tag, a digest, `NAME@DIGEST` in a registry, or an archive.
         command: A local command to run in place of an image. It has no sandbox.
         task: A task's name, or "judge" for an image that grades. Default: that of `like`, or else `verdict`.
         like: A holdout's manifest, its folder or an attestation. That holdout's task, shots and limits apply.

@@ -41,7 +41,7 @@ def evaluate(
     """Run an image on a holdout, charge the run to the organisation's budget, and sign what may be released.
 
     Args:
-        image: A tag, a digest, NAME@DIGEST in a registry, or an archive.
+        image: A tag, a digest, `NAME@DIGEST` in a registry, or an archive.
         holdout: The holdout's name.
         org: The organisation whose image it is, which must have an agreement.
         out: Where to write the attestation. Its ledger proof is written beside it.

@@ -51,7 +51,7 @@ def run(
     """Run a verifier on a public set, and score it exactly.
 
     Args:
-        image: A tag, a digest, NAME@DIGEST in a registry, or an archive. Or a function such as
+        image: A tag, a digest, `NAME@DIGEST` in a registry, or an archive. Or a function such as
             `verify(answer, context)`, which returns a reply's `result` or just the verdict. It is called in this
             thread, with no sandbox and no time-out.
         command: A local command to run in place of an image. It has no sandbox.

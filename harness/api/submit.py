@@ -35,7 +35,7 @@ def submit(
     The signature covers the agreement, and so accepts its terms.
 
     Args:
-        image: A tag, a digest, NAME@DIGEST in a registry, or an archive.
+        image: A tag, a digest, `NAME@DIGEST` in a registry, or an archive.
         agreement: The folder that the custodian wrote with `agree`, for this workspace's card.
         product: The name that the result will be published under. If the agreement names products, it is
             one of those.
