@@ -13,6 +13,8 @@ from contextlib import closing, suppress
 from itertools import zip_longest
 from pathlib import Path
 
+from docker.errors import APIError
+
 import harness
 from harness.sandbox import cleanup, hardening
 from support import fixture_rows, make_workspace
@@ -151,8 +153,14 @@ class Rig:
         return [run.status for run in audited.ledger.history.runs.values()]
 
     def containers(self):
-        found = self.engine.containers(all=True, filters={"label": cleanup.OWNER})
-        return [each["Id"] for each in found if each["Labels"][cleanup.OWNER].startswith(self.machine)]
+        """The newest first. Podman lists those of one second in no fixed order."""
+        created = {}
+        for each in self.engine.containers(all=True, filters={"label": cleanup.OWNER}):
+            if each["Labels"][cleanup.OWNER].startswith(self.machine):
+                created[each["Id"]] = ""
+                with suppress(APIError):  # It is being removed.
+                    created[each["Id"]] = self.engine.inspect_container(each["Id"])["Created"]
+        return sorted(created, key=created.get, reverse=True)
 
     def turns(self):
         found = cleanup.volumes(self.engine, cleanup.OWNER)

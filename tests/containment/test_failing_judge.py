@@ -10,7 +10,7 @@ GRADING = rb'"method":"grade"[^\n]* secret '
 
 def kill_judge(rig):
     # The judge starts first.
-    rig.engine.kill(min(rig.containers(), key=lambda each: rig.engine.inspect_container(each)["Created"]))
+    rig.engine.kill(rig.containers()[-1])
 
 
 def test_one_crash_of_the_judge_costs_nothing(rig):
