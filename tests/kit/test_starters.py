@@ -210,7 +210,9 @@ def test_a_failed_build_shows_what_the_step_printed(tmp_path, tag):
 
 
 def test_a_missing_base_or_toolchain_is_named_and_not_pulled(engine, tmp_path, tag, monkeypatch):
-    monkeypatch.setattr(type(engine), "build", lambda *_, **__: pytest.fail("The engine would pull."))
+    monkeypatch.setattr(
+        "harness.sandbox.build._run_builder", lambda *_: pytest.fail("The engine would pull.")
+    )
     harness.new(tmp_path, lang="go")
     with pytest.raises(harness.BadInput, match="no image called"):
         harness.build(tmp_path, tag, base=f"{tag}-absent")
