@@ -101,7 +101,7 @@ def with_wait(cost):
 def archive(inputs, options):
     real = inputs.real_path()
     ours, bare = in_turn(min(options.repeats, 3), real.evaluate, partial(real.bare, 1))
-    work = f"Locked keys, a {options.archive_mib / 1024:g} GiB archive, {USUAL} fixtures"
+    work = f"Locked keys, a {options.archive_mib / 1024:.2g} GiB archive, {USUAL} fixtures"
     yield row(work, with_wait(ours), *seconds(bare), ours.seconds / bare.seconds, 1.15, 1)
 
 

@@ -210,6 +210,13 @@ def _require(engine: Engine, reference: str, *, keep: bool = True, platform: str
             temporary.keep(engine, details["Id"])
     elif not details and (digest := _DIGEST.fullmatch(reference)):
         details = find_by_digest(engine, f"sha256:{digest[1]}", search=True)
+    if details and not (details.get("Os") or details.get("RootFS")):
+        # moby/moby#49784. The engine would run it, but shows neither its config nor the digest to be signed.
+        raise NotReady(
+            f"The engine holds only a part of {excerpt(reference, 200)}. Docker's containerd store does not pull a "
+            "layer that another image has in a different compression, and then can't describe the image.",
+            "Name an archive of it instead, such as `crane pull` or `skopeo copy` writes, or remove the other image.",
+        )
     if details:
         return details
     raise BadInput(

@@ -280,16 +280,35 @@ def test_another_platform_can_be_asked_for(client, open_registry, tmp_path, sour
 @pytest.mark.parametrize(
     ("limit", "cause"), [("MAX_BYTES", "is larger than"), ("monotonic", "more than an hour")]
 )
-def test_a_pull_has_limits(client, open_registry, saved, monkeypatch, limit, cause):
+def test_a_pull_has_limits(client, open_registry, tmp_path, monkeypatch, limit, cause):
     if "Podman" in str(client.version()) and limit == "MAX_BYTES":
         pytest.skip("Podman reports no sizes for a pull this quick")
-    reference = open_registry.push(f"docker-archive:{saved}", "puppet")
+    layer = tar_of({"weights": os.urandom(40 << 20)})
+    config = json.loads(fresh()[0]) | {"rootfs": {"type": "layers", "diff_ids": [digest(layer)]}}
+    path = written(tmp_path / "image", legacy((json.dumps(config).encode(), [layer])))
+    reference = open_registry.push(f"docker-archive:{path}", "large")
     if limit == "MAX_BYTES":
         monkeypatch.setattr("harness.sandbox.registry.MAX_BYTES", 1000)
     else:
         monkeypatch.setattr("harness.sandbox.registry.time", Mock(monotonic=count(step=4000).__next__))
     with pytest.raises(harness.BadInput, match=cause):
         resolve(client, reference)
+
+
+def test_a_pull_that_shares_a_layer_in_another_compression_works_or_names_the_cause(
+    client, open_registry, tmp_path
+):
+    config, layers = fresh()
+    list(client.load_image(legacy((config + b" ", layers), tags=["base:1"])))
+    before, path = held(client), written(tmp_path / "image", legacy((config, layers)))
+    reference = open_registry.push(f"docker-archive:{path}", "shares")
+    try:
+        assert resolve(client, reference, keep=False).digest == digest(config)
+    except harness.NotReady as error:
+        assert "different compression" in error.cause and "containerd" in str(client.info()["DriverStatus"])
+        assert resolve(client, path, keep=False).digest == digest(config)
+    temporary.remove_own(client)
+    assert held(client) == before
 
 
 def test_a_registry_that_is_away_is_not_the_images_fault(client, second):
