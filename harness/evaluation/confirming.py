@@ -19,7 +19,7 @@ from harness.evaluation import rehearsal
 from harness.evaluation.asking import Evaluation, OnNotice, OnProgress
 from harness.evaluation.launch import Placement, Running, find_model, find_pinned, open_launcher
 from harness.evaluation.run_clock import Clock
-from harness.evaluation.starting import start_images
+from harness.evaluation.starting import start_and_rehearse
 from harness.trust import entries, policy
 from harness.trust.attestation import Verified, verify_attestation
 from harness.trust.bundle import Bundle, predicate_type, stated_type, unverified
@@ -94,14 +94,10 @@ def confirm(
         # 2 to 4. Lock the engine, start, and rehearse.
         launcher.take_turn()
         containers = held.enter_context(ExitStack())
-        rehearsal_clock = Clock(policy.deadline_of(manifest.policy))
-        candidate, judge = start_images(
-            launcher, containers, manifest, sandbox, candidate=image, judge=pinned, model=model
+        started = start_and_rehearse(
+            launcher, containers, manifest, sandbox, image=image, judge=pinned, model=model, secret=secret
         )
-        if fault := rehearsal.fault_of_candidate(candidate, manifest):
-            containers.close()
-            if secret:
-                rehearsal_clock.wait_for_moment()
+        if fault := started.fault:
             raise CheckFailed(
                 f"The verifier failed its rehearsal, and nothing was charged. {rehearsal.CAUSES[fault]}",
                 "Find the cause with `harness check IMAGE --like MANIFEST`.",
@@ -116,8 +112,8 @@ def confirm(
         # 6 and 7. Ask, reduce the answers to one bit, and remove the containers. A failure is held back.
         with suppress(Exception):
             with containers:
-                counts = _ask(evaluation, candidate, judge, clock, plan, on_progress)
-            finding = stands(result.counts, counts) if counts else None
+                counts = _ask(evaluation, started.candidate, started.judge, clock, plan, on_progress)
+            finding = None if counts is None else stands(result.counts, counts)
 
         # 8. Wait for the next moment.
         if (secret and not clock.is_paid_for(clock.wait_for_moment())) or finding is None:

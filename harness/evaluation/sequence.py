@@ -16,9 +16,7 @@ from harness.evaluation.admission import Order
 from harness.evaluation.asking import OnNotice, OnProgress
 from harness.evaluation.charged_run import ChargedRun
 from harness.evaluation.launch import open_launcher
-from harness.evaluation.run_clock import Clock
-from harness.evaluation.starting import start_images
-from harness.trust import policy
+from harness.evaluation.starting import start_and_rehearse
 from harness.trust.attestation import Verified
 
 
@@ -50,31 +48,28 @@ def run_on_holdout(
         # 2. Lock the engine, so that no other container can hear from this run's.
         launcher.take_turn()
         containers = held.enter_context(ExitStack())
-        rehearsal_clock = Clock(policy.deadline_of(manifest.policy))
 
         # 3. Start, and 4. rehearse on public questions.
-        candidate, judge = start_images(
+        started = start_and_rehearse(
             launcher,
             containers,
             manifest,
             request.sandbox,
-            candidate=request.image,
+            image=request.image,
             judge=request.judge,
             model=request.model,
+            secret=secret,
+            meanwhile=holdout,
         )
-        evaluation = holdout()
-        if fault := rehearsal.fault_of_candidate(candidate, manifest):
-            containers.close()
-            if secret:
-                rehearsal_clock.wait_for_moment()
+        if fault := started.fault:
             raise rehearsal.failure(fault, charging.record_failed_rehearsal(ws, ledger, request, fault))
 
         # 5. Charge. No byte of the holdout has been sent yet.
         run = charging.pay(ws, ledger, request, notify)
-        charged = held.enter_context(ChargedRun(ws, run, evaluation))
+        charged = held.enter_context(ChargedRun(ws, run, holdout()))
 
         # 6. Ask, and reduce the answers to a release. A failure is held back until the moment.
-        charged.ask(candidate, judge, on_progress)
+        charged.ask(started.candidate, started.judge, on_progress)
 
         # 7. Remove the containers. If the engine is away, their watchdog goes on trying.
         charged.remove(containers)

@@ -1,35 +1,56 @@
-"""Starting a holdout run's images, for the first operator and for a second."""
+"""Starting and rehearsing a holdout run's images, for the first operator and for a second."""
 
+from collections.abc import Callable
 from contextlib import ExitStack
+from dataclasses import dataclass
 
 from harness import tasks
 from harness.evaluation import rehearsal
 from harness.evaluation.asking import rpc_spec
 from harness.evaluation.launch import Launcher, Running
+from harness.evaluation.run_clock import Clock
 from harness.profile import Profile
 from harness.trust.bundle import Subject
+from harness.trust.entries import RehearsalFault
+from harness.trust.policy import deadline_of
 from harness.trust.statements import Manifest
 
 
-def start_images(
+@dataclass(frozen=True)
+class Started:
+    candidate: Running
+    judge: Running | None
+    fault: RehearsalFault | None
+    """If the candidate failed its rehearsal. Its containers are then gone, and a moment has come."""
+
+
+def start_and_rehearse(
     launcher: Launcher,
     containers: ExitStack,
     manifest: Manifest,
     sandbox: Profile,
     *,
-    candidate: Subject,
+    image: Subject,
     judge: Subject | None,
     model: Subject | None,
-) -> tuple[Running, Running | None]:
-    """The candidate, which is still to be rehearsed, and its judge. Nothing listens to what an image prints.
+    secret: bool,
+    meanwhile: Callable[[], object] = lambda: None,
+) -> Started:
+    """Nothing listens to what an image prints. `meanwhile` is called while the candidate's container starts.
 
     The custodian's own images are rehearsed first, so that a candidate cannot make them fail and so escape
     the record.
     """
-    task, grader = tasks.get(manifest.task), None
+    task, clock, grader = tasks.get(manifest.task), Clock(deadline_of(manifest.policy)), None
     if model:
         rehearsal.require_model_ready(launcher, model, sandbox)
     if task.judge and judge:
         grader = launcher.start(containers, judge, rpc_spec(task.judge), sandbox, None)
         rehearsal.require_judge_ready(grader, manifest)
-    return launcher.start(containers, candidate, rpc_spec(task), sandbox, None), grader
+    candidate = launcher.start(containers, image, rpc_spec(task), sandbox, None)
+    meanwhile()
+    if fault := rehearsal.fault_of_candidate(candidate, manifest):
+        containers.close()
+        if secret:
+            clock.wait_for_moment()
+    return Started(candidate, grader, fault)
