@@ -92,7 +92,7 @@ def verify(
     evidence: EvidenceOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Check an attestation, and say what it proves or whether it meets a gate."""
+    """Check an attestation, and say what it proves."""
     from harness import files
     from harness.report.auditing import fork_text
     from harness.trust.forks import is_evidence
