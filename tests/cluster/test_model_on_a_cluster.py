@@ -72,7 +72,7 @@ def test_on_dask_a_worker_is_sent_the_model_and_removes_it_afterwards(
     engine, asker, scripted_model, tmp_path
 ):
     workspace = make_workspace(tmp_path, fixture_rows(30, 30, false_passes=2), model=scripted_model)
-    with SecondEngine(engine) as second, LoopbackCluster([second.env]) as cluster:
+    with SecondEngine(engine) as second, LoopbackCluster([second.env], logging="info") as cluster:
         terms = {"holdout": "main", "org": "Acme", "out": tmp_path / "result.json", "workspace": workspace}
         result = harness.evaluate(asker, placement=cluster.placement(), **terms).result
         assert (result.counts["false_pass"].high, result.sandbox.model.name) == (2, scripted_model)
