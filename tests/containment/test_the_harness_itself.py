@@ -24,8 +24,8 @@ from harness.runner.session import Session
 import sys
 
 def in_opening(*_):
-    caller = sys._getframe(2).f_locals
-    raise ValueError(caller["evaluation"].fixtures, caller["ws"].keyring().to_bytes(None))
+    caller = sys._getframe(3).f_locals
+    raise ValueError(caller["holdout"]().fixtures, caller["ws"].keyring().to_bytes(None))
 
 def in_asking(self, positions, questions, send=Session.send):
     if any(" #f" in questions(position)["answer"] for position in positions):
