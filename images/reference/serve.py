@@ -162,7 +162,7 @@ def main(module: str = "verifier") -> None:
 
     # `initialize` says whether there is a model, and a client may be made as the verifier loads.
     requests: Iterator[Message] = map(json.loads, lines)
-    first = next(requests, {"method": "shutdown"})
+    first: Message = next(requests, {"method": "shutdown"})
     requests, inbox = chain([first], requests), None
     if first["method"] == "initialize" and first["params"].get("model"):
         inbox = Inbox(requests, replies)
