@@ -121,6 +121,17 @@ class Workspace:
             self._unlocked = data, Keyring.from_bytes(data, self.passphrase() if locked else None)
         return self._unlocked[1]
 
+    def unlock_ahead(self) -> None:
+        """From another thread: do the slow part of `unlock`. If this fails, `unlock` says why."""
+        from harness.custody.keys import Keyring
+        from harness.custody.secrecy import forbid_dumps
+        from harness.custody.unlocking import decrypt_apart
+
+        if self.locked_keys.exists() and not self._unlocked:
+            forbid_dumps()
+            data = files.read(self.locked_keys)
+            self._unlocked = data, Keyring.from_bytes(decrypt_apart(data, self.passphrase()), None)
+
     def change_keys(self, change: Callable[["Keyring"], "Keyring"]) -> "Keyring":
         """Add to the key file. It has a lock of its own, since one keys folder can serve several workspaces."""
         with files.locked(self.keys, "another change to these keys"):

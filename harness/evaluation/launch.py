@@ -111,7 +111,7 @@ def open_launcher(
     """With `secret` fixtures, the engines must be fit to see them and run nothing else meanwhile.
 
     Images that had to be loaded or pulled are removed again, unless `keep_images`. Default: a public run keeps
-    them. `meanwhile` is other work, which may be called while the engine unpacks an archive.
+    them. `meanwhile` is other work, which may be called while an archive is loaded.
     """
     with ExitStack() as stack:
         keep = not secret if keep_images is None else keep_images

@@ -35,9 +35,9 @@ def run_on_holdout(
         # The holdout is opened when it is first needed, so that its decryption overlaps the container's start.
         holdout = cache(lambda: admission.open_holdout(ws, ledger.read(), terms))
         secret = not (manifest.sample and overlap.all_published(task, holdout().fixtures))
-        # Locked keys take seconds to open, and so does a large archive to unpack.
+        # Locked keys take seconds to open, and so does a large archive to load.
         launcher = held.enter_context(
-            open_launcher(order.placement, secret=secret, keep_images=False, meanwhile=ws.unlock)
+            open_launcher(order.placement, secret=secret, keep_images=False, meanwhile=ws.unlock_ahead)
         )
         request = admission.identify(ws, ledger.read(), order, terms, launcher)
         if request.earlier:

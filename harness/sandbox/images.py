@@ -73,7 +73,7 @@ def resolve(
 
     `emulated` allows an image for another platform than the engine's. `platform` is the one to take from a
     multi-platform image, if not the engine's. Without `keep`, an image that is new to the engine is marked as
-    temporary. `meanwhile` is other work, which may be called while the engine unpacks an archive.
+    temporary. `meanwhile` is other work, which may be called while an archive is loaded.
     """
     with engine_errors("read the image"):
         if from_file := is_archive(reference):

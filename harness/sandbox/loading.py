@@ -3,8 +3,8 @@
 import json
 import re
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from threading import Timer
 
 from harness.errors import BadInput, NotReady
 from harness.sandbox.engine import Engine
@@ -15,7 +15,6 @@ PATIENCE_S = 3600
 
 _LOADED = re.compile(r"Loaded image(?: ID)?: (\S+)")  # Podman leaves out "ID".
 _DISK_FULL = re.compile("no space left on device|disk quota exceeded", re.I)
-_LAST_BYTES_S = 0.02
 
 
 def load(
@@ -27,28 +26,13 @@ def load(
 ) -> str:
     """The engine's id for the image in `content`.
 
-    `on_stored` is told the id even if the image is of no use. `meanwhile` is called while the engine unpacks it,
+    `on_stored` is told the id even if the image is of no use. `meanwhile` is called in another thread,
     and its failure is ignored.
     """
-
-    def work() -> None:
-        with suppress(Exception):
-            meanwhile()
-
-    # Not before the last bytes have left: work that holds Python's lock, as scrypt does, would hold them up.
-    timer = Timer(_LAST_BYTES_S, work)
-
-    def body() -> Iterator[bytes]:
-        yield from filter(None, content)
-        timer.start()
-
-    try:
-        url = f"{engine.base_url}/v{engine.api_version}/images/load"
-        response = engine.post(url, params={"quiet": "1"}, data=body(), timeout=PATIENCE_S)
-    finally:
-        timer.cancel()
-        if timer.is_alive():
-            timer.join()
+    url = f"{engine.base_url}/v{engine.api_version}/images/load"
+    with ThreadPoolExecutor(1) as beside:
+        beside.submit(meanwhile)
+        response = engine.post(url, params={"quiet": "1"}, data=filter(None, content), timeout=PATIENCE_S)
     said = " ".join(map(_text_of, response.content.splitlines()))
     if loaded := _LOADED.search(said):
         on_stored(loaded[1])
