@@ -40,7 +40,7 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	for image in images/*/ images/starters/python/; do \
-		set -- $$image*.py; [ ! -e "$$1" ] || MYPYPATH=images/judge $(BIN)/mypy "$$@" || exit; done
+		set -- $$image*.py; [ ! -e "$$1" ] || MYPYPATH=images/judge:images/reference $(BIN)/mypy "$$@" || exit; done
 	$(BIN)/lint-imports
 	@if command -v actionlint >/dev/null || [ "$$CI" = true ]; then echo actionlint; actionlint; \
 		else echo "SKIPPED: actionlint is not installed, so the GitHub workflow was not checked." >&2; fi
