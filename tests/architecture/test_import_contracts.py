@@ -33,6 +33,7 @@ def test_every_contract_has_a_violation():
 
 
 @pytest.mark.parametrize(("contract", "module", "line"), VIOLATIONS)
+@pytest.mark.long
 def test_a_contract_fails_on_its_violation(tmp_path, contract, module, line):
     shutil.copytree(ROOT / "harness", tmp_path / "harness", ignore=shutil.ignore_patterns("__pycache__"))
     shutil.copy(ROOT / "pyproject.toml", tmp_path)

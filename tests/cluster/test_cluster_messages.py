@@ -187,6 +187,7 @@ def test_the_judge_grades_as_it_does_on_one_machine(start_runner, build_image, t
 
 
 @pytest.mark.parametrize("holdout", [False, True])
+@pytest.mark.long
 def test_only_a_public_run_keeps_the_judges_reason(start_runner, link, build_image, holdout):
     public = harness.read_fixtures(shipped.public_set("judged"))
     request, grades, replies = public.task.judge.rehearsal(public.fixtures[0]), [], []

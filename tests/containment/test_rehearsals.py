@@ -23,6 +23,7 @@ def recorded(rig):
 
 
 @pytest.mark.parametrize("fault", ["did-not-start", "error-reply", "invalid-result", "crash", "too-slow"])
+@pytest.mark.long
 def test_a_failure_is_named_by_its_kind_alone_and_recorded(rig, accomplice, capfd, fault):
     behave(rig.seal(deadline_s=8 if fault == "too-slow" else None), fault)
     with pytest.raises(harness.CheckFailed) as failed:

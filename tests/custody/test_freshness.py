@@ -88,6 +88,7 @@ def test_records_that_cannot_be_kept_or_read_stop_nothing(ws, tmp_path, monkeypa
         ("holdout_encrypted/main/earlier/*.age", "holdout main"),
     ],
 )
+@pytest.mark.long
 def test_doctor_fails_when_a_part_is_missing_or_damaged(ws, tmp_path, quick_passphrases, part, check, harm):
     harness.reseal(write_jsonl(tmp_path / "b.jsonl", fixture_rows(start=200)), name="main", workspace=ws)
     harness.change_passphrase("old", workspace=ws)

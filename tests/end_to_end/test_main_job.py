@@ -127,6 +127,7 @@ def take_the_output(folder):
         (take_the_output, "will not be overwritten"),
     ],
 )
+@pytest.mark.long
 def test_a_spoiled_workspace_gets_one_message_and_costs_nothing(folder, puppet, spoil, cause):
     spoil(folder)
     one_message(cli("evaluate", puppet, *EVALUATE, cwd=folder, status=2), cause)
@@ -175,6 +176,7 @@ def test_a_failed_rehearsal_is_free_and_says_only_what_kind_of_fault_it_was(
     assert spent(folder) == 0
 
 
+@pytest.mark.long
 def test_a_passphrase_comes_from_a_file_and_a_wrong_one_is_named(tmp_path):
     (tmp_path / "phrase").write_bytes("\ufeffكلمة السر\r\n".encode())
     one_message(cli("init", cwd=tmp_path, status=2), "HARNESS_PASSPHRASE")

@@ -28,6 +28,7 @@ def verdicts(record):
     return [entry.answer.verdict if entry.answer else entry.fault for entry in record.entries]
 
 
+@pytest.mark.long
 def test_a_request_that_the_model_refuses_is_the_verifiers_to_handle(run, scripted_model):
     record = run("", "[refuse]", "[echo]", model_settings=ModelSettings(tokens=100))
     assert verdicts(record) == ["fail", "error-reply", "invalid-result"]

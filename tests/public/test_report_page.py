@@ -113,6 +113,7 @@ def test_the_policy_would_stop_a_script_that_got_in(tmp_path, browser):
         ("judged", {"score": 0}, "light"),
     ],
 )
+@pytest.mark.long
 def test_each_tasks_page_fits_a_phone_and_is_accessible(tmp_path, visit, task, answer, scheme):
     fixtures = harness.read_fixtures(PUBLIC / f"{task}.jsonl").fixtures
     predictions = write_jsonl(tmp_path / "p.jsonl", [{"id": f.id} | answer for f in fixtures])

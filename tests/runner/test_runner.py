@@ -215,6 +215,7 @@ for request in map(json.loads, sys.stdin):
         pytest.param("check", "initialize", signal.SIGTSTP, marks=pytest.mark.slow),
     ],
 )
+@pytest.mark.long
 def test_suspending_the_harness_is_not_the_verifiers_time_out(verb, method, stop, tmp_path):
     options = ["--command", shlex.join([sys.executable, "-S", "-c", HOLDS_BACK, method])]
     options += ["--timeout" if method == "verify" else "--startup", "2", "--json"]

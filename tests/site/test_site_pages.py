@@ -100,6 +100,7 @@ def test_the_side_by_side_view_agrees_with_the_library_on_every_pair(full, visit
         pytest.param(WIDE, "dark", marks=pytest.mark.slow),
     ],
 )
+@pytest.mark.long
 def test_every_kind_of_page_fits_and_axe_finds_nothing_serious(full, visit, size, scheme):
     main = full.boards["verdict", "custodian"]["entries"]
     paths = ["index.html", "method.html", main[0]["page"], main[-1]["page"]]

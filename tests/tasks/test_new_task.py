@@ -90,7 +90,9 @@ def test_it_goes_from_a_file_to_its_board_and_the_browsers_checker(run, image, t
     run("audit", site, "--key", workspace.public_key)
     (board,) = (site / "boards").glob("*.html")
     shown = visit(board).inner_text("main")
-    assert "Acme" in shown and "Sentences miscounted" in shown and "12.5–15.0%" in shown
+    assert (
+        "Acme" in shown and "Sentences miscounted" in shown and "about 14%" in shown and "5–6 of 40" in shown
+    )
     assert "Word counters are ordered" in (site / "method.html").read_text(encoding="utf-8")
     (signed,) = (site / "attestations").glob("*.json")
     files = (workspace.public_key, signed, signed.with_name(f"{signed.name}.tlog-proof"))
