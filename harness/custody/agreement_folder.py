@@ -1,5 +1,6 @@
 """The folder that `agree --out` writes for a team or a pilot."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from harness import files
@@ -8,7 +9,7 @@ from harness.custody.holdout_folder import MANIFEST
 from harness.custody.legal_terms import Document, is_staged
 from harness.custody.workspace import Workspace
 from harness.errors import BadInput, CheckFailed, NotReady
-from harness.trust.bundle import Bundle, unverified
+from harness.trust.bundle import Bundle, decode, unverified
 from harness.trust.history import History
 from harness.trust.statements import Agreement
 
@@ -49,7 +50,7 @@ def write(folder: Path, history: History, signed: Bundle, terms: Document | None
     contents = {
         AGREEMENT: signed.to_bytes(),
         MANIFEST: history.holdout(agreement.holdout).current.bundle.to_bytes(),
-        ROTATIONS: b"[%b]\n" % b",".join(rotation.to_bytes() for rotation in history.rotations),
+        ROTATIONS: rotations_file(history.rotations),
         **({COPY: copy} if copy else {CUSTODIAN_KEY: history.key_file.to_bytes()}),
     }
     if not copy and (platform := _engines_platform()):
@@ -72,6 +73,14 @@ def _engines_platform() -> str | None:
             return platforms.of_engine(found)
     except NotReady:
         return None
+
+
+def rotations_file(rotations: Sequence[Bundle]) -> bytes:
+    return b"[%b]\n" % b",".join(rotation.to_bytes() for rotation in rotations)
+
+
+def read_rotations(folder: Path) -> tuple[Bundle, ...]:
+    return decode(files.read(folder / ROTATIONS), tuple[Bundle, ...], "list of key rotations")
 
 
 def _addressee(agreement: Agreement) -> tuple[str, str, bool]:

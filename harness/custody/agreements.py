@@ -16,7 +16,7 @@ from harness.custody import (
     reservations,
     sealed,
 )
-from harness.custody.agreement_folder import AGREEMENT, COPY, ROTATIONS
+from harness.custody.agreement_folder import AGREEMENT, COPY, read_rotations
 from harness.custody.confirming import Confirm, confirmed_write
 from harness.custody.keys import encrypt
 from harness.custody.ledger import Writer
@@ -27,7 +27,7 @@ from harness.text import counted, name_key
 from harness.trust import entries
 from harness.trust.authority import Authority
 from harness.trust.budgets import Account, Holdout, run_bits, tries_for
-from harness.trust.bundle import Bundle, Subject, decode
+from harness.trust.bundle import Bundle, Subject
 from harness.trust.history import History
 from harness.trust.keyfile import KeyFile
 from harness.trust.policy import checked_bits, comparison_price
@@ -190,7 +190,7 @@ def accept(ws: Workspace, source: Path, custodian_keys: KeyFile) -> Agreed:
     manifest, agreement = (
         Bundle.parse(files.read(source / name)) for name in (holdout_folder.MANIFEST, AGREEMENT)
     )
-    rotations = decode(files.read(source / ROTATIONS), tuple[Bundle, ...], "list of key rotations")
+    rotations = read_rotations(source)
     authority = Authority(custodian_keys, rotations)
     described, agreed = authority.open_pair(manifest, agreement)
     name, sha256 = described.predicate.name, agreed.subject.digest.sha256

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from harness import files
 from harness.custody import holdout_folder, reservations, sealed
-from harness.custody.agreement_folder import COPY, CUSTODIAN_KEY, ROTATIONS
+from harness.custody.agreement_folder import COPY, CUSTODIAN_KEY, ROTATIONS, read_rotations, rotations_file
 from harness.custody.ledger import Writer
 from harness.custody.workspace import Workspace
 from harness.errors import BadInput, CheckFailed
@@ -14,7 +14,7 @@ from harness.text import counted, excerpt
 from harness.trust import entries
 from harness.trust.authority import Authority
 from harness.trust.budgets import Holdout
-from harness.trust.bundle import Bundle, decode, unverified
+from harness.trust.bundle import Bundle, unverified
 from harness.trust.confirmations import Allowance, allowance_for
 from harness.trust.confirmed import open_allowance
 from harness.trust.history import History
@@ -134,7 +134,7 @@ def _home(ws: Workspace, lineage: str, edition: int) -> Path:
 
 
 def _read(folder: Path, keys: KeyFile) -> Received:
-    rotations = decode(files.read(folder / ROTATIONS), tuple[Bundle, ...], "list of key rotations")
+    rotations = read_rotations(folder)
     signed = open_allowance(Bundle.parse(files.read(folder / ALLOWANCE)), Authority(keys, rotations))
     copy = sealed.Ciphertext(folder / COPY, signed.subject.digest.sha256, signed.predicate.plaintext_hmac)
     return Received(signed, rotations, keys, copy)
@@ -143,6 +143,6 @@ def _read(folder: Path, keys: KeyFile) -> Received:
 def _write(folder: Path, signed: Bundle, rotations: tuple[Bundle, ...], ciphertext: Path) -> None:
     # The allowance goes first, because `require_usable` knows a half-written folder by it.
     files.replace(folder / ALLOWANCE, signed.to_bytes())
-    files.replace(folder / ROTATIONS, b"[%b]\n" % b",".join(rotation.to_bytes() for rotation in rotations))
+    files.replace(folder / ROTATIONS, rotations_file(rotations))
     with files.reading(ciphertext) as stream:
         files.replace(folder / COPY, stream.read())

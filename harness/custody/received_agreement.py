@@ -7,11 +7,19 @@ from pathlib import Path
 
 from harness import files
 from harness.custody import legal_terms
-from harness.custody.agreement_folder import AGREEMENT, COPY, CUSTODIAN_KEY, PLATFORM, ROTATIONS, TERMS
+from harness.custody.agreement_folder import (
+    AGREEMENT,
+    COPY,
+    CUSTODIAN_KEY,
+    PLATFORM,
+    ROTATIONS,
+    TERMS,
+    read_rotations,
+)
 from harness.custody.holdout_folder import MANIFEST
 from harness.errors import BadInput, CheckFailed
 from harness.trust.authority import Authority
-from harness.trust.bundle import Bundle, decode
+from harness.trust.bundle import Bundle
 from harness.trust.keyfile import KeyFile
 from harness.trust.signing import Signed
 from harness.trust.statements import Agreement, Manifest
@@ -41,7 +49,7 @@ def read_agreement_folder(folder: Path) -> Received:
                 "Give the whole folder that the custodian wrote with `harness agree --card`.",
             )
     key = KeyFile.parse(files.read(folder / CUSTODIAN_KEY), str(folder / CUSTODIAN_KEY))
-    rotations = decode(files.read(folder / ROTATIONS), tuple[Bundle, ...], "list of key rotations")
+    rotations = read_rotations(folder)
     bundles = (Bundle.parse(files.read(folder / name)) for name in (MANIFEST, AGREEMENT))
     manifest, agreement = Authority(key, rotations).open_pair(*bundles)
     _require_terms(folder / TERMS, agreement.predicate.terms)
