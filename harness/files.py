@@ -211,3 +211,10 @@ def _sync_folder(path: Path) -> None:
         os.fsync(folder)
     finally:
         os.close(folder)
+
+
+def state_home() -> Path:
+    """Where this user's programs keep their state. Raises RuntimeError if the user has no home folder."""
+    home = Path(os.environ.get("XDG_STATE_HOME", ""))
+    # The XDG specification says to ignore a relative path.
+    return home if home.is_absolute() else Path.home() / ".local" / "state"

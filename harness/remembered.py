@@ -13,9 +13,8 @@ from harness.trust.signing import fingerprint
 
 
 def auditors_file() -> Path:
-    home = Path(os.environ.get("XDG_STATE_HOME", ""))
     try:
-        state = home if home.is_absolute() else Path.home() / ".local" / "state"
+        state = files.state_home()
     except RuntimeError:
         raise NotReady("There is no home folder to remember checkpoints in.", "Set XDG_STATE_HOME.") from None
     return files.make_private_folder(state / "holdout-harness") / "audited.json"

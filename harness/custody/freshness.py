@@ -117,10 +117,7 @@ class Freshness:
                     lead.path.unlink(missing_ok=True)
 
     def _state(self) -> Path:
-        home = Path(os.environ.get("XDG_STATE_HOME", ""))
-        if not home.is_absolute():  # The XDG specification says to ignore a relative path.
-            home = Path.home() / ".local" / "state"
-        return home / self._history.origin
+        return files.state_home() / self._history.origin
 
     def _site_records(self) -> list[Path]:
         """The workspace's list travels with its backups. The machine's also has the sites named since."""

@@ -37,5 +37,4 @@ def note(kind: str, digest: str, values: list[str]) -> list[str]:
 
 def _path(kind: str, digest: str) -> Path:
     name = hashlib.sha256(f"{VERSION} {kind} {digest}".encode()).hexdigest()
-    home = Path(os.environ.get("XDG_STATE_HOME", ""))
-    return (home if home.is_absolute() else Path.home() / ".local/state") / "holdout-harness/images" / name
+    return files.state_home() / "holdout-harness/images" / name
