@@ -18,7 +18,7 @@ from .api.custody import share as share
 from .api.demo import demo as demo
 from .api.doctor import doctor as doctor
 from .api.evaluate import evaluate as evaluate
-from .api.evaluate import evaluate_folder as evaluate_folder
+from .api.evaluate_folder import evaluate_folder as evaluate_folder
 from .api.evidence import evidence as evidence
 from .api.evidence import export_holdout as export_holdout
 from .api.fixture_tools import check_fixtures as check_fixtures

@@ -163,11 +163,11 @@ def from_known_fields(model: type[T], data: bytes) -> T:
 
 
 def from_lines(model: type[T], data: bytes) -> list[T]:
-    lines = [line for line in data.split(b"\n") if line and not line.isspace()]
-    if b"NaN" not in data and b"Infinity" not in data:
-        validate = adapter(model).validator.validate_json  # type: ignore[arg-type]
-        with suppress(ValueError):  # The slower way forgives more, or names the fault.
-            return [validate(line, strict=True, by_name=False) for line in lines]
+    """For JSON Lines that the harness wrote, so a NaN in a field that is ignored is not looked for."""
+    lines = [line for line in BytesIO(data) if not line.isspace()]
+    validate = adapter(model).validator.validate_json  # type: ignore[arg-type]
+    with suppress(ValueError):  # The slower way forgives more, or names the fault.
+        return [validate(line, strict=True, by_name=False) for line in lines]
     return [from_known_fields(model, line) for line in lines]
 
 

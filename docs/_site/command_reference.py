@@ -5,7 +5,7 @@ import re
 
 import typer
 
-from harness.cli import app
+from harness.cli import application
 
 PAGE = "docs/reference/commands"
 
@@ -38,7 +38,7 @@ def sections(command, name, parent=None):
 
 def append_commands(_sphinx, page, source):
     if page == PAGE:
-        source[0] += "\n" + "\n\n".join(sections(typer.main.get_command(app), "harness")) + "\n"
+        source[0] += "\n" + "\n\n".join(sections(typer.main.get_command(application()), "harness")) + "\n"
 
 
 def setup(sphinx):

@@ -1,78 +1,66 @@
 """The `harness` command itself: the list of its commands, and the help that is made from that list."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
+from inspect import getdoc
 from itertools import groupby
+from pkgutil import resolve_name
 from typing import Annotated, Any
 
 import typer
 from typer.core import TyperGroup
 
-from harness.cli.commands import (
-    agreements,
-    attestations,
-    auditing,
-    backups,
-    cluster,
-    comparisons,
-    corrections,
-    fixtures,
-    getting_started,
-    holdouts,
-    keys,
-    ledger,
-    publication,
-    questions,
-    scoring,
-    submissions,
-    verifiers,
-)
 from harness.cli.declare import command
 from harness.cli.failures import reporting_failures
 from harness.cli.invocation import Invocation
 from harness.cli.options import WorkspaceOption
 from harness.version import VERSION
 
-SECTIONS: dict[str, dict[str, Callable[..., None] | typer.Typer]] = {
-    "To begin": {"demo": getting_started.demo, "doctor": getting_started.doctor},
+SECTIONS = {
+    "To begin": {"demo": "getting_started.demo", "doctor": "getting_started.doctor"},
     "For verifier teams": {
-        "new": verifiers.new,
-        "build": verifiers.build,
-        "check": verifiers.check,
-        "run": scoring.run,
-        "score": scoring.score,
-        "compare": comparisons.compare,
-        "report": comparisons.report,
-        "submit": submissions.submit,
+        "new": "verifiers.new",
+        "build": "verifiers.build",
+        "check": "verifiers.check",
+        "run": "scoring.run",
+        "score": "scoring.score",
+        "compare": "comparisons.compare",
+        "report": "comparisons.report",
+        "submit": "submissions.submit",
     },
     "For people who write fixtures": {
-        "fixtures": fixtures.group,
-        "generate": questions.group,
-        "sample": scoring.sample,
-        "kappa": scoring.kappa,
+        "fixtures": "fixtures.group",
+        "generate": "questions.group",
+        "sample": "scoring.sample",
+        "kappa": "scoring.kappa",
     },
     "For custodians and pilots": {
-        "init": keys.init,
-        "seal": holdouts.seal,
-        "agree": agreements.agree,
-        "accept": agreements.accept,
-        "evaluate": attestations.evaluate,
-        "attest": attestations.attest,
-        "ledger": ledger.group,
-        "publish": publication.publish,
-        "evidence": holdouts.evidence,
-        "reseal": holdouts.reseal,
-        "rescore": corrections.rescore,
-        "backup": backups.backup,
-        "restore": backups.restore,
-        "passphrase": backups.passphrase,
-        "share": holdouts.share,
-        "rotate": keys.rotate,
-        "revoke": agreements.revoke,
-        "retire": holdouts.retire,
-        "worker": cluster.worker,
+        "init": "keys.init",
+        "seal": "holdouts.seal",
+        "agree": "agreements.agree",
+        "accept": "agreements.accept",
+        "evaluate": "attestations.evaluate",
+        "attest": "attestations.attest",
+        "ledger": "ledger.group",
+        "publish": "publication.publish",
+        "evidence": "holdouts.evidence",
+        "reseal": "holdouts.reseal",
+        "rescore": "corrections.rescore",
+        "backup": "backups.backup",
+        "restore": "backups.restore",
+        "passphrase": "backups.passphrase",
+        "share": "holdouts.share",
+        "rotate": "keys.rotate",
+        "revoke": "agreements.revoke",
+        "retire": "holdouts.retire",
+        "worker": "cluster.worker",
     },
-    "For auditors": {"verify": auditing.verify, "audit": publication.audit, "witness": auditing.witness},
+    "For auditors": {
+        "verify": "auditing.verify",
+        "audit": "publication.audit",
+        "witness": "auditing.witness",
+    },
 }
+"""For each command, its function or its group of subcommands in `harness.cli.commands`."""
 _SECTION_OF = {name: title for title, commands in SECTIONS.items() for name in commands}
 
 
@@ -100,22 +88,12 @@ class _Root(TyperGroup):
             return super().invoke(ctx)
 
 
-app = typer.Typer(
-    name="harness",
-    cls=_Root,
-    no_args_is_help=True,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,  # typer's own tracebacks can print local variables.
-)
-
-
 def _show_version(context: typer.Context, wanted: bool) -> None:
     if wanted and not context.resilient_parsing:  # Parsing is resilient while the shell completes a word.
         print(f"harness {VERSION}")
         raise typer.Exit
 
 
-@app.callback()
 def _root(
     workspace: WorkspaceOption = None,
     version: Annotated[
@@ -129,9 +107,26 @@ def _root(
     """
 
 
-for _title, _commands in SECTIONS.items():
-    for _name, _entry in _commands.items():
-        if isinstance(_entry, typer.Typer):
-            app.add_typer(_entry, name=_name, rich_help_panel=_title)
+def application(arguments: Sequence[str] = ()) -> typer.Typer:
+    """The whole application or, given the arguments, as much of it as treats them in the same way.
+
+    Otherwise every command would be imported, and typer would build all their options, before any could run.
+    """
+    app = typer.Typer(
+        name="harness",
+        cls=_Root,
+        callback=_root,
+        no_args_is_help=True,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,  # typer's own tracebacks can print local variables.
+    )
+    for name in arguments[:1] if arguments and arguments[0] in _SECTION_OF else _SECTION_OF:
+        title = _SECTION_OF[name]
+        entry = resolve_name("harness.cli.commands." + SECTIONS[title][name].replace(".", ":"))
+        if isinstance(entry, typer.Typer):
+            app.add_typer(entry, name=name, rich_help_panel=title)
+        elif list(arguments) == ["--help"]:
+            app.command(name, help=getdoc(entry))(lambda: None)
         else:
-            app.command(_name, rich_help_panel=_title)(command(_entry))
+            app.command(name, rich_help_panel=title)(command(entry))
+    return app

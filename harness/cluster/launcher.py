@@ -1,7 +1,7 @@
 """Starting a verifier on a cluster's workers."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from importlib.util import find_spec
 from pathlib import Path
@@ -68,14 +68,22 @@ class ClusterLauncher:
         self._send_images()  # Now, so that a rehearsal's time does not include it.
 
     def start(
-        self, stack: ExitStack, image: Subject, spec: RpcSpec, profile: Profile, listener: Listener | None
+        self,
+        stack: ExitStack,
+        image: Subject,
+        spec: RpcSpec,
+        profile: Profile,
+        listener: Listener | None,
+        meanwhile: Callable[[], object] = lambda: None,
     ) -> Running:
         from harness.cluster.runner import ClusterRunner
 
         self._send_images()
-        return stack.enter_context(
+        runner = stack.enter_context(
             ClusterRunner(self._coordinator, image, spec.task, profile, jobs=self._jobs, listener=listener)
         )
+        meanwhile()
+        return runner
 
     def _send_images(self) -> None:
         from harness.cluster.delivery import deliver

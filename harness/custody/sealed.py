@@ -23,6 +23,9 @@ from harness.tasks.base import AnyTask, Fixture
 
 Identities = Sequence[pyrage.x25519.Identity]
 
+_PIECE = 1 << 16
+"""Small enough to stay in the processor's cache from decrypting to parsing."""
+
 
 class _Header(Model):
     format: Literal["holdout-harness/holdout/v1"]
@@ -146,7 +149,7 @@ class _Hashing:
 
 
 class _Plaintext:
-    """Hands on whole lines, a megabyte at a time, with the offset at which the fixtures start."""
+    """Hands on whole lines, a piece at a time, with the offset at which the fixtures start."""
 
     def __init__(self, take: Callable[[bytes, int], None]) -> None:
         self._take = take
@@ -156,7 +159,7 @@ class _Plaintext:
 
     def write(self, data: bytes) -> int:
         self._pending += data
-        if len(self._pending) > MIB and b"\n" in data:
+        if len(self._pending) > _PIECE and b"\n" in data:
             self.drain()
         return len(data)
 

@@ -1,22 +1,35 @@
 """Opening the key file in a process of its own.
 
-pyrage holds Python's lock for the seconds that scrypt takes, so no other thread could send an archive meanwhile.
+pyrage holds Python's lock for the seconds that scrypt takes, so no other thread could talk to the engine meanwhile.
 """
 
 import subprocess
 import sys
 from base64 import b64decode, b64encode
+from concurrent.futures import ThreadPoolExecutor
 
 import pyrage
 
 from harness.custody.secrecy import forbid_dumps
 
 
-def decrypt_apart(data: bytes, passphrase: str) -> bytes:
-    """Raises CalledProcessError if the passphrase is wrong. The secrets cross pipes alone."""
-    request = b64encode(passphrase.encode()) + b"\n" + data
-    command = [sys.executable, "-P", "-m", __name__]
-    return subprocess.run(command, input=request, capture_output=True, check=True).stdout
+class Unlocking:
+    """It begins at once. The passphrase and the keys cross pipes alone."""
+
+    def __init__(self, locked: bytes, passphrase: str) -> None:
+        forbid_dumps()
+        self._locked = locked
+        request = b64encode(passphrase.encode()) + b"\n" + locked
+        command = [sys.executable, "-P", "-m", __name__]
+        waiter = ThreadPoolExecutor(1)
+        self._done = waiter.submit(subprocess.run, command, input=request, capture_output=True, check=True)
+        waiter.shutdown(wait=False)
+
+    def plaintext_of(self, locked: bytes) -> bytes | None:
+        """Wait for it. None if the file has changed since, or did not open."""
+        if locked != self._locked or self._done.exception():
+            return None
+        return bytes(self._done.result().stdout)
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ from harness.trust.history import Run
 
 if TYPE_CHECKING:
     from harness.custody.keys import Keyring
+    from harness.custody.unlocking import Unlocking
 
 Passphrase = str | Callable[[], str] | None
 
@@ -41,6 +42,7 @@ class Workspace:
         self.handover_file = self.path / "ledger" / "handover.age"
         self._passphrase = passphrase
         self._unlocked: tuple[bytes, Keyring] | None = None
+        self._unlocking: Unlocking | None = None
 
     @classmethod
     def of(cls, workspace: "Where") -> "Workspace":
@@ -118,19 +120,19 @@ class Workspace:
                 files.make_private_folder(folder)
         data = files.read(self.locked_keys if locked else self.unlocked_keys)
         if not self._unlocked or self._unlocked[0] != data:
-            self._unlocked = data, Keyring.from_bytes(data, self.passphrase() if locked else None)
+            ahead, self._unlocking = self._unlocking, None
+            if ahead and (plaintext := ahead.plaintext_of(data)):
+                self._unlocked = data, Keyring.from_bytes(plaintext, None)
+            else:
+                self._unlocked = data, Keyring.from_bytes(data, self.passphrase() if locked else None)
         return self._unlocked[1]
 
     def unlock_ahead(self) -> None:
-        """From another thread: do the slow part of `unlock`. If this fails, `unlock` says why."""
-        from harness.custody.keys import Keyring
-        from harness.custody.secrecy import forbid_dumps
-        from harness.custody.unlocking import decrypt_apart
+        """Begin the slow part of `unlock` in the background. If that fails, `unlock` says why."""
+        if self.locked_keys.exists() and not self._unlocked and not self._unlocking:
+            from harness.custody.unlocking import Unlocking
 
-        if self.locked_keys.exists() and not self._unlocked:
-            forbid_dumps()
-            data = files.read(self.locked_keys)
-            self._unlocked = data, Keyring.from_bytes(decrypt_apart(data, self.passphrase()), None)
+            self._unlocking = Unlocking(files.read(self.locked_keys), self.passphrase())
 
     def change_keys(self, change: Callable[["Keyring"], "Keyring"]) -> "Keyring":
         """Add to the key file. It has a lock of its own, since one keys folder can serve several workspaces."""

@@ -10,7 +10,7 @@ from functools import partial
 from random import Random
 
 from harness import files, tasks
-from harness.custody import allowances, overlap, sealed
+from harness.custody import allowances, sealed
 from harness.custody.workspace import Workspace
 from harness.disclosure.confirming import TOLERANCE_BANDS, stands
 from harness.disclosure.release import Counts, Plan
@@ -19,7 +19,7 @@ from harness.evaluation import rehearsal
 from harness.evaluation.asking import Evaluation, OnNotice, OnProgress
 from harness.evaluation.launch import Placement, Running, find_model, find_pinned, open_launcher
 from harness.evaluation.run_clock import Clock
-from harness.evaluation.starting import start_and_rehearse
+from harness.evaluation.starting import is_secret, start_and_rehearse
 from harness.trust import entries, policy
 from harness.trust.attestation import Verified, verify_attestation
 from harness.trust.bundle import Bundle, predicate_type, stated_type, unverified
@@ -79,7 +79,7 @@ def confirm(
         number, keys = second_runs.next_number(allowance), ws.keyring().acting_as([allowance.operator])
         fixtures = sealed.open_fixtures(received.ciphertext, ws.keyring().identities, task)
         evaluation = Evaluation(task, fixtures, manifest.policy.shots)
-        secret = not (manifest.sample and overlap.all_published(task, evaluation.fixtures))
+        secret = is_secret(manifest, lambda: evaluation)
         launcher = held.enter_context(open_launcher(placement, secret=secret, keep_images=False))
         image = launcher.find(order.image)
         if image.digest != attested.image.digest:

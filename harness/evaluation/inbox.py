@@ -67,10 +67,11 @@ def work_through(ws: Workspace, folder: Path, out: Path, options: InboxOptions) 
         with files.writing(out):
             out.mkdir(parents=True, exist_ok=True)
         with replies.sole_writer(out):
-            # A wrong passphrase, or a workspace that is behind, is no submission's fault.
-            ws.keyring()
+            # A workspace that is behind is no submission's fault.
             ledger.freshness().require_current()
-            return _Inbox(ws, ledger, out, options).answer_all(submissions.find(folder))
+            answered = _Inbox(ws, ledger, out, options).answer_all(submissions.find(folder))
+            ws.keyring()  # A wrong passphrase is reported today, and not when the first submission comes.
+            return answered
 
 
 class _Inbox:
@@ -119,7 +120,8 @@ class _Inbox:
             product=excerpt(stated.subject.name, 200),
             folder=folder,
         )
-        failure = self._try_run(source, signed, folder) if signed else None
+        if failure := self._try_run(source, signed, folder) if signed else None:
+            self._ws.keyring()  # Keys that don't open are no submission's fault, and stop the command.
         # Whatever was raised, the ledger decides: another command may have run this submission meanwhile.
         history = self._ledger.read()
         try:

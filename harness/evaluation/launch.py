@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -92,9 +93,15 @@ class Launcher(Protocol):
         """Wait until containers may start. The turn lasts until the launcher is closed."""
 
     def start(
-        self, stack: ExitStack, image: Subject, spec: RpcSpec, profile: Profile, listener: Listener | None
+        self,
+        stack: ExitStack,
+        image: Subject,
+        spec: RpcSpec,
+        profile: Profile,
+        listener: Listener | None,
+        meanwhile: Callable[[], object] = ...,
     ) -> Running:
-        """Start the image in the background. Its containers are removed when `stack` closes.
+        """Start the image in the background, and call `meanwhile`. Its containers are removed when `stack` closes.
 
         If the profile has a model and the spec may ask one, that is started as it is needed.
         """
@@ -106,12 +113,12 @@ def open_launcher(
     *,
     secret: bool,
     keep_images: bool | None = None,
-    meanwhile: Callable[[], object] = lambda: None,
+    on_sent: Callable[[], object] = lambda: None,
 ) -> Iterator[Launcher]:
-    """With `secret` fixtures, the engines must be fit to see them and run nothing else meanwhile.
+    """With `secret` fixtures, the engines must be fit to see them and run nothing else on_sent.
 
     Images that had to be loaded or pulled are removed again, unless `keep_images`. Default: a public run keeps
-    them. `meanwhile` is other work, which may be called while an archive is loaded.
+    them. `on_sent` may be called when an archive has been sent, and the engine has yet to unpack it.
     """
     with ExitStack() as stack:
         keep = not secret if keep_images is None else keep_images
@@ -120,7 +127,7 @@ def open_launcher(
 
             yield ClusterLauncher(stack, placement, secret=secret, keep_images=keep)
         else:
-            yield EngineLauncher(stack, placement, secret=secret, keep_images=keep, meanwhile=meanwhile)
+            yield EngineLauncher(stack, placement, secret=secret, keep_images=keep, on_sent=on_sent)
 
 
 class EngineLauncher:
@@ -133,13 +140,11 @@ class EngineLauncher:
         *,
         secret: bool,
         keep_images: bool = True,
-        meanwhile: Callable[[], object] = lambda: None,
+        on_sent: Callable[[], object] = lambda: None,
     ) -> None:
         self._stack, self._jobs, self._secret = stack, placement.jobs, secret
         self._engine = stack.enter_context(connect(allow_remote=placement.allow_remote_engine or not secret))
-        self._resolve = partial(
-            resolve, self._engine, emulated=not secret, keep=keep_images, meanwhile=meanwhile
-        )
+        self._resolve = partial(resolve, self._engine, emulated=not secret, keep=keep_images, on_sent=on_sent)
         self._found: dict[Subject, tuple[str, Image]] = {}
         self._has_turn = False
         self._shown_secrets: set[str] = set()
@@ -165,7 +170,13 @@ class EngineLauncher:
             temporary.remove_abandoned(self._engine, sparing=[image.id for _, image in self._found.values()])
 
     def start(
-        self, stack: ExitStack, image: Subject, spec: RpcSpec, profile: Profile, listener: Listener | None
+        self,
+        stack: ExitStack,
+        image: Subject,
+        spec: RpcSpec,
+        profile: Profile,
+        listener: Listener | None,
+        meanwhile: Callable[[], object] = lambda: None,
     ) -> Running:
         model = self.open_model(stack, profile) if spec.may_chat and profile.model else None
         # A model that is started alone is only tried, on a public request. Its image is needed again afterwards.
@@ -175,8 +186,13 @@ class EngineLauncher:
             Pool(sandbox, spec, profile, jobs=self._jobs, listener=listener, model=model)
         )
         self.require_fit(profile)
-        if secret:
-            traces.prepare(self._engine, sandbox.image)  # While the containers start.
+        with ThreadPoolExecutor(1) as beside:
+            prepared = secret and beside.submit(
+                traces.prepare, self._engine, sandbox.image, sandbox.starting()
+            )
+            meanwhile()
+            if prepared:
+                prepared.result()
         return pool
 
     def open_model(self, stack: ExitStack, profile: Profile) -> ModelAccess:
@@ -209,7 +225,7 @@ class EngineLauncher:
         """The image, loaded again if another evaluation has removed it while this run waited for its turn."""
         reference, image = self._found[subject]
         with engine_errors("read the image"):
-            gone = not find(self._engine, image.id)
+            gone = not image.tagged and not find(self._engine, image.id)
         if gone and self.find(reference) != subject:
             raise BadInput(f"{reference} changed while this run waited for its turn.", "Repeat the command.")
         return self._found[subject][1]

@@ -8,15 +8,15 @@ All that the run lets its submitter learn is fixed and paid for at the charge, b
 from contextlib import ExitStack
 from functools import cache
 
-from harness import files, published, tasks
-from harness.custody import overlap, results
+from harness import files, published
+from harness.custody import results
 from harness.custody.workspace import Workspace
 from harness.evaluation import admission, charging, rehearsal
 from harness.evaluation.admission import Order
 from harness.evaluation.asking import OnNotice, OnProgress
 from harness.evaluation.charged_run import ChargedRun
 from harness.evaluation.launch import open_launcher
-from harness.evaluation.starting import start_and_rehearse
+from harness.evaluation.starting import is_secret, start_and_rehearse
 from harness.trust.attestation import Verified
 
 
@@ -31,19 +31,19 @@ def run_on_holdout(
         published.check_attachment_writable(out)
         terms = admission.admit(ws, ledger.read(), order)
         manifest = terms.manifest.predicate
-        task = tasks.get(manifest.task)
         # The holdout is opened when it is first needed, so that its decryption overlaps the container's start.
         holdout = cache(lambda: admission.open_holdout(ws, ledger.read(), terms))
-        secret = not (manifest.sample and overlap.all_published(task, holdout().fixtures))
-        # Locked keys take seconds to open, and so does a large archive to load.
+        secret = is_secret(manifest, holdout)
+        # Locked keys take seconds to open. Sending an archive takes two processors, and unpacking it only one.
         launcher = held.enter_context(
-            open_launcher(order.placement, secret=secret, keep_images=False, meanwhile=ws.unlock_ahead)
+            open_launcher(order.placement, secret=secret, keep_images=False, on_sent=ws.unlock_ahead)
         )
         request = admission.identify(ws, ledger.read(), order, terms, launcher)
         if request.earlier:
             notify(f"Resuming run {request.earlier.charge.terms.run}, at no further charge.")
             if request.earlier.attested_at is not None:
                 return results.deliver(ws, ledger, request.earlier, out)
+        ws.unlock_ahead()
 
         # 2. Lock the engine, so that no other container can hear from this run's.
         launcher.take_turn()

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from harness import tasks
 from harness.evaluation import rehearsal
-from harness.evaluation.asking import rpc_spec
+from harness.evaluation.asking import Evaluation, rpc_spec
 from harness.evaluation.launch import Launcher, Running
 from harness.evaluation.run_clock import Clock
 from harness.profile import Profile
@@ -22,6 +22,15 @@ class Started:
     judge: Running | None
     fault: RehearsalFault | None
     """If the candidate failed its rehearsal. Its containers are then gone, and a moment has come."""
+
+
+def is_secret(manifest: Manifest, holdout: Callable[[], Evaluation]) -> bool:
+    """False only for the published sample. No other holdout is opened to find out."""
+    if not manifest.sample:
+        return True
+    from harness.custody.overlap import all_published
+
+    return not all_published(holdout().task, holdout().fixtures)
 
 
 def start_and_rehearse(
@@ -47,8 +56,7 @@ def start_and_rehearse(
     if task.judge and judge:
         grader = launcher.start(containers, judge, rpc_spec(task.judge), sandbox, None)
         rehearsal.require_judge_ready(grader, manifest)
-    candidate = launcher.start(containers, image, rpc_spec(task), sandbox, None)
-    meanwhile()
+    candidate = launcher.start(containers, image, rpc_spec(task), sandbox, None, meanwhile)
     if fault := rehearsal.fault_of_candidate(candidate, manifest):
         containers.close()
         if secret:

@@ -4,8 +4,10 @@ import re
 import select
 import socket
 import ssl
+from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from pathlib import Path
+from threading import Event
 from typing import Any, Self
 
 from docker.errors import APIError
@@ -18,6 +20,8 @@ from harness.sandbox.engine import Engine, connect, engine_errors, explanation, 
 from harness.sandbox.frames import Demultiplexer
 from harness.sandbox.images import Image, require_made_from
 
+_POLL_S = 0.005
+
 
 class DockerSandbox:
     """Use it in a `with` block, during a turn: inside, a watchdog answers for its containers."""
@@ -29,6 +33,7 @@ class DockerSandbox:
         self._labels = cleanup.labels() | ({cleanup.SECRET: "true"} if secret else {})
         self._settings = hardening.settings(image, profile, self._labels, engine)
         self._unremoved: set[object] = set()
+        self._opened = Event()
 
     def __enter__(self) -> Self:
         self._watchdog = cleanup.Watchdog(self._labels[cleanup.RUN])
@@ -45,13 +50,22 @@ class DockerSandbox:
                 self._watchdog.stand_down()
 
     def open(self, on_stderr: Sink) -> Channel:
-        with engine_errors("start a container"):
-            container = self._create()
-            with ExitStack() as held:
+        try:
+            with engine_errors("start a container"), ExitStack() as held:
+                container = self._create()
                 held.callback(self.discard, container)
                 witness = held.enter_context(self._await_removal(container)).raw.fileno()
                 attached = self._start(container)
                 return _Container(self.engine, container, attached, witness, held.pop_all(), on_stderr)
+        finally:
+            self._opened.set()
+
+    def starting(self) -> Iterator[str]:
+        """Its containers, again and again, until the first `open` in another thread has ended."""
+        ended = False
+        while not ended:
+            ended = self._opened.wait(_POLL_S)
+            yield from (each for each in self._unremoved.copy() if isinstance(each, str))
 
     def discard(self, container: str) -> None:
         # If the engine is away, the watchdog goes on trying.

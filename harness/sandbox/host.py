@@ -42,6 +42,10 @@ def is_podman(engine: Engine) -> bool:
     return "BuildahVersion" in info_of(engine)
 
 
+def has_containerd_store(engine: Engine) -> bool:
+    return "io.containerd.snapshotter" in str(info_of(engine).get("DriverStatus"))
+
+
 def is_rootless(engine: Engine) -> bool:
     return "name=rootless" in (info_of(engine).get("SecurityOptions") or ())
 

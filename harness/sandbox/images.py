@@ -56,6 +56,8 @@ class Image:
     """Such as linux/arm64."""
     layers: tuple[str, ...] = ()
     """The digests of its layers' contents, lowest first."""
+    tagged: bool = field(default=False, compare=False)
+    """No evaluation removes an image that has a tag."""
     folders: list[str] = field(default_factory=list, compare=False)
     """Where they lie on the engine's host, once `layers.folders_of` has looked."""
 
@@ -67,18 +69,18 @@ def resolve(
     emulated: bool = False,
     platform: str | None = None,
     keep: bool = True,
-    meanwhile: Callable[[], object] = lambda: None,
+    on_sent: Callable[[], object] = lambda: None,
 ) -> Image:
     """A runnable image from a tag, a digest, a registry reference by digest or an archive.
 
     `emulated` allows an image for another platform than the engine's. `platform` is the one to take from a
     multi-platform image, if not the engine's. Without `keep`, an image that is new to the engine is marked as
-    temporary. `meanwhile` is other work, which may be called while an archive is loaded.
+    temporary. `on_sent` is called when an archive has been sent, and the engine has yet to unpack it.
     """
     with engine_errors("read the image"):
         if from_file := is_archive(reference):
             with open_archive(reference, platform or platforms.of_engine(engine)) as source:
-                details = _load(engine, source, keep, meanwhile)
+                details = _load(engine, source, keep, on_sent)
         else:
             details = _require(engine, reference, keep=keep, platform=platform)
             if platform not in (None, platforms.of_image(details)) and not _id_is_config_digest(
@@ -105,6 +107,7 @@ def resolve(
             manifests=manifests,
             platform=platforms.of_image(details),
             layers=tuple(_layers_of(details)),
+            tagged=temporary.has_tag(details),
         )
 
 
@@ -182,7 +185,7 @@ def find_by_digest(engine: Engine, digest: str, *, search: bool = False) -> Deta
         # On the containerd store, the digest could be the id of a manifest that is also a valid config.
         if (details := find(engine, image_id)) and _has_digest(engine, details, digest):
             return details
-    if search and not _id_is_config_digest(engine, {}):
+    if search and host.has_containerd_store(engine):
         for listed in sorted(engine.images(), key=lambda each: -each["Created"]):
             if details := find(engine, listed["Id"]):
                 if not _identity_noted(details):
@@ -235,7 +238,7 @@ def _load_platform(engine: Engine, name: str, details: Details, platform: str | 
             return _load(engine, source, keep, lambda: None)
 
 
-def _load(engine: Engine, source: ArchiveFile, keep: bool, meanwhile: Callable[[], object]) -> Details:
+def _load(engine: Engine, source: ArchiveFile, keep: bool, on_sent: Callable[[], object]) -> Details:
     """The archive's image in the engine."""
     if source.preview and (details := find_by_digest(engine, source.preview.digest)):
         require_matching_layers(source.read(), source.name)
@@ -247,11 +250,12 @@ def _load(engine: Engine, source: ArchiveFile, keep: bool, meanwhile: Callable[[
     def accept(archive: Archive) -> None:
         accepted.append(archive)
         # This store finishes a load even if the harness is killed, so the mark must not wait for its reply.
-        if _id_is_config_digest(engine, {}):
+        if not host.has_containerd_store(engine):
             on_stored(archive.digest)
+        on_sent()
 
     name = source.name
-    details = _require(engine, loading.load(engine, source.untagged(accept), name, on_stored, meanwhile))
+    details = _require(engine, loading.load(engine, source.untagged(accept), name, on_stored))
     [archive] = accepted
     if _id_is_config_digest(engine, details) and details["Id"] != archive.digest:
         raise BadInput(f"The engine loaded {name} as another image.", "Build the image again.")
@@ -304,9 +308,7 @@ def _note_identity(details: Details, digest: str, manifests: frozenset[str]) -> 
 
 def _id_is_config_digest(engine: Engine, details: Details) -> bool:
     """Whether an image's id is its config digest, as on the classic store. The containerd store needs an export."""
-    if (details.get("GraphDriver") or {}).get("Data"):
-        return True
-    return "io.containerd.snapshotter" not in str(host.info_of(engine).get("DriverStatus"))
+    return bool((details.get("GraphDriver") or {}).get("Data")) or not host.has_containerd_store(engine)
 
 
 def _export(engine: Engine, details: Details, platform: str | None = None) -> Generator[bytes, None, None]:

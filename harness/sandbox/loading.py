@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from harness.errors import BadInput, NotReady
@@ -17,22 +16,10 @@ _LOADED = re.compile(r"Loaded image(?: ID)?: (\S+)")  # Podman leaves out "ID".
 _DISK_FULL = re.compile("no space left on device|disk quota exceeded", re.I)
 
 
-def load(
-    engine: Engine,
-    content: Iterator[bytes],
-    name: str,
-    on_stored: Callable[[str], None],
-    meanwhile: Callable[[], object] = lambda: None,
-) -> str:
-    """The engine's id for the image in `content`.
-
-    `on_stored` is told the id even if the image is of no use. `meanwhile` is called in another thread,
-    and its failure is ignored.
-    """
+def load(engine: Engine, content: Iterator[bytes], name: str, on_stored: Callable[[str], None]) -> str:
+    """The engine's id for the image in `content`. `on_stored` is told the id even if the image is of no use."""
     url = f"{engine.base_url}/v{engine.api_version}/images/load"
-    with ThreadPoolExecutor(1) as beside:
-        beside.submit(meanwhile)
-        response = engine.post(url, params={"quiet": "1"}, data=filter(None, content), timeout=PATIENCE_S)
+    response = engine.post(url, params={"quiet": "1"}, data=filter(None, content), timeout=PATIENCE_S)
     said = " ".join(map(_text_of, response.content.splitlines()))
     if loaded := _LOADED.search(said):
         on_stored(loaded[1])

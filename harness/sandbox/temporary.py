@@ -7,6 +7,7 @@ next evaluation removes the image. An image that the engine had before is never 
 import os
 from collections.abc import Callable, Collection
 from contextlib import suppress
+from typing import Any
 
 from docker.errors import APIError, NotFound
 
@@ -33,13 +34,18 @@ def is_marked(engine: Engine, image_id: str) -> bool:
     return False
 
 
+def has_tag(details: dict[str, Any]) -> bool:
+    """Of an inspected image. The containerd store lists a reference by digest among the tags."""
+    return any("@" not in name for name in details.get("RepoTags") or ())
+
+
 def remove(engine: Engine, image_id: str) -> bool:
     """Remove an image if it is marked, and say whether it went. One that is in use stays marked."""
     if not is_marked(engine, image_id):
         return False
     with suppress(NotFound):
         # Someone who has given it a tag meanwhile wants it kept.
-        if any("@" not in name for name in engine.inspect_image(image_id).get("RepoTags") or ()):
+        if has_tag(engine.inspect_image(image_id)):
             keep(engine, image_id)
             return False
         url = f"{engine.base_url}/v{engine.api_version}/images/{image_id}"

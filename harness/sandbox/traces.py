@@ -4,22 +4,22 @@ Containers of one image share its files, under gVisor too. Which pages are in me
 kernel remembers, and which files were read can each spell out a fixture to a later container.
 """
 
-import ctypes
 import hashlib
 import os
 import shutil
-from collections.abc import Iterator
+import subprocess
+import sys
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 from harness.errors import NotReady
-from harness.files import MIB
-from harness.sandbox import counters, host, layers, temporary
+from harness.sandbox import counters, host, layers, pages, temporary
 from harness.sandbox.contents import unstarted
 from harness.sandbox.engine import Engine, engine_errors
 from harness.sandbox.images import Image, find
+from harness.text import excerpt
 
 _CGROUP_ROOT = Path("/sys/fs/cgroup")
 # For each cgroup driver, the parent as Docker names it and as the kernel does. Each is inside Docker's default.
@@ -30,8 +30,6 @@ _PARENTS = {
 _INIT_FOLDERS = ("/usr/local/libexec", "/usr/libexec", "/usr/local/lib", "/usr/lib")
 # The kernel spares what was used lately on its first passes.
 _RECLAIM_PASSES = 4
-_WHOLE_FILE = ctypes.c_int64(0)
-_WRITE_AND_WAIT = 7  # All three flags of sync_file_range(2).
 _CLEARING = "clear what the containers left in the host's caches"
 
 
@@ -41,21 +39,21 @@ def grouped(engine: Engine) -> dict[str, Any]:
     return {"HostConfig": {"CgroupParent": parent[0]}} if parent else {}
 
 
-def prepare(engine: Engine, image: Image) -> None:
+def prepare(engine: Engine, image: Image, starting: Iterable[str] = ()) -> None:
     """Read every file of the image, before its containers see a secret.
 
     The disk's own cache, which can't be emptied, then holds them all, and so can't show which ones a verifier
     reads. This is the part of clearing that takes longer for a larger image, and so it comes before the charge.
+    `starting` is for `layers.folders_of`.
     """
     with engine_errors(_CLEARING):
-        folders, shared = layers.folders_of(engine, image), _readable_shared_files(engine)
-    with _host_errors(), open(os.devnull, "wb") as nowhere:
-        for path in shared:
-            _read_pages(path, None, nowhere.fileno())
-        for layer in folders:
-            for root, path, is_file in layers.walk(layer):
-                if is_file:
-                    _read_pages(path, root, nowhere.fileno())
+        paths = [*_readable_shared_files(engine), *layers.folders_of(engine, image, starting)]
+    if paths:
+        with _host_errors():
+            command = [sys.executable, "-I", "-S", pages.__file__, *paths]
+            done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+            if done.returncode:
+                raise OSError(0, excerpt(done.stderr.strip()) or "the reader of its files was killed")
 
 
 def clear(engine: Engine, image: Image) -> None:
@@ -83,7 +81,7 @@ def clear(engine: Engine, image: Image) -> None:
             # The kernel's own overlay never updates a lower layer's access times.
             _reset_layer(layer, times=info.get("Driver") == "fuse-overlayfs")
         for path in shared:
-            _drop_pages(path)
+            pages.drop(path)
 
 
 @contextmanager
@@ -121,38 +119,12 @@ def _reclaim(group: str) -> None:
 
 
 def _reset_layer(layer: str, *, times: bool) -> None:
-    for root, path, is_file in layers.walk(layer):
+    for root, path, is_file in pages.walk(layer):
         if is_file:
-            _drop_pages(path, root)
+            pages.drop(path, root)
         if times:
             changed = os.lstat(path, dir_fd=root).st_mtime_ns
             os.utime(path, ns=(changed, changed), dir_fd=root, follow_symlinks=False)
-
-
-def _read_pages(path: str, root: int | None, nowhere: int) -> None:
-    file = os.open(path, os.O_RDONLY | os.O_NOFOLLOW, dir_fd=root)
-    try:
-        while os.sendfile(nowhere, file, None, 1024 * MIB):
-            pass
-    finally:
-        os.close(file)
-
-
-def _drop_pages(path: str, root: int | None = None) -> None:
-    file = os.open(path, os.O_RDONLY | os.O_NOFOLLOW, dir_fd=root)
-    try:
-        # A page that is not on disk yet can't be dropped, and a verifier can choose which ones are written.
-        # fdatasync would wait for the disk even where there is nothing to write.
-        if _libc().sync_file_range(file, _WHOLE_FILE, _WHOLE_FILE, _WRITE_AND_WAIT):
-            raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
-        os.posix_fadvise(file, 0, 0, os.POSIX_FADV_DONTNEED)
-    finally:
-        os.close(file)
-
-
-@cache
-def _libc() -> ctypes.CDLL:
-    return ctypes.CDLL(None, use_errno=True)
 
 
 def _remove_with_all_layers(engine: Engine, image: Image) -> bool:

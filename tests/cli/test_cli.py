@@ -13,7 +13,7 @@ import typer
 from typer.testing import CliRunner
 
 import harness
-from harness.cli import app
+from harness.cli import application
 from harness.cli.output import show_logged_notices
 from support import HARNESS, PUPPET_COMMAND, ROOT, cli, program
 
@@ -22,7 +22,7 @@ VERIFY = ["verify", ATTESTATIONS / "good-pilot.json", "--key", ATTESTATIONS / "k
 
 
 def invoke(*arguments, status=0):
-    done = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    done = CliRunner().invoke(application(), list(map(str, arguments)), catch_exceptions=False)
     assert done.exit_code == status, done.output
     return done
 
@@ -33,7 +33,7 @@ def walk(command, path=()):
         yield from walk(inner, (*path, name))
 
 
-COMMANDS = dict(walk(typer.main.get_command(app)))
+COMMANDS = dict(walk(typer.main.get_command(application())))
 
 
 def test_the_help_lists_every_command_once_under_a_heading():

@@ -7,7 +7,7 @@ import pytest
 from typer.main import get_command
 
 import harness
-from harness.cli import app
+from harness.cli import application
 from harness.cli.progress import WAITING_FOR_MOMENT, progress_bar
 from harness.report.terminal import columns
 
@@ -67,6 +67,6 @@ def test_only_a_fully_answered_holdout_run_says_that_it_waits(monkeypatch, comma
     monkeypatch.setattr(sys, "stderr", terminal)
     holdout = ["--holdout", "main"] if command == "evaluate" else []
     with pytest.raises(SystemExit, match="4"):
-        get_command(app).main([command, "image", "--org", "A", "--out", "a.json", *holdout])
+        get_command(application()).main([command, "image", "--org", "A", "--out", "a.json", *holdout])
     assert "1 of 10" in terminal.getvalue()
     assert (WAITING_FOR_MOMENT in terminal.getvalue()) == waits

@@ -211,12 +211,12 @@ def test_clearing_follows_no_link_and_opens_no_pipe(tmp_path):
 def test_the_image_is_read_before_a_run_and_not_after_it(engine, relay_image):
     need(os.geteuid() == 0 and host.runs_here(engine), "root on the engine's host")
     image, size = Relay(engine, relay_image).image, engine.inspect_image(relay_image)["Size"]
-    at_first = bytes_read()
+    at_first = bytes_read("self")
     traces.prepare(engine, image)
-    prepared = bytes_read()
+    prepared, by_this_thread = bytes_read("self"), bytes_read()
     traces.clear(engine, image)
     assert prepared - at_first > 0.9 * size
-    assert bytes_read() - prepared < 0.01 * size
+    assert bytes_read() - by_this_thread < 0.01 * size
 
 
 def test_a_failure_to_clear_is_reported(engine, relay_image, tmp_path):
@@ -239,7 +239,7 @@ def test_the_init_program_and_the_stand_ins_are_cleared_too(engine, relay_image,
     relay, cleared = Relay(engine, relay_image), []
     monkeypatch.setattr(traces, "_reset_layer", lambda *_, **__: None)
     monkeypatch.setattr(traces, "_reclaim", lambda _: None)
-    monkeypatch.setattr(traces, "_drop_pages", cleared.append)
+    monkeypatch.setattr(traces.pages, "drop", cleared.append)
     traces.clear(engine, relay.image)
     mounts = relay.settings["HostConfig"]["Mounts"]
     assert {mount["Source"] for mount in mounts if mount["Target"].startswith("/proc")} < set(cleared)

@@ -1,7 +1,5 @@
 """Unlocking the keys beside other work."""
 
-import subprocess
-
 import pyrage
 import pytest
 
@@ -13,8 +11,7 @@ def test_keys_that_were_unlocked_ahead_are_not_unlocked_again(tmp_path, monkeypa
     passphrase = "two lines\nوكلمة"
     harness.init(workspace=(made := harness.Workspace(tmp_path, passphrase=passphrase)))
     wrong, right = (harness.Workspace(tmp_path, passphrase=given) for given in ("two lines", passphrase))
-    with pytest.raises(subprocess.CalledProcessError):
-        wrong.unlock_ahead()
+    wrong.unlock_ahead()
     with pytest.raises(harness.BadInput, match="passphrase is wrong"):
         wrong.unlock()
     right.unlock_ahead()

@@ -12,7 +12,7 @@ import site_rig as rig
 
 import harness
 from harness import published
-from harness.cli.root import app
+from harness.cli.root import application
 from harness.models import to_builtins
 from harness.trust import policy
 
@@ -38,7 +38,7 @@ def by_command_line(file, key, witnesses):
     """In this process, since there are hundreds."""
     arguments = ["verify", file, "--key", key, "--json", *(f"--witness={each}" for each in witnesses)]
     with contextlib.redirect_stdout(io.StringIO()) as printed, pytest.raises(SystemExit) as ended:
-        app(list(map(str, arguments)))
+        application()(list(map(str, arguments)))
     said = json.loads(printed.getvalue())
     assert ended.value.code == (0 if said["verified"] else 1)
     return said

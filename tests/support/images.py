@@ -13,9 +13,9 @@ def digest(data):
     return "sha256:" + hashlib.sha256(data).hexdigest()
 
 
-def bytes_read():
-    """By this thread so far, from any file."""
-    return int(Path("/proc/thread-self/io").read_text().split()[1])
+def bytes_read(by="thread-self"):
+    """By this thread so far, from any file. "self" is the process, with the children that it has waited for."""
+    return int(Path(f"/proc/{by}/io").read_text().split()[1])
 
 
 def tar_of(entries):

@@ -1,4 +1,4 @@
 """The commands, by subject. A function's docstring is its help.
 
-Every module here loads for every command, so each imports the library only inside its functions.
+`--help` loads every module here, so each imports the library only inside its functions.
 """
