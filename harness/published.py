@@ -9,10 +9,10 @@ from typing import IO, TYPE_CHECKING
 
 from harness import files
 from harness.errors import BadInput, CheckFailed
+from harness.trust.publication import Attachment, Publication
 
 if TYPE_CHECKING:
     from harness.remote import Site
-    from harness.trust.audit import Attachment, Publication
 
 LEDGER = "ledger.jsonl"
 CHECKPOINT = "checkpoint"
@@ -60,20 +60,18 @@ def check_attachment_writable(path: files.StrPath) -> None:
     files.check_writable(proof_path(path))
 
 
-def write_attachment(path: files.StrPath, attachment: "Attachment") -> None:
+def write_attachment(path: files.StrPath, attachment: Attachment) -> None:
     files.create(path, attachment.attestation)
     if attachment.proof:
         files.create(proof_path(path), attachment.proof)
 
 
-def read_attachment(path: files.StrPath) -> "Attachment":
-    from harness.trust.audit import Attachment
-
+def read_attachment(path: files.StrPath) -> Attachment:
     attestation, proof = files.read(path), proof_path(path)
     return Attachment(attestation, files.read(proof) if proof.exists() else None)
 
 
-def write(folder: files.StrPath, publication: "Publication", site: Mapping[str, bytes] | None = None) -> None:
+def write(folder: files.StrPath, publication: Publication, site: Mapping[str, bytes] | None = None) -> None:
     """Write into a new folder, or bring an earlier publication of the same ledger up to date.
 
     `site` is the leaderboard's files, by path. Nothing is touched if any of the user's is in the way.
@@ -222,9 +220,7 @@ def locate(where: files.StrPath) -> "Path | Site":
     return Site(os.fspath(where))
 
 
-def read(root: "Path | Site") -> "Publication":
-    from harness.trust.audit import Publication
-
+def read(root: "Path | Site") -> Publication:
     if not isinstance(root, Path):
         return root.publication()
     if not (root / LEDGER).exists() and not (root / CHECKPOINT).exists():
@@ -261,7 +257,7 @@ class Lines:
                 yield line.removesuffix(b"\n")
 
 
-class _Attachments(Mapping[int, "Attachment"]):
+class _Attachments(Mapping[int, Attachment]):
     """Likewise: no file is read until an entry names it."""
 
     def __init__(self, root: Path, entries: int) -> None:
@@ -281,7 +277,7 @@ class _Attachments(Mapping[int, "Attachment"]):
                     )
                 self._read[int(stem)] = None
 
-    def __getitem__(self, position: int) -> "Attachment":
+    def __getitem__(self, position: int) -> Attachment:
         if (found := self._read[position]) is None:
             path = _plain(self._root / attestation_path(position))
             _plain(proof_path(path))

@@ -18,7 +18,7 @@ from harness.errors import BadInput, CheckFailed, NotReady
 from harness.files import MIB
 from harness.proxies import pool_for
 from harness.text import excerpt
-from harness.trust.audit import Attachment, Publication
+from harness.trust.publication import Attachment, Publication
 from harness.version import VERSION
 
 REPLY_S = 20.0

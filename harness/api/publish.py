@@ -10,8 +10,9 @@ from harness.custody.workspace import Where, Workspace
 from harness.errors import HarnessError
 from harness.site.build import site_files
 from harness.text import excerpt
-from harness.trust.audit import Audited, Publication, audit_ledger
+from harness.trust.audit import Audited, audit_ledger
 from harness.trust.checkpoint import Note
+from harness.trust.publication import Publication
 from harness.trust.witnesses import merged, with_latest
 from harness.verification import read_keys
 

@@ -16,6 +16,7 @@ __all__ = ["application", "main"]
 
 def main() -> None:
     gc.set_threshold(1_000_000)  # Importing makes many objects and no garbage, so collect less often.
+    sys.setswitchinterval(0.0005)  # A thread that waits for the engine gets its turn while another computes.
     # A plugin would be shown every fixture, and looking for one reads each installed package's metadata.
     os.environ["PYDANTIC_DISABLE_PLUGINS"] = "1"
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -22,11 +22,11 @@ from harness.tasks.comparing import Marked, paired_findings
 from harness.tasks.examples import split_examples
 from harness.trust import comparisons, entries, fate, policy
 from harness.trust.attestation import verify_attestation, verify_proof
-from harness.trust.audit import Attachment
 from harness.trust.bundle import Bundle, unverified
 from harness.trust.checkpoint import Proof
 from harness.trust.comparisons import VerifiedComparison
 from harness.trust.history import History
+from harness.trust.publication import Attachment
 from harness.trust.runs import Compared, Run, require_comparable
 from harness.trust.signing import Signed
 from harness.trust.statements import (

@@ -14,11 +14,12 @@ from harness.custody.freshness import Freshness
 from harness.errors import BadInput, CheckFailed, NotReady
 from harness.trust import dates, entries
 from harness.trust.history import History
+from harness.trust.publication import Attachment, Publication
 from harness.trust.statements import today
 
 if TYPE_CHECKING:
     from harness.custody.keys import Keyring, KeySet
-    from harness.trust.audit import Attachment, Audited, Publication
+    from harness.trust.audit import Audited
 
 VERSION = 1
 _WAIT_S = 120
@@ -138,7 +139,7 @@ class Ledger:
             self._require_signed(self.read())
             yield writer
 
-    def attachment(self, position: int) -> "Attachment":
+    def attachment(self, position: int) -> Attachment:
         return self._attachments("WHERE position = ?", position)[position]
 
     def evidence(self, position: int) -> bytes | None:
@@ -148,9 +149,7 @@ class Ledger:
             ).fetchone()
         return row[0] if row else None
 
-    def publication(self) -> "Publication":
-        from harness.trust.audit import Publication
-
+    def publication(self) -> Publication:
         with self.unchanging(), self._errors():
             last = self._db.execute("SELECT size, note FROM checkpoints ORDER BY size DESC").fetchone()
             size, note = last or (0, b"")
@@ -176,7 +175,7 @@ class Ledger:
                 raise sqlite3.DatabaseError
         return audit_ledger(self.publication(), self.read().key_file)
 
-    def extend(self, later: "Publication") -> None:
+    def extend(self, later: Publication) -> None:
         """Take in what an audited publication has beyond this ledger, which it must continue. Nothing is signed."""
         with self.unchanging(), self._errors(), self._db:
             self._db.execute("BEGIN IMMEDIATE")
@@ -192,9 +191,7 @@ class Ledger:
                 "INSERT OR IGNORE INTO checkpoints VALUES (?, ?)", (len(lines), later.checkpoint)
             )
 
-    def _attachments(self, where: str, value: int) -> dict[int, "Attachment"]:
-        from harness.trust.audit import Attachment
-
+    def _attachments(self, where: str, value: int) -> dict[int, Attachment]:
         with self._errors():
             rows = self._db.execute(f"SELECT position, attestation, proof FROM attachments {where}", (value,))
             return {position: Attachment(attestation, proof) for position, attestation, proof in rows}

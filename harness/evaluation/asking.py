@@ -39,6 +39,10 @@ class Evaluation:
         for position, outcome in batch:
             outcomes[position] = outcome
 
+    def forget(self) -> None:
+        """Let go of the fixtures and the answers."""
+        self.fixtures, self._examples, self.outcomes = (), (), {}
+
     def conduct(
         self,
         candidate: Runner,

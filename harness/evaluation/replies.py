@@ -15,8 +15,8 @@ from harness import files, published
 from harness.errors import NotReady
 from harness.text import printable
 from harness.trust.attestation import Verified
-from harness.trust.audit import Attachment
 from harness.trust.bundle import Stated
+from harness.trust.publication import Attachment
 from harness.trust.statements import Submission, today
 
 ATTESTATION = "attestation.json"

@@ -3,6 +3,7 @@
 import codecs
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing
+from functools import lru_cache
 from threading import Event
 from typing import Any
 
@@ -19,6 +20,7 @@ from harness.sandbox.channel import Sandbox
 from harness.text import excerpt
 
 _SHUTDOWN_GRACE_S = 1.0
+_SHORT_RESULT = 200
 
 
 class Lost(Exception):
@@ -51,6 +53,8 @@ class Session:
     ) -> None:
         self._spec, self._limits, self._listener, self._stop = spec, limits, listener, stop
         self._lines = wire.Lines()
+        # Most verifiers give the same few results again and again. Nothing changes an answer, so fixtures share one.
+        self._read_short = lru_cache(maxsize=256)(spec.read)
         self._stopwatch = Stopwatch()
         self._waiting_since = self._model_s = 0.0
         self.relay = Relay(model, stop)
@@ -214,7 +218,8 @@ class Session:
             fault, detail = "error-reply", f"it replied with the error {_quote(reply.error)}"
         else:
             try:
-                answer = self._spec.read(reply.result)
+                read = self._read_short if len(reply.result) <= _SHORT_RESULT else self._spec.read
+                answer = read(reply.result)
             except wire.UNREADABLE as error:
                 fault = "invalid-result"
                 detail = f"its result is invalid: {excerpt(str(error))}, in {_quote(reply.result)}"

@@ -258,6 +258,7 @@ class Task(Role, Generic[F, A]):
         """An answer from a reply's `result`, or a ValueError.
 
         It keeps a bounded amount of the verifier's text, or a verifier could exhaust the harness.
+        Fixtures with the same reply may share the answer, so nothing may change it afterwards.
         """
 
     def settle(self, fixture: F, answer: A) -> A:

@@ -1,7 +1,7 @@
 """Replaying a published ledger with every signature checked."""
 
 import datetime
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -16,29 +16,12 @@ from harness.trust.checkpoint import Checkpoint, Note, NoteKey, Proof
 from harness.trust.comparisons import VerifiedComparison, require_entered, verify_comparison
 from harness.trust.history import History
 from harness.trust.keyfile import KeyFile, Trusted
+from harness.trust.publication import Attachment, Publication
 from harness.trust.statements import Agreement, Party, PublicResult, Result, Rotation, today
 from harness.trust.witnesses import Sighting
 
 _DISTRUST = "Do not rely on this ledger."
 _Found = TypeVar("_Found", bound=Verified | VerifiedComparison)
-
-
-@dataclass(frozen=True)
-class Attachment:
-    attestation: bytes
-    proof: bytes | None
-
-
-@dataclass(frozen=True)
-class Publication:
-    """All of a ledger that is public."""
-
-    lines: Iterable[bytes]
-    checkpoint: bytes
-    attachments: Mapping[int, Attachment]
-    """By the position of the entry that names the attestation."""
-    witnessed: bytes = b""
-    """The checkpoints that witnesses have cosigned, one after another."""
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,9 @@ from harness import published
 from harness.custody.keys import KeySet
 from harness.models import to_bytes
 from harness.trust import entries, merkle
-from harness.trust.audit import Publication, audit_ledger
+from harness.trust.audit import audit_ledger
 from harness.trust.checkpoint import Checkpoint
+from harness.trust.publication import Publication
 from support import cli, cli_json, enter_run, make_workspace
 
 OPEN, SEAL, AGREE, CHARGE, FINISH, UNFINISHED = range(6)

@@ -234,11 +234,13 @@ def attest(
 
 
 def _report(attestation: "harness.Verified", out: Path, as_json: bool) -> None:
-    from harness.report.attestation import summary
+    def text() -> str:
+        from harness.report.attestation import summary
 
-    result = {"attestation": out, "statement": attestation.statement, "fate": attestation.fate}
-    wrote = f"Wrote {out}, with its ledger proof beside it."
-    emit(as_json, result, lambda: f"{summary(attestation)}\n\n{_tries_left(attestation)}{wrote}")
+        wrote = f"Wrote {out}, with its ledger proof beside it."
+        return f"{summary(attestation)}\n\n{_tries_left(attestation)}{wrote}"
+
+    emit(as_json, {"attestation": out, "statement": attestation.statement, "fate": attestation.fate}, text)
 
 
 def _tries_left(attestation: "harness.Verified") -> str:
