@@ -113,12 +113,12 @@ def open_launcher(
     *,
     secret: bool,
     keep_images: bool | None = None,
-    on_sent: Callable[[], object] = lambda: None,
+    while_loading: Callable[[], object] = lambda: None,
 ) -> Iterator[Launcher]:
-    """With `secret` fixtures, the engines must be fit to see them and run nothing else on_sent.
+    """With `secret` fixtures, the engines must be fit to see them and run nothing else while_loading.
 
     Images that had to be loaded or pulled are removed again, unless `keep_images`. Default: a public run keeps
-    them. `on_sent` may be called when an archive has been sent, and the engine has yet to unpack it.
+    them. `while_loading` begins other work in the background, if an archive has to be loaded here.
     """
     with ExitStack() as stack:
         keep = not secret if keep_images is None else keep_images
@@ -127,7 +127,9 @@ def open_launcher(
 
             yield ClusterLauncher(stack, placement, secret=secret, keep_images=keep)
         else:
-            yield EngineLauncher(stack, placement, secret=secret, keep_images=keep, on_sent=on_sent)
+            yield EngineLauncher(
+                stack, placement, secret=secret, keep_images=keep, while_loading=while_loading
+            )
 
 
 class EngineLauncher:
@@ -140,11 +142,13 @@ class EngineLauncher:
         *,
         secret: bool,
         keep_images: bool = True,
-        on_sent: Callable[[], object] = lambda: None,
+        while_loading: Callable[[], object] = lambda: None,
     ) -> None:
         self._stack, self._jobs, self._secret = stack, placement.jobs, secret
         self._engine = stack.enter_context(connect(allow_remote=placement.allow_remote_engine or not secret))
-        self._resolve = partial(resolve, self._engine, emulated=not secret, keep=keep_images, on_sent=on_sent)
+        self._resolve = partial(
+            resolve, self._engine, emulated=not secret, keep=keep_images, while_loading=while_loading
+        )
         self._found: dict[Subject, tuple[str, Image]] = {}
         self._has_turn = False
         self._shown_secrets: set[str] = set()

@@ -34,9 +34,9 @@ def run_on_holdout(
         # The holdout is opened when it is first needed, so that its decryption overlaps the container's start.
         holdout = cache(lambda: admission.open_holdout(ws, ledger.read(), terms))
         secret = is_secret(manifest, holdout)
-        # Locked keys take seconds to open. Sending an archive takes two processors, and unpacking it only one.
+        # Locked keys take seconds to open, and so does a large archive to load.
         launcher = held.enter_context(
-            open_launcher(order.placement, secret=secret, keep_images=False, on_sent=ws.unlock_ahead)
+            open_launcher(order.placement, secret=secret, keep_images=False, while_loading=ws.unlock_ahead)
         )
         request = admission.identify(ws, ledger.read(), order, terms, launcher)
         if request.earlier:

@@ -69,18 +69,18 @@ def resolve(
     emulated: bool = False,
     platform: str | None = None,
     keep: bool = True,
-    on_sent: Callable[[], object] = lambda: None,
+    while_loading: Callable[[], object] = lambda: None,
 ) -> Image:
     """A runnable image from a tag, a digest, a registry reference by digest or an archive.
 
     `emulated` allows an image for another platform than the engine's. `platform` is the one to take from a
     multi-platform image, if not the engine's. Without `keep`, an image that is new to the engine is marked as
-    temporary. `on_sent` is called when an archive has been sent, and the engine has yet to unpack it.
+    temporary. `while_loading` begins other work in the background, if an archive has to be loaded.
     """
     with engine_errors("read the image"):
         if from_file := is_archive(reference):
             with open_archive(reference, platform or platforms.of_engine(engine)) as source:
-                details = _load(engine, source, keep, on_sent)
+                details = _load(engine, source, keep, while_loading)
         else:
             details = _require(engine, reference, keep=keep, platform=platform)
             if platform not in (None, platforms.of_image(details)) and not _id_is_config_digest(
@@ -238,7 +238,7 @@ def _load_platform(engine: Engine, name: str, details: Details, platform: str | 
             return _load(engine, source, keep, lambda: None)
 
 
-def _load(engine: Engine, source: ArchiveFile, keep: bool, on_sent: Callable[[], object]) -> Details:
+def _load(engine: Engine, source: ArchiveFile, keep: bool, while_loading: Callable[[], object]) -> Details:
     """The archive's image in the engine."""
     if source.preview and (details := find_by_digest(engine, source.preview.digest)):
         require_matching_layers(source.read(), source.name)
@@ -252,8 +252,8 @@ def _load(engine: Engine, source: ArchiveFile, keep: bool, on_sent: Callable[[],
         # This store finishes a load even if the harness is killed, so the mark must not wait for its reply.
         if not host.has_containerd_store(engine):
             on_stored(archive.digest)
-        on_sent()
 
+    while_loading()
     name = source.name
     details = _require(engine, loading.load(engine, source.untagged(accept), name, on_stored))
     [archive] = accepted

@@ -2,8 +2,10 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections import deque
+from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
 
 from harness.errors import BadInput, NotReady
 from harness.sandbox.engine import Engine
@@ -12,6 +14,7 @@ from harness.text import excerpt
 PATIENCE_S = 3600
 """docker-py gives up after a minute, and an engine is silent while it unpacks or gathers a large image."""
 
+_PIECES_AHEAD = 16
 _LOADED = re.compile(r"Loaded image(?: ID)?: (\S+)")  # Podman leaves out "ID".
 _DISK_FULL = re.compile("no space left on device|disk quota exceeded", re.I)
 
@@ -19,7 +22,8 @@ _DISK_FULL = re.compile("no space left on device|disk quota exceeded", re.I)
 def load(engine: Engine, content: Iterator[bytes], name: str, on_stored: Callable[[str], None]) -> str:
     """The engine's id for the image in `content`. `on_stored` is told the id even if the image is of no use."""
     url = f"{engine.base_url}/v{engine.api_version}/images/load"
-    response = engine.post(url, params={"quiet": "1"}, data=filter(None, content), timeout=PATIENCE_S)
+    with closing(_read_ahead(filter(None, content))) as pieces:
+        response = engine.post(url, params={"quiet": "1"}, data=pieces, timeout=PATIENCE_S)
     said = " ".join(map(_text_of, response.content.splitlines()))
     if loaded := _LOADED.search(said):
         on_stored(loaded[1])
@@ -35,6 +39,15 @@ def failure(doing: str, said: str, next_step: str) -> BadInput | NotReady:
     if _DISK_FULL.search(said):
         return NotReady(cause, "Free space on the engine's disk. It needs twice the image's size meanwhile.")
     return BadInput(cause, next_step)
+
+
+def _read_ahead(pieces: Iterator[bytes]) -> Generator[bytes, None, None]:
+    """The same pieces, made in another thread, so that the engine does not wait while the next is hashed."""
+    with ThreadPoolExecutor(1) as reader:
+        coming = deque(reader.submit(next, pieces, b"") for _ in range(_PIECES_AHEAD))
+        while piece := coming.popleft().result():
+            coming.append(reader.submit(next, pieces, b""))
+            yield piece
 
 
 def _text_of(line: bytes) -> str:
