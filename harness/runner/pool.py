@@ -183,21 +183,15 @@ class Pool:
         while suspects:
             session.send([suspects.popleft()], work.questions)
             work.record(session.collect())
-        batch: Batch = []
         while True:
             # A fair share, so that near the end one job doesn't hold all that is left.
-            room = min(window, -(-(work.unanswered - len(batch)) // jobs)) - len(session.owed)
-            try:
-                if work.restarts >= 0 and (positions := work.take(room)):
-                    session.send(positions, work.questions)
-            finally:
-                if batch:  # Only now, so that the verifier works meanwhile.
-                    work.record(batch)
+            room = min(window, -(-work.unanswered // jobs)) - len(session.owed)
+            if work.restarts >= 0 and (positions := work.take(room)):
+                session.send(positions, work.questions)
             if not session.owed:
                 return
-            batch = session.collect()
+            work.record(session.collect())
             if self._profile.isolate:
-                work.record(batch)
                 return self._end(job)
 
     def _recover(self, job: int, work: _Work, suspects: deque[int], lost: Lost) -> None:
