@@ -5,9 +5,8 @@ import re
 import tarfile
 from collections.abc import Mapping
 
-import pyrage
-
 from harness import files
+from harness.custody import passphrase_file
 from harness.errors import BadInput
 from harness.text import excerpt
 
@@ -48,7 +47,7 @@ def pack(members: Mapping[str, bytes], passphrase: str) -> bytes:
             "Copy its folders keys, ledger and holdout_encrypted while no command runs.",
         )
     stream.write(bytes(size - stream.tell()))
-    return bytes(pyrage.passphrase.encrypt(stream.getvalue(), passphrase))
+    return passphrase_file.lock(stream.getvalue(), passphrase)
 
 
 def read(path: files.StrPath) -> bytes:
@@ -61,12 +60,10 @@ def read(path: files.StrPath) -> bytes:
 
 def unpack(data: bytes, passphrase: str, path: files.StrPath) -> dict[str, bytes]:
     """The members by name. Anyone can make such a file, so only plain files with a workspace's own names pass."""
-    try:
-        plaintext = pyrage.passphrase.decrypt(data, passphrase)
-    except (pyrage.DecryptError, OSError):
+    if (plaintext := passphrase_file.unlock(data, passphrase)) is None:
         raise BadInput(
             f"The passphrase is wrong, or {path} is damaged.", "Give the passphrase that it was made with."
-        ) from None
+        )
     members: dict[str, bytes] = {}
     try:
         with tarfile.open(fileobj=io.BytesIO(plaintext), mode="r:") as archive:

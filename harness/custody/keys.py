@@ -12,6 +12,7 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
+from harness.custody import passphrase_file
 from harness.errors import BadInput
 from harness.trust import signing
 from harness.trust.bundle import Bundle, Predicate, Subject
@@ -95,21 +96,15 @@ class Keyring:
                 f"# log-key: {base64.b64encode(keys.log_key.private_bytes_raw()).decode()}\n{keys.identity}\n"
             )
         text += "".join(f"# inherited\n{identity}\n" for identity in self.inherited)
-        return (
-            text.encode()
-            if passphrase is None
-            else bytes(pyrage.passphrase.encrypt(text.encode(), passphrase))
-        )
+        return text.encode() if passphrase is None else passphrase_file.lock(text.encode(), passphrase)
 
     @classmethod
     def from_bytes(cls, data: bytes, passphrase: str | None) -> "Keyring":
+        plaintext = data if passphrase is None else passphrase_file.unlock(data, passphrase)
+        if plaintext is None:
+            raise BadInput("The passphrase is wrong, or the key file is damaged.", "Try again.")
         try:
-            if passphrase is not None:
-                data = pyrage.passphrase.decrypt(data, passphrase)
-        except pyrage.DecryptError:
-            raise BadInput("The passphrase is wrong, or the key file is damaged.", "Try again.") from None
-        try:
-            text = data.decode()
+            text = plaintext.decode()
             sets = tuple(_key_set(*fields) for fields in _KEY_SET.findall(text))
             inherited = tuple(map(pyrage.x25519.Identity.from_str, _INHERITED.findall(text)))
         except (ValueError, pyrage.IdentityError):

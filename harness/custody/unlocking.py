@@ -8,8 +8,7 @@ import sys
 from base64 import b64decode, b64encode
 from concurrent.futures import ThreadPoolExecutor
 
-import pyrage
-
+from harness.custody import passphrase_file
 from harness.custody.secrecy import forbid_dumps
 
 
@@ -29,10 +28,10 @@ class Unlocking:
         """Wait for it. None if the file has changed since, or did not open."""
         if locked != self._locked or self._done.exception():
             return None
-        return bytes(self._done.result().stdout)
+        return bytes(self._done.result().stdout) or None
 
 
 if __name__ == "__main__":
     forbid_dumps()
     encoded, _, locked = sys.stdin.buffer.read().partition(b"\n")
-    sys.stdout.buffer.write(pyrage.passphrase.decrypt(locked, b64decode(encoded).decode()))
+    sys.stdout.buffer.write(passphrase_file.unlock(locked, b64decode(encoded).decode()) or b"")

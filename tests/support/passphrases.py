@@ -7,7 +7,7 @@ import pytest
 @pytest.fixture
 def quick_passphrases(monkeypatch):
     """age spends a second on each use of a passphrase. This stands in for that; the slow tests use the real one."""
-    header = b"age-encryption.org/v1\n-> scrypt %b 1\n%b\n--- %b\n" % (b"s" * 22, b"k" * 43, b"m" * 43)
+    header = b"age-encryption.org/v1\n-> scrypt %b 18\n%b\n--- %b\n" % (b"s" * 22, b"k" * 43, b"m" * 43)
     keys = {}
 
     def key(passphrase):
