@@ -66,14 +66,17 @@ def sweep(engine: Engine) -> int:
 
 
 class Watchdog:
-    """A process that waits on a pipe from this one, and clears up if the pipe closes without a word."""
+    """A process that waits on a pipe from this one, and clears up if the pipe closes without a word.
 
-    def __init__(self, run: str) -> None:
+    It also clears the traces of `secret_image`, even if that had no container at the time.
+    """
+
+    def __init__(self, run: str, secret_image: str = "") -> None:
         # A shell does the waiting, so that a normal run never pays for a second Python.
-        script = 'read -r _ || exec "$0" -P -m harness.sandbox.cleanup "$1"'
+        script = 'read -r _ || exec "$0" -P -m harness.sandbox.cleanup "$@"'
         environment = {name: value for name, value in os.environ.items() if name != "HARNESS_PASSPHRASE"}
         self._process = subprocess.Popen(
-            ["/bin/sh", "-c", script, sys.executable, run],
+            ["/bin/sh", "-c", script, sys.executable, run, secret_image],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
@@ -93,11 +96,12 @@ class Watchdog:
         self._process.stdin.close()
 
 
-def _remove_abandoned(engine: Engine, containers: list[dict[str, Any]]) -> None:
+def _remove_abandoned(engine: Engine, containers: list[dict[str, Any]], secret_image: str = "") -> None:
     """Do what their harness would have done."""
     for container in containers:
         remove(engine, container["Id"])
-    for image in {container["ImageID"] for container in containers if SECRET in container["Labels"]}:
+    shown_secrets = {container["ImageID"] for container in containers if SECRET in container["Labels"]}
+    for image in filter(None, shown_secrets | {secret_image}):
         from harness.sandbox import images, traces
 
         if images.find(engine, image):
@@ -135,14 +139,15 @@ def _is_dead(label: str) -> bool:
     return _started(int(pid)) not in (started, "")
 
 
-def _clear_up(run: str) -> None:
+def _clear_up(run: str, secret_image: str) -> None:
     # Several passes: a container may have been half created, or the engine may be restarting.
     clean_passes = 0
     for _ in range(60):
         with suppress(NotReady), engine_errors("clear up"):
             engine = connect()
             left = engine.containers(all=True, filters={"label": f"{RUN}={run}"})
-            _remove_abandoned(engine, left)
+            _remove_abandoned(engine, left, secret_image)
+            secret_image = ""
             clean_passes = 0 if left else clean_passes + 1
             # Last, so that the watchdogs of the turn's containers have had their time.
             for turn in volumes(engine, f"{RUN}={run}") if clean_passes >= 3 else ():
@@ -153,4 +158,4 @@ def _clear_up(run: str) -> None:
 
 
 if __name__ == "__main__":
-    _clear_up(sys.argv[1])
+    _clear_up(*sys.argv[1:])

@@ -36,7 +36,7 @@ class DockerSandbox:
         self._opened = Event()
 
     def __enter__(self) -> Self:
-        self._watchdog = cleanup.Watchdog(self._labels[cleanup.RUN])
+        self._watchdog = cleanup.Watchdog(self._labels[cleanup.RUN], self.image.id if self._secret else "")
         return self
 
     def __exit__(self, *_: object) -> None:
