@@ -177,9 +177,11 @@ class Session:
             return None
         replies = []
         for line in self._lines.feed(data):
+            if self._relays_chat(line):
+                continue
             reply, noise = wire.find(line)
             if reply is None or reply.id not in self.owed:
-                noise = b"" if self._relays_chat(line) or self._grants_wait(line) else line
+                noise = b"" if self._grants_wait(line) else line
             elif self._has_network and (outage := wire.message_of(reply, wire.UNAVAILABLE)) is not None:
                 # The request stays unanswered. The outage is raised after the other replies are recorded.
                 self._outage = outage

@@ -151,6 +151,8 @@ def call_in(line: bytes) -> Call | None:
         return None
     if not isinstance(message, dict) or message.get("method") != "chat":
         return None
+    if "result" in message or "error" in message:  # A model's reply may repeat the request's fields.
+        return None
     if type(name := message.get("id")) not in (str, int) or len(str(name)) > MAX_CALL_ID:
         return None
     try:

@@ -95,3 +95,8 @@ def test_a_request_is_refused_between_fixtures_and_where_there_is_no_model():
 def test_a_flood_of_refused_requests_is_not_answered_for_ever():
     relay = Relay(None, Event())
     assert sum(ask(relay, {}) is not None for _ in range(1000)) == 256
+
+
+def test_a_reply_that_repeats_its_request_is_no_request():
+    assert wire.call_in(b'{"id":1,"method":"chat","params":{}}')
+    assert wire.call_in(b'{"id":1,"method":"chat","params":{},"result":{}}') is None
