@@ -3,7 +3,7 @@
 from dataclasses import replace
 from itertools import combinations
 
-from harness.errors import BadInput, CheckFailed
+from harness.errors import BadInput
 from harness.text import excerpt, name_key
 from harness.trust import chain, entries, rescores
 from harness.trust.budgets import Holdout
@@ -15,6 +15,7 @@ from harness.trust.grants import Grants, accept, count_earlier_use, same_line
 from harness.trust.keyfile import KeyFile
 from harness.trust.merkle import Tree
 from harness.trust.policy import comparison_price, price, require_allowed
+from harness.trust.rules import require
 from harness.trust.runs import Compared, entrant, require_comparable
 from harness.trust.runs import Run as Run
 from harness.trust.second_runs import SecondRuns
@@ -119,7 +120,7 @@ class History:
     def apply(self, line: bytes) -> Entry:
         """Take in the next line, or raise. After a failure this object must be thrown away."""
         entry = entries.from_line(line)
-        _require(
+        require(
             isinstance(entry, entries.Open) != bool(self.owners), "a ledger opens once, on its first line"
         )
         match entry:
@@ -127,7 +128,7 @@ class History:
                 self.owners.append(chain.open_card(entry.card).party)
             case entries.Rotate():
                 outgoing, incoming = chain.open_rotation(entry.rotation)
-                _require(outgoing == self.owner.signing_key, "only the current key can be rotated")
+                require(outgoing == self.owner.signing_key, "only the current key can be rotated")
                 self.owners.append(incoming)
                 self.rotations.append(entry.rotation)
                 self._former[outgoing], self._entered = self._entered, set()
@@ -171,7 +172,7 @@ class History:
                 self._withdraw(Signed(entry.withdrawal, Withdrawal, [self.owner.signing_key]))
                 self._entered.add(entry.withdrawal.id)
         if isinstance(entry, entries.Attested):
-            _require(entry.attestation not in self.attestations, "an attestation is entered once")
+            require(entry.attestation not in self.attestations, "an attestation is entered once")
             self.attestations[entry.attestation] = len(self.tree)
             self._entered.add(entry.attestation)
         self.tree.append(line)
@@ -179,16 +180,16 @@ class History:
 
     def _seal(self, sealed: Signed[Manifest]) -> None:
         manifest = sealed.predicate
-        _require(manifest.custodian == self.owner, "a manifest names the ledger's owner")
+        require(manifest.custodian == self.owner, "a manifest names the ledger's owner")
         if holdout := self.holdouts.get(manifest.name):
             holdout.require_ours()
             before = holdout.manifest
             follows = (manifest.lineage, manifest.revision) == (before.lineage, before.revision + 1)
-            _require(follows, "a holdout's name keeps its lineage, and revisions count up")
+            require(follows, "a holdout's name keeps its lineage, and revisions count up")
             holdout.manifests.append(sealed)
         else:
             lineages = {holdout.manifest.lineage for holdout in self.holdouts.values()}
-            _require(
+            require(
                 manifest.revision == 1 and manifest.lineage not in lineages, "a new name has a new lineage"
             )
             self.holdouts[manifest.name] = Holdout([sealed])
@@ -197,11 +198,11 @@ class History:
         agreement = agreed.predicate
         holdout = self.holdout(agreement.holdout)
         holdout.require_ours()
-        _require(agreement.lineage == holdout.manifest.lineage, "an agreement names its holdout's lineage")
-        _require(agreement.number == holdout.next_number(agreement.organisation), "agreements count up")
+        require(agreement.lineage == holdout.manifest.lineage, "an agreement names its holdout's lineage")
+        require(agreement.number == holdout.next_number(agreement.organisation), "agreements count up")
         if grant := agreement.self_run:
             expected = holdout.next_self_run(agreement.organisation, grant.pilot)
-            _require(grant == expected, "a grant carries the earlier spend")
+            require(grant == expected, "a grant carries the earlier spend")
         account = holdout.enter(agreed)
         if grant:
             holdout.require_left(account.left, "This grant sets aside")
@@ -227,11 +228,11 @@ class History:
         )
         resumable = (run.charge.terms.submission for run in unfinished)
         if entry.submission not in {submission.id if submission else None for submission in resumable}:
-            _require(
+            require(
                 bool(entry.submission) == bool(account.agreement.predicate.team),
                 "a rehearsal names a submission if, and only if, its agreement binds the team's key",
             )
-            _require(entry.submission not in account.used_submissions, "a submission is used once")
+            require(entry.submission not in account.used_submissions, "a submission is used once")
             account.used_submissions.update(filter(None, [entry.submission]))
         account.failed_rehearsals += 1
         self.failed_rehearsals[len(self.tree)] = entry
@@ -249,7 +250,7 @@ class History:
             submission=terms.submission,
             best=terms.if_better,
         )
-        _require(charge == expected, "a charge has the next run number and its level's full cost")
+        require(charge == expected, "a charge has the next run number and its level's full cost")
         account = holdout.account(terms.organisation)
         holdout.spend(account, charge.disclosure.bits)
         account.runs += 1
@@ -262,7 +263,7 @@ class History:
         if terms.if_better or asked:
             run.rivals = self.rivals(charge.holdout, terms.organisation, run.product)
             named = terms.if_better and terms.if_better.attestation
-            _require(
+            require(
                 named in [rival.attestation for rival in run.rivals] or not (named or run.rivals),
                 "a try names a result of its own entrant to beat, if there is one",
             )
@@ -270,7 +271,7 @@ class History:
 
     def _finish(self, entry: entries.Finish) -> None:
         run = self.runs.get(entry.charge)
-        _require(run and run.attested_at is None, "a result needs an unfinished charge")
+        require(run and run.attested_at is None, "a result needs an unfinished charge")
         assert run
         self._attest(run, entry.status, entry.attestation)
         if run.status == "not_better":
@@ -286,23 +287,23 @@ class History:
         self._attest(run, entry.status, entry.attestation)
         account = self._grants.take_run(run)
         if submission := entry.charge.terms.submission:
-            _require(submission.id not in account.used_submissions, "a submission is used once")
+            require(submission.id not in account.used_submissions, "a submission is used once")
             account.used_submissions.add(submission.id)
         self._add_run(run)
 
     def _rescore(self, entry: entries.Rescore, line: bytes) -> None:
         earlier = self._run_by_attestation.get(entry.of)
-        _require(earlier and earlier.status == "scored", "a rescore follows a scored run")
+        require(earlier and earlier.status == "scored", "a rescore follows a scored run")
         assert earlier
         holdout, position = self.holdout(earlier.charge.holdout), len(self.tree)
         holdout.require_ours()
         terms, scorings = earlier.charge.terms, self.scorings_of(earlier)
-        _require(terms.operator == "custodian", "a pilot's result is not rescored")
-        _require(not earlier.withdrawal, "a withdrawn result is not rescored")
+        require(terms.operator == "custodian", "a pilot's result is not rescored")
+        require(not earlier.withdrawal, "a withdrawn result is not rescored")
         editions = (run.manifest.predicate.edition for run in scorings)
-        _require(holdout.manifest.edition not in editions, "a run is scored once on each edition")
+        require(holdout.manifest.edition not in editions, "a run is scored once on each edition")
         obstacle = rescores.obstacle(earlier.original.manifest.predicate, holdout.manifest)
-        _require(not obstacle, f"a run is not rescored once {obstacle}")
+        require(not obstacle, f"a run is not rescored once {obstacle}")
         level = earlier.charge.disclosure.level
         require_allowed(holdout.manifest, earlier.agreement.predicate, level, terms.sandbox, terms.date)
         # The bits are the holdout's alone: the team did not ask for the correction.
@@ -326,7 +327,7 @@ class History:
 
     def _compare(self, entry: entries.Compare) -> None:
         runs = [run for attestation in entry.results if (run := self.run_attested_as(attestation))]
-        _require(len(runs) == len(entry.results), "a comparison is of results on a holdout in the ledger")
+        require(len(runs) == len(entry.results), "a comparison is of results on a holdout in the ledger")
         require_comparable(runs)
         grant: Signed[Agreement] | None
         if entry.agreement:
@@ -334,7 +335,7 @@ class History:
         else:
             manifest, grant = self.holdout(runs[0].charge.holdout).admit_comparison(runs, entry.date)
         new = {*map(frozenset, combinations(entry.results, 2))} - self._first_comparisons.keys()
-        _require(
+        require(
             entry.bits == comparison_price(manifest.predicate, len(new)),
             "a comparison costs the price of the pairs that are new",
         )
@@ -346,23 +347,21 @@ class History:
 
     def _withdraw(self, withdrawn: Signed[Withdrawal]) -> None:
         attestation = withdrawn.subject.digest.sha256
-        _require(attestation in self.attestations, "a withdrawal names a result in the ledger")
-        _require(self.attestations[attestation] not in self.comparisons, "a comparison is not withdrawn")
+        require(attestation in self.attestations, "a withdrawal names a result in the ledger")
+        require(self.attestations[attestation] not in self.comparisons, "a comparison is not withdrawn")
         if run := self._run_by_attestation.get(attestation):
-            _require(not run.withdrawal, "a result is withdrawn once")
-            _require(
+            require(not run.withdrawal, "a result is withdrawn once")
+            require(
                 not self.holdout(run.charge.holdout).custodian_key, "only the custodian withdraws a result"
             )
             for scoring in self.scorings_of(run):
                 scoring.withdrawal = withdrawn.predicate
         else:
-            _require(
-                self.attestations[attestation] not in self.withdrawn_public, "a result is withdrawn once"
-            )
+            require(self.attestations[attestation] not in self.withdrawn_public, "a result is withdrawn once")
             self.withdrawn_public[self.attestations[attestation]] = withdrawn.predicate
 
     def _attest(self, run: Run, status: Status, attestation: str) -> None:
-        _require(status != "not_better" or run.charge.terms.if_better, "only a try can be not better")
+        require(status != "not_better" or run.charge.terms.if_better, "only a try can be not better")
         run.status, run.attested_at, run.attestation = status, len(self.tree), attestation
         self._run_by_attestation[attestation] = run
 
@@ -370,8 +369,3 @@ class History:
         self.runs[run.position] = run
         account = run.charge.holdout, name_key(run.charge.terms.organisation)
         self._runs_by_account.setdefault(account, []).append(run)
-
-
-def _require(condition: object, rule: str) -> None:
-    if not condition:
-        raise CheckFailed(f"The entry breaks a rule of the ledger: {rule}.", "Do not rely on this ledger.")

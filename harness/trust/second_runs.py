@@ -1,11 +1,12 @@
 """A ledger's rules for second operators. `History` hands their entries to this part of its state."""
 
-from harness.errors import CheckFailed, Refused
+from harness.errors import Refused
 from harness.text import counted
 from harness.trust import entries
 from harness.trust.budgets import Holdout
 from harness.trust.bundle import Bundle, unverified
 from harness.trust.confirmations import Allowance, Confirmation, allowance_for, open_confirmation
+from harness.trust.rules import require
 from harness.trust.signing import Signed
 from harness.trust.statements import Party
 
@@ -43,13 +44,13 @@ class SecondRuns:
         allowance, manifest = signed.predicate, holdout.manifest
         holdout.require_ours()
         expected = allowance_for(manifest, allowance.operator, allowance.confirmations, allowance.date)
-        _require(
+        require(
             (allowance, signed.subject) == (expected, holdout.current.subject)
             and allowance.operator in manifest.co_custodians,
             "an allowance is for a co-custodian, on the current revision and at its full price",
         )
         added = allowance.confirmations - self.allowed.get(allowance.account, 0)
-        _require(added >= 0, "an allowance is never lowered")
+        require(added >= 0, "an allowance is never lowered")
         holdout.require_left(added * allowance.bits, "These confirmations cost")
         holdout.spent += added * allowance.bits
         self.allowed[allowance.account] = allowance.confirmations
@@ -70,7 +71,7 @@ class SecondRuns:
     def attempt(self, entry: entries.Attempt, owners: list[Party]) -> None:
         # This ledger does not hold the custodian's key. Whoever takes the confirmation checks the allowance.
         allowance = unverified(entry.allowance, Allowance).predicate
-        _require(allowance.operator in owners, "an attempt is made by the operator that its allowance names")
+        require(allowance.operator in owners, "an attempt is made by the operator that its allowance names")
         self.next_number(allowance)
         self.attempts.setdefault(allowance.account, []).append(entry.of)
         self.allowances[allowance.account] = allowance
@@ -83,7 +84,7 @@ class SecondRuns:
         operator, holdout = allowance.operator, self._paid_by.get(said.allowance.id)
         earlier = (self._handed_in if holdout else self._own).setdefault(said.result.id, {})
         if holdout:
-            _require(has_result, "a confirmation is of a result in the ledger")
+            require(has_result, "a confirmation is of a result in the ledger")
             if operator not in holdout.manifest.co_custodians:
                 raise Refused(
                     f"{operator.name} is no longer a co-custodian of {allowance.holdout}.",
@@ -99,8 +100,3 @@ class SecondRuns:
             )
         earlier[signed.signer] = signed
         self._numbers.add((allowance.account, said.number))
-
-
-def _require(condition: object, rule: str) -> None:
-    if not condition:
-        raise CheckFailed(f"The entry breaks a rule of the ledger: {rule}.", "Do not rely on this ledger.")
