@@ -291,6 +291,20 @@ def test_the_released_workspace_takes_an_inbox_with_one_unlocking(inbox, archive
         )
 
 
+@pytest.mark.long
+def test_a_wrong_passphrase_stops_the_inbox_and_blames_no_team(inbox, archive, engine, tmp_path):
+    folder = shutil.copytree(ROOT / "tests/vectors/workspace", tmp_path / "workspace")
+    custodian = harness.Workspace(folder, passphrase="published test passphrase")
+    for org in ("Acme", "Gamma"):
+        make_team(custodian, tmp_path / org, org).sign(inbox / org, archive)
+    before, notices = (ledger_lines(custodian), sorted(engine.images(quiet=True))), []
+    with pytest.raises(harness.BadInput, match="passphrase is wrong"):
+        wrong = harness.Workspace(folder, passphrase="no")
+        harness.evaluate_folder(inbox, out=tmp_path / "replies", workspace=wrong, on_notice=notices.append)
+    assert (ledger_lines(custodian), sorted(engine.images(quiet=True))) == before and len(notices) == 1
+    assert all(b"has no result yet" in said for said in contents(tmp_path / "replies").values())
+
+
 @pytest.mark.slow
 def test_the_command_reports_each_submission(inbox, acme, custodian, archive, tmp_path):
     acme.sign(inbox / "a", archive)

@@ -5,12 +5,15 @@ import gzip
 import json
 import os
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 from crafted_archives import Layout, as_json, by_manifests, image_of
 
 import harness
 from harness.profile import Profile
+from harness.sandbox import layers
 from harness.sandbox.archive import read_archive
 from harness.sandbox.container import DockerSandbox
 from harness.sandbox.engine import connect
@@ -171,3 +174,24 @@ def test_what_docker_and_buildx_write_loads_on_every_store(engine, second, tmp_p
                     each.api.remove_image(image, force=True)
                 assert resolve(each.api, str(path)).digest == wanted, path
     assert digest_of(second.api, "zstd:1") == resolve(second.api, "zstd:1").digest == wanted
+
+
+@pytest.mark.long
+def test_the_layers_folders_are_found_from_a_container_that_is_starting(second, newer, puppet, monkeypatch):
+    expected = layers.folders_of(newer, resolve(newer, second.copy_image(puppet)))
+    image = resolve(newer, puppet)
+    monkeypatch.delattr(layers, "contents_of")
+    with DockerSandbox(newer, image, Profile()) as sandbox, ThreadPoolExecutor(1) as beside:
+        found = beside.submit(layers.folders_of, newer, image, sandbox.starting())
+        with closing(sandbox.open(lambda _: None)):
+            assert found.result() == expected and len(expected) == len(image.layers)
+
+
+@pytest.mark.long
+def test_looking_for_the_folders_ends_if_the_container_cannot_start(second, newer, puppet):
+    image = resolve(newer, second.copy_image(puppet))
+    with DockerSandbox(newer, image, Profile(runtime="absent")) as sandbox, ThreadPoolExecutor(1) as beside:
+        found = beside.submit(layers.folders_of, newer, image, sandbox.starting())
+        with pytest.raises(harness.NotReady, match="no runtime called absent"):
+            sandbox.open(lambda _: None)
+        assert len(found.result(timeout=60)) == len(image.layers)
