@@ -65,6 +65,11 @@ def sweep(engine: Engine) -> int:
     return len(abandoned)
 
 
+def environment_for_child() -> dict[str, str]:
+    """Unlike the harness, a child is dumpable, so any process of this user can read its variables."""
+    return {name: value for name, value in os.environ.items() if name != "HARNESS_PASSPHRASE"}
+
+
 class Watchdog:
     """A process that waits on a pipe from this one, and clears up if the pipe closes without a word.
 
@@ -74,13 +79,12 @@ class Watchdog:
     def __init__(self, run: str, secret_image: str = "") -> None:
         # A shell does the waiting, so that a normal run never pays for a second Python.
         script = 'read -r _ || exec "$0" -P -m harness.sandbox.cleanup "$@"'
-        environment = {name: value for name, value in os.environ.items() if name != "HARNESS_PASSPHRASE"}
         self._process = subprocess.Popen(
             ["/bin/sh", "-c", script, sys.executable, run, secret_image],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
-            env=environment,
+            env=environment_for_child(),
             start_new_session=True,  # Out of reach of a signal to the harness's process group.
         )
 

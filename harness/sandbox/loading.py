@@ -22,8 +22,8 @@ _DISK_FULL = re.compile("no space left on device|disk quota exceeded", re.I)
 def load(engine: Engine, content: Iterator[bytes], name: str, on_stored: Callable[[str], None]) -> str:
     """The engine's id for the image in `content`. `on_stored` is told the id even if the image is of no use."""
     url = f"{engine.base_url}/v{engine.api_version}/images/load"
-    with closing(_read_ahead(filter(None, content))) as pieces:
-        response = engine.post(url, params={"quiet": "1"}, data=pieces, timeout=PATIENCE_S)
+    with closing(_read_ahead(content)) as pieces:
+        response = engine.post(url, params={"quiet": "1"}, data=filter(None, pieces), timeout=PATIENCE_S)
     said = " ".join(map(_text_of, response.content.splitlines()))
     if loaded := _LOADED.search(said):
         on_stored(loaded[1])
@@ -44,9 +44,9 @@ def failure(doing: str, said: str, next_step: str) -> BadInput | NotReady:
 def _read_ahead(pieces: Iterator[bytes]) -> Generator[bytes, None, None]:
     """The same pieces, made in another thread, so that the engine does not wait while the next is hashed."""
     with ThreadPoolExecutor(1) as reader:
-        coming = deque(reader.submit(next, pieces, b"") for _ in range(_PIECES_AHEAD))
-        while piece := coming.popleft().result():
-            coming.append(reader.submit(next, pieces, b""))
+        coming = deque(reader.submit(next, pieces, None) for _ in range(_PIECES_AHEAD))
+        while (piece := coming.popleft().result()) is not None:
+            coming.append(reader.submit(next, pieces, None))
             yield piece
 
 

@@ -16,6 +16,7 @@ from typing import Any
 
 from harness.errors import NotReady
 from harness.sandbox import counters, host, layers, pages, temporary
+from harness.sandbox.cleanup import environment_for_child
 from harness.sandbox.contents import unstarted
 from harness.sandbox.engine import Engine, engine_errors
 from harness.sandbox.images import Image, find
@@ -51,7 +52,7 @@ def prepare(engine: Engine, image: Image, starting: Iterable[str] = ()) -> None:
     if paths:
         with _host_errors():
             command = [sys.executable, "-I", "-S", pages.__file__, *paths]
-            done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+            done = subprocess.run(command, capture_output=True, text=True, env=environment_for_child())
             if done.returncode:
                 raise OSError(0, excerpt(done.stderr.strip()) or "the reader of its files was killed")
 
