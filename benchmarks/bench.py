@@ -33,6 +33,8 @@ IMPORTS = {
     "verify": "import typer, pydantic.main, cryptography.hazmat.primitives.serialization, "
     "cryptography.hazmat.primitives.asymmetric.ec, cryptography.hazmat.primitives.asymmetric.ed25519",
 }
+# With the garbage collector out of the way, as the command line has it.
+LIBRARIES_OF_EVALUATE = f"import gc; gc.disable(); {IMPORTS['verify']}, docker, pyrage, sqlite3; gc.freeze()"
 
 
 @cache
@@ -100,7 +102,7 @@ def with_wait(cost):
 
 def archive(inputs, options):
     real = inputs.real_path()
-    ours, bare = in_turn(min(options.repeats, 3), real.evaluate, partial(real.bare, 1))
+    ours, bare = in_turn(options.repeats, real.evaluate, partial(real.bare, 1))
     work = f"Locked keys, a {options.archive_mib / 1024:.2g} GiB archive, {USUAL} fixtures"
     yield row(work, with_wait(ours), *seconds(bare), ours.seconds / bare.seconds, 1.15, 1)
 
@@ -124,9 +126,23 @@ def tag(inputs, options):
         work = f"A tag and unlocked keys, {size:,} fixtures, without the wait"
         yield row(work, f"{ours.working:.3f} s", *seconds(bare), ours.working / bare.seconds, 2, 1.5)
         yield row("The same, with it", with_wait(ours), *seconds(bare), ours.seconds / bare.seconds, 3, 2)
+        if size == USUAL:
+            yield libraries_alone(sealed, options)
         if size == 100_000:
             met = "goal" if ours.megabytes <= 200 else "yes" if ours.megabytes <= 400 else "NO"
             yield "Its peak memory", f"{ours.megabytes:.0f} MB", "", "", "at most 400 MB", "200 MB", met
+
+
+def libraries_alone(sealed, options):
+    """What a program would take that imported the libraries of `evaluate`, ran the image and did nothing else."""
+    imports, bare = in_turn(
+        options.repeats,
+        partial(measure, sys.executable, "-c", LIBRARIES_OF_EVALUATE),
+        partial(sealed.warm, partial(sealed.bare_run, sealed.size)),
+    )
+    least = imports.seconds + bare.seconds
+    work = "Only importing the libraries, and then `docker run`"
+    return work, f"{least:.3f} s", *seconds(bare), f"{least / bare.seconds:.2f}x", "", "", ""
 
 
 def against_inspect(inputs, options):
