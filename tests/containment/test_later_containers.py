@@ -98,6 +98,7 @@ def test_no_other_file_in_proc_or_sys_moves(engine, relay_image):
 
     # /proc/net is inside each process's folder, which can't be masked. The rest say nothing of a verifier.
     known = ("/proc/net/", "/proc/sys/kernel/hostname", "/proc/sys/kernel/random/uuid", "/proc/cgroups")
+    known += ("/proc/sys/kernel/ns_last_pid",)  # It counts in the reader's own pid namespace.
     assert {path for path in moving(Relay(engine, relay_image)) if not path.startswith(known)} <= {
         "/proc/cpuinfo"
     }
