@@ -115,7 +115,7 @@ def open_launcher(
     keep_images: bool | None = None,
     while_loading: Callable[[], object] = lambda: None,
 ) -> Iterator[Launcher]:
-    """With `secret` fixtures, the engines must be fit to see them and run nothing else while_loading.
+    """With `secret` fixtures, the engines must be fit to see them and run nothing else meanwhile.
 
     Images that had to be loaded or pulled are removed again, unless `keep_images`. Default: a public run keeps
     them. `while_loading` begins other work in the background, if an archive has to be loaded here.
