@@ -114,6 +114,7 @@ def confirm(
             with containers:
                 counts = _ask(evaluation, started.candidate, started.judge, clock, plan, on_progress)
             finding = None if counts is None else stands(result.counts, counts)
+        evaluation.forget()  # This takes a time that depends on the answers.
 
         # 8. Wait for the next moment.
         if (secret and not clock.is_paid_for(clock.wait_for_moment())) or finding is None:
