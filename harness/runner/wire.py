@@ -144,9 +144,11 @@ def _tidied(value: object) -> Any:
 
 
 def call_in(line: bytes) -> Call | None:
-    """The `chat` request on this line, if it is one."""
+    """The `chat` request on this line, if it is one. A reply is passed over, so that its reason stays unread."""
+    if b'"chat"' not in line or (members(line) or {}).keys() & {"result", "error"}:
+        return None
     try:
-        message = json.loads(line.decode("utf-8-sig", errors="replace")) if b'"chat"' in line else None
+        message = json.loads(line.decode("utf-8-sig", errors="replace"))
     except UNREADABLE:
         return None
     if not isinstance(message, dict) or message.get("method") != "chat":
