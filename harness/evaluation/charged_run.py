@@ -68,8 +68,8 @@ class ChargedRun:
             self._progress.flush()
             candidate.dismiss()
             self._outcome = self._release()
-            # Freeing the answers takes a time that depends on them, so it comes before the moment.
-            self._evaluation.forget()
+        # Freeing the answers takes a time that depends on them, so it comes before the moment.
+        self._evaluation.forget()
 
     def remove(self, containers: ExitStack) -> None:
         """If their traces can't be cleared, the run stops as if interrupted, and resuming it clears them."""
