@@ -8,6 +8,7 @@ import sys
 from base64 import b64decode, b64encode
 from concurrent.futures import ThreadPoolExecutor
 
+from harness.children import environment_for_child
 from harness.custody import passphrase_file
 from harness.custody.secrecy import forbid_dumps
 
@@ -21,7 +22,14 @@ class Unlocking:
         request = b64encode(passphrase.encode()) + b"\n" + locked
         command = [sys.executable, "-P", "-m", __name__]
         waiter = ThreadPoolExecutor(1)
-        self._done = waiter.submit(subprocess.run, command, input=request, capture_output=True, check=True)
+        self._done = waiter.submit(
+            subprocess.run,
+            command,
+            input=request,
+            capture_output=True,
+            check=True,
+            env=environment_for_child(),
+        )
         waiter.shutdown(wait=False)
 
     def plaintext_of(self, locked: bytes) -> bytes | None:

@@ -10,6 +10,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from harness.children import environment_for_child
 from harness.errors import BadInput
 from harness.sandbox.channel import READ_SIZE, Channel, Ending, Sink
 
@@ -20,7 +21,7 @@ class LocalSandbox:
 
     def __init__(self, command: str, hidden: str | None = None) -> None:
         """`hidden` names a variable that the command must not see: that of an endpoint's key."""
-        self._hidden = {"HARNESS_PASSPHRASE", hidden}
+        self._hidden = hidden
         try:
             self.argv = shlex.split(command)
         except ValueError as error:
@@ -29,7 +30,7 @@ class LocalSandbox:
             raise BadInput("The command is empty.", 'Give one, such as --command "python verifier.py".')
 
     def open(self, on_stderr: Sink) -> Channel:
-        environment = {name: value for name, value in os.environ.items() if name not in self._hidden}
+        environment = {name: value for name, value in environment_for_child().items() if name != self._hidden}
         return _Process(self.argv, environment | {"PYTHONUNBUFFERED": "1"}, on_stderr)
 
 
