@@ -10,7 +10,7 @@ from hypothesis import settings
 import harness
 import support
 from harness.sandbox.engine import connect
-from harness.sandbox.images import find
+from harness.sandbox.store import find
 from support import PUPPET, need
 from support.own_engine import own_engine
 from support.passphrases import quick_passphrases  # noqa: F401

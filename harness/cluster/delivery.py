@@ -20,9 +20,10 @@ from harness.models import Model
 from harness.sandbox import temporary, traces
 from harness.sandbox.compression import GIB, MAX_BYTES
 from harness.sandbox.engine import Engine, engine_errors
-from harness.sandbox.images import Image, find, find_by_digest, identify, resolve
+from harness.sandbox.images import Image, find_by_digest, identify, resolve
 from harness.sandbox.loading import PATIENCE_S
 from harness.sandbox.meter import Meter
+from harness.sandbox.store import find
 from harness.trust.bundle import Bundle, Subject
 from harness.trust.signing import Signed
 

@@ -19,7 +19,8 @@ from harness.runner.wire import Greeting
 from harness.sandbox import host, probe, temporary, traces
 from harness.sandbox.container import DockerSandbox
 from harness.sandbox.engine import connect, engine_errors
-from harness.sandbox.images import Image, find, resolve
+from harness.sandbox.images import Image, resolve
+from harness.sandbox.store import find
 from harness.sandbox.turns import take_turn
 from harness.trust.bundle import Subject
 from harness.trust.statements import Policy

@@ -14,7 +14,7 @@ from pathlib import Path, PurePosixPath
 
 from harness.errors import NotReady
 from harness.sandbox.engine import Engine
-from harness.sandbox.images import find
+from harness.sandbox.store import find
 from harness.text import excerpt
 
 REPOSITORY = "holdout-harness-base"

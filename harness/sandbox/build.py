@@ -13,7 +13,7 @@ from harness.sandbox import builders, host
 from harness.sandbox.base_image import STAND_INS
 from harness.sandbox.dockerfile import Dockerfile
 from harness.sandbox.engine import Engine, connect, engine_errors
-from harness.sandbox.images import find
+from harness.sandbox.store import find
 from harness.sandbox.turns import take_turn
 from harness.text import excerpt, printable
 

@@ -11,6 +11,7 @@ from typing import Any
 
 from docker.errors import APIError, NotFound
 
+from harness.children import environment_for_child
 from harness.errors import NotReady
 from harness.sandbox.engine import Engine, connect, engine_errors
 
@@ -65,11 +66,6 @@ def sweep(engine: Engine) -> int:
     return len(abandoned)
 
 
-def environment_for_child() -> dict[str, str]:
-    """Unlike the harness, a child is dumpable, so any process of this user can read its variables."""
-    return {name: value for name, value in os.environ.items() if name != "HARNESS_PASSPHRASE"}
-
-
 class Watchdog:
     """A process that waits on a pipe from this one, and clears up if the pipe closes without a word.
 
@@ -106,9 +102,9 @@ def _remove_abandoned(engine: Engine, containers: list[dict[str, Any]], secret_i
         remove(engine, container["Id"])
     shown_secrets = {container["ImageID"] for container in containers if SECRET in container["Labels"]}
     for image in filter(None, shown_secrets | {secret_image}):
-        from harness.sandbox import images, traces
+        from harness.sandbox import images, store, traces
 
-        if images.find(engine, image):
+        if store.find(engine, image):
             traces.clear(engine, images.resolve(engine, image))
 
 

@@ -25,15 +25,12 @@ from harness.sandbox.archive import (
 )
 from harness.sandbox.engine import Engine, connect, engine_errors
 from harness.sandbox.home import SCRATCH, choose_home
+from harness.sandbox.store import Details, find, image_ids
 from harness.text import excerpt
 
 MAX_VOLUMES = 32
-_REFERENCE = re.compile(r"(?!.*\.\.)[A-Za-z0-9][\w.:/@\[\]-]*", re.ASCII)
 _DIGEST = re.compile(r"(?:sha256:)?([0-9a-f]{64})")
 _log = logging.getLogger(__name__)
-
-Details = dict[str, Any]
-"""What an engine says of an image."""
 
 
 @dataclass(frozen=True)
@@ -166,15 +163,6 @@ def require_made_from(image: Image, container: dict[str, Any]) -> None:
         )
 
 
-def find(engine: Engine, reference: str) -> Details | None:
-    try:
-        return dict(engine.inspect_image(reference)) if _REFERENCE.fullmatch(reference) else None
-    except APIError as error:
-        if error.is_client_error():
-            return None
-        raise
-
-
 def find_by_digest(engine: Engine, digest: str, *, search: bool = False) -> Details | None:
     """The image with this config digest.
 
@@ -186,8 +174,8 @@ def find_by_digest(engine: Engine, digest: str, *, search: bool = False) -> Deta
         if (details := find(engine, image_id)) and _has_digest(engine, details, digest):
             return details
     if search and host.has_containerd_store(engine):
-        for listed in sorted(engine.images(), key=lambda each: -each["Created"]):
-            if details := find(engine, listed["Id"]):
+        for image_id in image_ids(engine, intermediate=False):
+            if details := find(engine, image_id):
                 if not _identity_noted(details):
                     _log.warning("Looking for %s in the image %s.", digest[:19], details["Id"][:19])
                 if _has_digest(engine, details, digest):
@@ -270,7 +258,7 @@ def _marker(engine: Engine, keep: bool) -> Callable[[str], None]:
     """What to do with the id of an image that is about to be loaded or pulled."""
     if keep:
         return lambda image_id: temporary.keep(engine, image_id)
-    before = set(engine.images(all=True, quiet=True))
+    before = set(image_ids(engine))
     return lambda image_id: None if image_id in before else temporary.mark(engine, image_id)
 
 

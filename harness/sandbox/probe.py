@@ -11,8 +11,9 @@ from harness.profile import USER, Profile
 from harness.sandbox import host, platforms, probe_image
 from harness.sandbox.container import DockerSandbox
 from harness.sandbox.engine import Engine, engine_errors
-from harness.sandbox.images import Image, find, resolve
+from harness.sandbox.images import Image, resolve
 from harness.sandbox.probe_image import RECORD
+from harness.sandbox.store import find
 from harness.text import excerpt
 
 _PATHS = ("/proc/sys/kernel/core_pattern", "/proc/self/status", "/proc/vmstat")

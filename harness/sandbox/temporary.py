@@ -7,7 +7,6 @@ next evaluation removes the image. An image that the engine had before is never 
 import os
 from collections.abc import Callable, Collection
 from contextlib import suppress
-from typing import Any
 
 from docker.errors import APIError, NotFound
 
@@ -15,6 +14,7 @@ from harness.errors import NotReady
 from harness.sandbox import cleanup
 from harness.sandbox.engine import Engine, engine_errors
 from harness.sandbox.loading import PATIENCE_S
+from harness.sandbox.store import Details, find
 
 IMAGE = "holdout-harness.temporary-image"
 _LOADER = "holdout-harness.loaded-by"
@@ -34,8 +34,8 @@ def is_marked(engine: Engine, image_id: str) -> bool:
     return False
 
 
-def has_tag(details: dict[str, Any]) -> bool:
-    """Of an inspected image. The containerd store lists a reference by digest among the tags."""
+def has_tag(details: Details) -> bool:
+    """The containerd store lists a reference by digest among the tags."""
     return any("@" not in name for name in details.get("RepoTags") or ())
 
 
@@ -43,9 +43,9 @@ def remove(engine: Engine, image_id: str) -> bool:
     """Remove an image if it is marked, and say whether it went. One that is in use stays marked."""
     if not is_marked(engine, image_id):
         return False
-    with suppress(NotFound):
+    if details := find(engine, image_id):
         # Someone who has given it a tag meanwhile wants it kept.
-        if has_tag(engine.inspect_image(image_id)):
+        if has_tag(details):
             keep(engine, image_id)
             return False
         url = f"{engine.base_url}/v{engine.api_version}/images/{image_id}"

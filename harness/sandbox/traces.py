@@ -14,12 +14,13 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from harness.children import environment_for_child
 from harness.errors import NotReady
 from harness.sandbox import counters, host, layers, pages, temporary
-from harness.sandbox.cleanup import environment_for_child
 from harness.sandbox.contents import unstarted
 from harness.sandbox.engine import Engine, engine_errors
-from harness.sandbox.images import Image, find
+from harness.sandbox.images import Image
+from harness.sandbox.store import find, image_ids
 from harness.text import excerpt
 
 _CGROUP_ROOT = Path("/sys/fs/cgroup")
@@ -132,7 +133,7 @@ def _remove_with_all_layers(engine: Engine, image: Image) -> bool:
     """Remove a temporary image that shares no layer with another, which leaves nothing to clear."""
     if not temporary.is_marked(engine, image.id):
         return False
-    for other in set(engine.images(all=True, quiet=True)) - {image.id}:
+    for other in set(image_ids(engine)) - {image.id}:
         # A layer is shared only with all those below it.
         theirs = ((find(engine, other) or {}).get("RootFS") or {}).get("Layers") or ()
         if tuple(theirs[:1]) == image.layers[:1]:

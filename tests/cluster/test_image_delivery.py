@@ -11,7 +11,8 @@ from direct_link import DirectLink
 import harness
 from harness.cluster import delivery
 from harness.cluster.delivery import deliver
-from harness.sandbox.images import digest_of, find, find_by_digest
+from harness.sandbox.images import digest_of, find_by_digest
+from harness.sandbox.store import find
 from harness.trust.bundle import Subject
 from support import fixture_rows, need, write_jsonl
 from support.images import digest, legacy, parts_of, tiny

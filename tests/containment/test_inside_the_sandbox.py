@@ -8,7 +8,8 @@ from containment_rig import LIMITS
 
 from harness.profile import Profile
 from harness.sandbox import counters, hardening
-from harness.sandbox.images import find, resolve
+from harness.sandbox.images import resolve
+from harness.sandbox.store import find
 from harness.tasks.verdict import VerdictTask
 from support.own_engine import KIND
 

@@ -10,7 +10,8 @@ from containment_relay import Relay, balanced_marker, bits_right
 import harness
 from harness.sandbox import hardening, host, layers, traces
 from harness.sandbox.contents import unstarted
-from harness.sandbox.images import find, resolve
+from harness.sandbox.images import resolve
+from harness.sandbox.store import find
 from support import need, program
 from support.images import bytes_read, legacy, parts_of, tiny
 from support.own_engine import not_on

@@ -7,7 +7,8 @@ import pytest
 
 import harness
 from harness.sandbox.archive import read_archive
-from harness.sandbox.images import find, resolve
+from harness.sandbox.images import resolve
+from harness.sandbox.store import find
 from support import cli, make_workspace
 from support.images import digest, legacy, members, oci, parts_of, tar_of, tiny
 from support.second_engine import SecondEngine

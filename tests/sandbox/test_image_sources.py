@@ -9,6 +9,7 @@ import signal
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 from unittest.mock import Mock
 
@@ -20,8 +21,9 @@ from harness.evaluation.run_clock import Clock
 from harness.sandbox import cleanup, temporary
 from harness.sandbox.compression import zstd
 from harness.sandbox.engine import connect
-from harness.sandbox.images import archive_content, digest_of, find, resolve
+from harness.sandbox.images import archive_content, digest_of, resolve
 from harness.sandbox.manifests import platform_of
+from harness.sandbox.store import find, image_ids
 from support import HARNESS, cli, fixture_row, fixture_rows, make_workspace, program
 from support.images import digest, legacy, parts_of, tar_of
 from support.registry import PASSWORD, USER, registry
@@ -106,7 +108,7 @@ def for_two_platforms(ours, theirs=None):
 
 
 def held(client):
-    return sorted(client.images(all=True, quiet=True)), cleanup.volumes(client, temporary.IMAGE)
+    return sorted(image_ids(client)), cleanup.volumes(client, temporary.IMAGE)
 
 
 def evaluate(workspace, image, **options):
@@ -417,6 +419,22 @@ def test_the_next_evaluation_removes_what_a_dead_one_loaded(client, workspace, s
     assert all(held(client))
     evaluate(workspace, saved)
     assert held(client) == ([], [])
+
+
+def test_the_store_can_be_read_while_another_evaluation_removes_its_images(client, tmp_path):
+    def load_and_remove():
+        with connect() as other:
+            for _ in range(30):
+                image = resolve(other, written(tmp_path / "passing.tar", legacy(fresh())), keep=False)
+                assert temporary.remove(other, image.id)
+
+    seen = set()
+    with ThreadPoolExecutor(1) as beside:
+        passing = beside.submit(load_and_remove)
+        while not passing.done():
+            seen.update(image_id for image_id in image_ids(client) if find(client, image_id))
+        passing.result()
+    assert seen and held(client) == ([], [])
 
 
 def until(condition):

@@ -6,7 +6,8 @@ import time
 
 import pytest
 
-from harness.sandbox.images import find, resolve
+from harness.sandbox.images import resolve
+from harness.sandbox.store import find
 from support.images import legacy, tiny
 
 KILLED_BETWEEN_CONTAINERS = """
