@@ -12,6 +12,9 @@ from harness.children import environment_for_child
 from harness.custody import passphrase_file
 from harness.custody.secrecy import forbid_dumps
 
+# scrypt reads a gigabyte in random order. In pages of 2 MiB that takes less time, and less from a load beside it.
+_HUGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
+
 
 class Unlocking:
     """It begins at once. The passphrase and the keys cross pipes alone."""
@@ -21,6 +24,7 @@ class Unlocking:
         self._locked = locked
         request = b64encode(passphrase.encode()) + b"\n" + locked
         command = [sys.executable, "-P", "-m", __name__]
+        environment = _HUGE_PAGES | environment_for_child()
         waiter = ThreadPoolExecutor(1)
         self._done = waiter.submit(
             subprocess.run,
@@ -28,7 +32,7 @@ class Unlocking:
             input=request,
             capture_output=True,
             check=True,
-            env=environment_for_child(),
+            env=environment,
         )
         waiter.shutdown(wait=False)
 

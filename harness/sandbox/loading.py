@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 
 from harness.errors import BadInput, NotReady
+from harness.sandbox import send_buffer
 from harness.sandbox.engine import Engine
 from harness.text import excerpt
 
@@ -22,6 +23,7 @@ _DISK_FULL = re.compile("no space left on device|disk quota exceeded", re.I)
 def load(engine: Engine, content: Iterator[bytes], name: str, on_stored: Callable[[str], None]) -> str:
     """The engine's id for the image in `content`. `on_stored` is told the id even if the image is of no use."""
     url = f"{engine.base_url}/v{engine.api_version}/images/load"
+    send_buffer.widen(engine, url)
     with closing(_read_ahead(content)) as pieces:
         response = engine.post(url, params={"quiet": "1"}, data=filter(None, pieces), timeout=PATIENCE_S)
     said = " ".join(map(_text_of, response.content.splitlines()))
