@@ -6,7 +6,7 @@ It is never resumed, so nothing of it is saved. One that fails has used its run 
 import os
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from random import Random
 
 from harness import files, tasks
@@ -53,7 +53,7 @@ def confirm(
     manifest = unverified(result.manifest, Manifest).predicate
     received = allowances.find(ws, manifest)
     attested, allowance = verify_attestation(bundle, received.keys), received.allowance.predicate
-    placement, task = order.placement, tasks.get(manifest.task)
+    placement = order.placement
     isolate = placement.isolate or result.sandbox.isolate
     sandbox = policy.profile_for(
         manifest.policy,
@@ -76,11 +76,12 @@ def confirm(
                 files.create(out, earlier[0].bundle.to_bytes())
             return verify_confirmation(earlier[0].bundle, received.keys)
         files.check_writable(out)
-        number, keys = second_runs.next_number(allowance), ws.keyring().acting_as([allowance.operator])
-        fixtures = sealed.open_fixtures(received.ciphertext, ws.keyring().identities, task)
-        evaluation = Evaluation(task, fixtures, manifest.policy.shots)
-        secret = is_secret(manifest, lambda: evaluation)
-        launcher = held.enter_context(open_launcher(placement, secret=secret, keep_images=False))
+        number = second_runs.next_number(allowance)
+        holdout = cache(partial(_open_copy, ws, received, manifest))
+        secret = is_secret(manifest, holdout)
+        launcher = held.enter_context(
+            open_launcher(placement, secret=secret, keep_images=False, while_loading=ws.unlock_ahead)
+        )
         image = launcher.find(order.image)
         if image.digest != attested.image.digest:
             raise BadInput(
@@ -90,12 +91,21 @@ def confirm(
             )
         pinned = manifest.policy.judge and find_pinned(launcher, manifest.policy.judge, order.judge)
         model = find_model(launcher, manifest.policy.model, order.model)
+        ws.unlock_ahead()
 
         # 2 to 4. Lock the engine, start, and rehearse.
         launcher.take_turn()
         containers = held.enter_context(ExitStack())
         started = start_and_rehearse(
-            launcher, containers, manifest, sandbox, image=image, judge=pinned, model=model, secret=secret
+            launcher,
+            containers,
+            manifest,
+            sandbox,
+            image=image,
+            judge=pinned,
+            model=model,
+            secret=secret,
+            meanwhile=holdout,
         )
         if fault := started.fault:
             raise CheckFailed(
@@ -112,9 +122,9 @@ def confirm(
         # 6 and 7. Ask, reduce the answers to one bit, and remove the containers. A failure is held back.
         with suppress(Exception):
             with containers:
-                counts = _ask(evaluation, started.candidate, started.judge, clock, plan, on_progress)
+                counts = _ask(holdout(), started.candidate, started.judge, clock, plan, on_progress)
             finding = None if counts is None else stands(result.counts, counts)
-        evaluation.forget()  # This takes a time that depends on the answers.
+        holdout().forget()  # This takes a time that depends on the answers.
 
         # 8. Wait for the next moment.
         if (secret and not clock.is_paid_for(clock.wait_for_moment())) or finding is None:
@@ -135,11 +145,19 @@ def confirm(
             allowance=received.allowance.bundle,
             rotations=received.rotations,
         )
-        signed = keys.sign(attested.image, said)
+        signed = ws.keyring().acting_as([allowance.operator]).sign(attested.image, said)
         with ledger.write(ws.keyring()) as writer:
             writer.append(entries.Confirm(confirmation=signed))
         files.create(out, signed.to_bytes())
     return verify_confirmation(signed, received.keys)
+
+
+def _open_copy(ws: Workspace, received: allowances.Received, manifest: Manifest) -> Evaluation:
+    """Decrypt the fixtures. Keys that could not sign the finding must stop the run now, while it is free."""
+    keyring, task = ws.keyring(), tasks.get(manifest.task)
+    keyring.acting_as([received.allowance.predicate.operator])
+    fixtures = sealed.open_fixtures(received.ciphertext, keyring.identities, task)
+    return Evaluation(task, fixtures, manifest.policy.shots)
 
 
 def _ask(

@@ -4,6 +4,7 @@ import shutil
 from collections import Counter
 from types import SimpleNamespace
 
+import pyrage
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
@@ -218,6 +219,24 @@ def test_mistakes_cost_nothing(two, puppet, tmp_path):
     with pytest.raises(harness.BadInput, match=r"no allowance .* edition 2"):
         two.confirm(puppet, exported("later.json"))
     assert two.attempts() == 0 and not (tmp_path / "confirmation.json").exists()
+
+
+@pytest.mark.long
+def test_locked_keys_are_opened_beside_the_start_and_a_wrong_passphrase_is_free(
+    two, puppet, tmp_path, monkeypatch
+):
+    result = two.claim(puppet, "result.json")
+    harness.change_passphrase("right", workspace=two.second)
+
+    def confirm(passphrase):
+        workspace = harness.Workspace(two.second.path, passphrase=passphrase)
+        return harness.confirm_result(puppet, result=result, out=tmp_path / "out.json", workspace=workspace)
+
+    with pytest.raises(harness.BadInput, match="passphrase is wrong"):
+        confirm("wrong")
+    assert two.attempts() == 0
+    monkeypatch.delattr(pyrage.passphrase, "decrypt")  # Only the second process can open them now.
+    assert confirm("right").confirmation.stands and two.attempts() == 1
 
 
 def test_an_allowance_is_accepted_only_whole_and_by_its_operator(two, tmp_path):
