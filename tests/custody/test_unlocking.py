@@ -28,6 +28,7 @@ def test_the_process_that_unlocks_does_not_inherit_the_passphrase(tmp_path, monk
     spy.chmod(0o700)
     monkeypatch.setattr(sys, "executable", str(spy))
     monkeypatch.setenv("HARNESS_PASSPHRASE", "open sesame")
+    monkeypatch.setenv("HARNESS_NEW_PASSPHRASE", "close sesame")
     assert Unlocking(b"keys", "open sesame").plaintext_of(b"keys") is None
     seen = (tmp_path / "seen").read_text()
     assert "PATH=" in seen and "sesame" not in seen
